@@ -1,0 +1,7 @@
+//! Wait until a Kubernetes cluster really works.
+
+mod request;
+
+mod text;
+
+mod verdict;
