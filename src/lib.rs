@@ -5,3 +5,5 @@ mod request;
 mod text;
 
 mod verdict;
+
+mod yaml;

@@ -1,0 +1,145 @@
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::*;
+
+fn values(text: &str) -> Vec<Value> {
+    let documents = documents(text).unwrap_or_else(|error| panic!("{text:?}: {error}"));
+    documents.into_iter().map(|d| d.value).collect()
+}
+
+fn lines(text: &str) -> Vec<usize> {
+    documents(text).unwrap().iter().map(|d| d.line).collect()
+}
+
+fn error(text: &str) -> String {
+    documents(text).unwrap_err().to_string()
+}
+
+#[test]
+fn scalars_mean_what_they_mean_to_kubectl() {
+    for (text, expected) in [
+        ("yes", json!(true)),
+        ("Off", json!(false)),
+        ("n", json!(false)),
+        ("'yes'", json!("yes")),
+        ("!!str 12", json!("12")),
+        ("!!int '12'", json!(12)),
+        ("0644", json!(420)),
+        ("0o17", json!(15)),
+        ("-0x1f", json!(-31)),
+        ("1_000", json!(1000)),
+        ("1e3", json!(1000)),
+        ("1.5", json!(1.5)),
+        ("1.2.3", json!("1.2.3")),
+        ("-inf", json!("-inf")),
+        ("12:30", json!("12:30")),
+        ("2024-01-02T03:04:05Z", json!("2024-01-02T03:04:05Z")),
+        ("~", json!(null)),
+        ("", json!(null)),
+        ("{80: a, on: b}", json!({"80": "a", "true": "b"})),
+    ] {
+        assert_eq!(values(&format!("k: {text}")), [json!({"k": expected})]);
+    }
+}
+
+#[test]
+fn ansible_keeps_more_strings() {
+    let roots = parse("[y, n, 1e3, 08, yes, 1.0]", Dialect::Ansible).unwrap();
+    assert_eq!(
+        roots[0].to_json(),
+        json!(["y", "n", "1e3", "08", true, 1.0])
+    );
+}
+
+#[test]
+fn merges_and_duplicates() {
+    let text = "- &a {x: 1, z: 1}\n- &b {x: 2, w: 2}\n- {z: 0, <<: [*a, *b], w: 3, w: 4}";
+    assert_eq!(values(text)[0][2], json!({"x": 1, "z": 1, "w": 4}));
+    let ansible = parse(text, Dialect::Ansible).unwrap()[0].to_json();
+    assert_eq!(ansible[2], json!({"x": 1, "z": 0, "w": 4}));
+}
+
+#[test]
+fn streams_as_people_save_them() {
+    let expected = [json!({"a": "x\n"}), json!({"b": 2})];
+    for text in [
+        "---\n# nothing\n---\na: |\n  x\n---\n---\nb: 2\n...\n",
+        "\u{feff}a: |\r\n  x\r\n\u{feff}---\r\nb: 2",
+        "a: |\n  x\n---\n\u{feff}b: 2\n",
+        "{\n\t\"a\": \"x\\n\"\n}\u{feff}{\"b\":2}",
+        "{\n\t\"a\": \"x\\n\"\n}\n---\n{\n\t\"b\":\t2\n}\n",
+        "{a: \"x\\n\"}\n---\n{b: 2}",
+    ] {
+        assert_eq!(values(text), expected, "{text:?}");
+    }
+    assert_eq!(lines("# c\na: 1\n---\n\nb: 2"), [2, 5]);
+    assert_eq!(lines("\n{\n}\n{}"), [2, 4]);
+    assert!(values(" \n# only a comment").is_empty());
+}
+
+#[test]
+fn errors_give_the_place_but_not_the_content() {
+    for (text, place, cause) in [
+        ("a:\n\tb: s3cret", "line 2,", "tab"),
+        ("a: 1\nb: s3cret: x", "line 2, column 10", "colon"),
+        ("a: 1\nb: \"s3cret", "line 2, column 4", "never closed"),
+        ("a: *s3cret", "line 1, column 4", "unknown anchor"),
+        ("a: &s3cret [*s3cret]", "line 1,", "holds it"),
+        ("a: {{ s3cret }}", "line 1,", "template"),
+        ("a: 1\n\0s3cret", "line 2, column 1", "NUL"),
+        ("{}\n{\"a\":\n\"s3cret\" 1}", "line 3, column 10", "JSON"),
+    ] {
+        let message = error(text);
+        assert!(message.starts_with(place), "{message}");
+        assert!(message.contains(cause), "{message}");
+        assert!(!message.contains("s3cret"), "{message}");
+    }
+}
+
+#[test]
+fn limits_are_refusals() {
+    let nested = |depth| format!("{}{}", "[".repeat(depth), "]".repeat(depth));
+    assert_eq!(
+        values(&nested(127)),
+        values(&format!("--- {}", nested(127)))
+    );
+    for deep in [nested(128), nested(100_000), "- ".repeat(100_000)] {
+        assert!(error(&deep).contains("limit is 127 levels"));
+    }
+    let chain = |width: usize, length: usize| {
+        let link = |i| format!("- &a{} [{}]\n", i + 1, format!("*a{i},").repeat(width));
+        format!("- &a0 x\n{}", (0..length).map(link).collect::<String>())
+    };
+    assert!(error(&chain(9, 30)).contains("aliases expand"));
+    assert!(error(&chain(1, 500)).contains("nested too deeply"));
+    let long = format!("- &a {}\n{}", "x".repeat(100_000), "- *a\n".repeat(1000));
+    assert!(error(&long).contains("aliases expand"));
+}
+
+#[test]
+fn encodings() {
+    let units = || "\u{feff}a: é".encode_utf16();
+    let little: Vec<u8> = units().flat_map(u16::to_le_bytes).collect();
+    let big: Vec<u8> = units().flat_map(u16::to_be_bytes).collect();
+    for bytes in [&little, &little[2..], &big, "\u{feff}a: é".as_bytes()] {
+        assert_eq!(decode(bytes).unwrap(), "a: é");
+    }
+    let refusal = |bytes| decode(bytes).unwrap_err().in_file("f");
+    assert!(refusal(b"a: 1\nb: \xe9").starts_with("f:2:4: not valid UTF-8"));
+    assert!(refusal(b"\x7fELF\x02\0\0").contains("binary"));
+    assert!(refusal(&little[..5]).contains("cut off"));
+}
+
+#[test]
+fn files_that_cannot_be_read() {
+    let dir = tempfile::tempdir().unwrap();
+    let refusal = |path: &Path| read(path).unwrap_err().to_string();
+    assert!(refusal(dir.path()).contains("directory"));
+    let path = dir.path().join("big");
+    assert!(refusal(&path).contains("no such file"));
+    let file = std::fs::File::create(&path).unwrap();
+    file.set_len(MAX_BYTES as u64 + 1).unwrap();
+    assert_eq!(refusal(&path), "larger than the limit of 64 MiB");
+}

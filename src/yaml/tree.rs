@@ -1,0 +1,110 @@
+//! A YAML document with positions. Aliases and merge keys are already resolved.
+
+use std::rc::Rc;
+
+use serde_json::Value;
+
+/// A place in a file, counted from 1, in characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+impl Position {
+    /// The place just behind `text`.
+    pub fn after(text: &str) -> Self {
+        let last_line = text.rsplit('\n').next().unwrap_or_default();
+        Self {
+            line: text.matches('\n').count() + 1,
+            column: last_line.chars().count() + 1,
+        }
+    }
+}
+
+/// Cheap to clone: an alias shares the content of its anchor.
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub start: Position,
+    /// The last line that holds a part of this node.
+    pub last_line: usize,
+    pub(super) content: Rc<Content>,
+}
+
+#[derive(Debug)]
+pub(super) enum Content {
+    Scalar {
+        text: String,
+        /// The null, boolean or number that the text stands for.
+        typed: Option<Value>,
+        /// A tag of the application's own, such as `unsafe` for `!unsafe`.
+        tag: Option<String>,
+    },
+    Sequence(Vec<Node>),
+    Mapping(Vec<Entry>),
+}
+
+/// A key and its value. Keys are unique within a mapping.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: String,
+    /// Where the key stands.
+    pub start: Position,
+    pub value: Node,
+}
+
+impl Node {
+    /// A scalar as written, whatever its type, unless it is null.
+    pub fn text(&self) -> Option<&str> {
+        match &*self.content {
+            Content::Scalar { text, .. } if !self.is_null() => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(&*self.content, Content::Scalar { typed, .. } if *typed == Some(Value::Null))
+    }
+
+    pub fn tag(&self) -> Option<&str> {
+        match &*self.content {
+            Content::Scalar { tag, .. } => tag.as_deref(),
+            _ => None,
+        }
+    }
+
+    pub fn items(&self) -> Option<&[Node]> {
+        match &*self.content {
+            Content::Sequence(items) => Some(items),
+            _ => None,
+        }
+    }
+
+    pub fn entries(&self) -> Option<&[Entry]> {
+        match &*self.content {
+            Content::Mapping(entries) => Some(entries),
+            _ => None,
+        }
+    }
+
+    pub fn entry(&self, key: &str) -> Option<&Entry> {
+        self.entries()?.iter().find(|entry| entry.key == key)
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        self.entry(key).map(|entry| &entry.value)
+    }
+
+    pub fn to_json(&self) -> Value {
+        match &*self.content {
+            Content::Scalar { text, typed, .. } => {
+                typed.clone().unwrap_or_else(|| text.as_str().into())
+            }
+            Content::Sequence(items) => items.iter().map(Node::to_json).collect(),
+            Content::Mapping(entries) => entries
+                .iter()
+                .map(|entry| (entry.key.clone(), entry.value.to_json()))
+                .collect(),
+        }
+    }
+}
