@@ -1,0 +1,74 @@
+//! What the status of a cert-manager Certificate says.
+
+use jiff::Timestamp;
+
+use super::conventional::outdated;
+use super::object::{Object, quoting, time};
+use super::stale;
+use crate::text::count;
+use crate::verdict::Verdict;
+
+/// Where a Certificate stands, with the evidence.
+#[derive(Debug, PartialEq)]
+pub enum Issuance {
+    Issued(String),
+    Failed(String),
+    /// The status describes an older spec.
+    Stale(String),
+    Underway(String),
+}
+
+impl Issuance {
+    /// Ready is tested first: a certificate that is still valid outweighs a failing renewal.
+    pub fn of(object: Object, now: Timestamp) -> Self {
+        let ready = object.condition("Ready");
+        let stale = stale(object, "the status", object.observed_generation())
+            .or_else(|| outdated(object, ready?));
+        let not_after = time(&object.status()["notAfter"]);
+        let expired = not_after.filter(|not_after| now > *not_after);
+        if ready.is_some_and(|ready| ready.is_true()) && stale.is_none() && expired.is_none() {
+            let until = not_after
+                .map(|time| format!(", and valid until {time}"))
+                .unwrap_or_default();
+            return Self::Issued(format!("the certificate is issued{until}"));
+        }
+
+        // The count is the signal. Issuing comes and goes, and only lends its text.
+        let issuing = object.condition("Issuing");
+        if let attempts @ 1.. = object.count("failedIssuanceAttempts") {
+            let mut claim = format!("issuance has failed {}", count(attempts as usize, "time"));
+            if issuing.is_some_and(|issuing| issuing.is_true()) {
+                claim += ", and is being tried again";
+            }
+            let texts = [
+                issuing.filter(|c| !c.is_true()),
+                ready.filter(|c| !c.is_true()),
+                issuing,
+            ];
+            let text = texts
+                .into_iter()
+                .flatten()
+                .map(|c| c.message())
+                .find(|text| !text.is_empty());
+            return Self::Failed(quoting(claim, &text.unwrap_or_default()));
+        }
+        match (stale, expired, ready.or(issuing)) {
+            (Some(stale), ..) => Self::Stale(stale.message),
+            (_, Some(expired), _) => {
+                Self::Underway(format!("the certificate expired at {expired}"))
+            }
+            (.., Some(condition)) => Self::Underway(condition.describe()),
+            _ => Self::Underway("cert-manager has not written a status yet".to_owned()),
+        }
+    }
+}
+
+pub fn certificate(object: Object, now: Timestamp) -> Verdict {
+    let hint = "The `certificate` check names the CertificateRequest, Order or Challenge that holds it up.";
+    match Issuance::of(object, now) {
+        Issuance::Issued(message) => Verdict::ready("Ready", message),
+        Issuance::Failed(message) => Verdict::failed("CertificateFailed", message).hint(hint),
+        Issuance::Stale(message) => super::unobserved(message),
+        Issuance::Underway(message) => Verdict::pending("CertificateIssuing", message).hint(hint),
+    }
+}

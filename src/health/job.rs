@@ -1,0 +1,32 @@
+//! A Job is ready when it has completed, not when it has started.
+
+use super::object::{Object, quoting};
+use crate::verdict::Verdict;
+
+pub fn job(object: Object) -> Verdict {
+    let (active, succeeded, failed) = (
+        object.count("active"),
+        object.count("succeeded"),
+        object.count("failed"),
+    );
+    // FailureTarget is final too: Failed follows once the last pod has stopped.
+    if let Some(failure) = object
+        .true_condition("Failed")
+        .or_else(|| object.true_condition("FailureTarget"))
+    {
+        return Verdict::failed(failure.reason_or("JobFailed"), quoting("it has failed", &failure.message()))
+            .hint("Read the logs of its pods, then delete the Job and create it again: it does not restart.");
+    }
+    if object.true_condition("Complete").is_some() {
+        Verdict::ready("Ready", "it has completed")
+    } else if object.spec()["suspend"] == true {
+        Verdict::pending("JobSuspended", "it is suspended").hint("Set spec.suspend to false.")
+    } else {
+        let pods = format!("{active} active, {succeeded} succeeded, {failed} failed");
+        Verdict::pending(
+            "ConditionNotMet",
+            format!("it has not completed (pods: {pods})"),
+        )
+        .hint("Allow more time, or read the logs of its pods.")
+    }
+}

@@ -1,0 +1,67 @@
+//! Namespaces, and what holds one that is being deleted.
+
+use super::object::{Object, strings};
+use crate::text::some_of;
+use crate::verdict::Verdict;
+
+pub fn namespace(object: Object) -> Verdict {
+    if object.is_deleted() || object.phase() == "Terminating" {
+        terminating(object)
+    } else if object.phase() == "Active" {
+        Verdict::ready("Ready", "it is Active")
+    } else {
+        Verdict::pending("ConditionNotMet", "it is not Active")
+            .hint("Create it in a cluster, which sets its phase.")
+    }
+}
+
+fn terminating(object: Object) -> Verdict {
+    // Every condition of a namespace names an obstacle.
+    let obstacles = object.conditions().filter(|c| c.is_true());
+    let mut holds: Vec<String> = obstacles
+        .map(|c| {
+            if c.message().is_empty() {
+                c.describe()
+            } else {
+                c.message()
+            }
+        })
+        .collect();
+    let finalizers: Vec<&str> = strings(&object.metadata()["finalizers"])
+        .chain(strings(&object.spec()["finalizers"]))
+        .collect();
+    // `kubernetes` only stands for the content, which the conditions describe better.
+    let named: Vec<&str> = finalizers
+        .iter()
+        .copied()
+        .filter(|f| *f != "kubernetes" || holds.is_empty())
+        .collect();
+    if !named.is_empty() {
+        holds.push(format!("held by finalizer {}", some_of(named, 5)));
+    }
+
+    let mut message = "it is being deleted".to_owned();
+    if let Some(since) = object.metadata()["deletionTimestamp"].as_str() {
+        message += &format!(" since {since}");
+    }
+    if !holds.is_empty() {
+        message += &format!(": {}", holds.join("; "));
+    }
+    let hint = if object
+        .true_condition("NamespaceDeletionDiscoveryFailure")
+        .is_some()
+    {
+        "Repair or delete the unavailable APIService: no namespace can be deleted until every API group answers."
+    } else if object
+        .true_condition("NamespaceFinalizersRemaining")
+        .is_some()
+        || finalizers.iter().any(|f| *f != "kubernetes")
+    {
+        "Start the controller that owns the finalizer, or remove the finalizer if that controller is gone for good."
+    } else {
+        "Wait until it is gone, then create it again."
+    };
+    Verdict::pending("Terminating", message)
+        .hint(hint)
+        .detail("finalizers", finalizers)
+}

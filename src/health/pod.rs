@@ -1,0 +1,184 @@
+//! Pods, and which container holds one back.
+
+use serde_json::Value;
+
+use super::object::{Object, integer, items, quoting, string, word_or};
+use super::stale;
+use crate::text::count;
+use crate::verdict::{Status, Verdict};
+
+pub fn pod(object: Object) -> Verdict {
+    match object.phase() {
+        "Succeeded" => return Verdict::ready("Ready", "it has completed"),
+        "Failed" => return failed(object),
+        _ => {}
+    }
+    if let Some(ready) = object
+        .true_condition("Ready")
+        .filter(|_| !matches!(object.phase(), "Pending" | "Unknown"))
+    {
+        return stale(object, "condition Ready", ready.observed_generation())
+            .unwrap_or_else(|| Verdict::ready("Ready", "it is running and ready"));
+    }
+    if let Some(unscheduled) = object.condition("PodScheduled").filter(|c| !c.is_true()) {
+        return explained(
+            unscheduled.reason_or("Unschedulable"),
+            quoting("it has no node", &unscheduled.message()),
+        );
+    }
+    if let Some(verdict) = container_trouble(object) {
+        return verdict;
+    }
+    match object.condition("Ready") {
+        Some(ready) if !ready.is_true() => {
+            explained(ready.reason_or("ConditionNotMet"), ready.describe())
+        }
+        _ => match string(&object.spec()["nodeName"]) {
+            "" => explained(
+                "ConditionNotMet",
+                "it has not been scheduled yet".to_owned(),
+            ),
+            node => explained(
+                "ConditionNotMet",
+                format!("node {node} has not reported it ready"),
+            ),
+        },
+    }
+}
+
+fn failed(object: Object) -> Verdict {
+    let status = object.status();
+    let mut verdict = match (
+        word_or(string(&status["reason"]), ""),
+        container_trouble(object),
+    ) {
+        ("", Some(trouble)) => trouble,
+        (reason, _) => explained(
+            word_or(reason, "PodFailed"),
+            quoting("it has failed", string(&status["message"])),
+        ),
+    };
+    // These controllers make a new pod of the same name.
+    if !object
+        .controller()
+        .is_some_and(|owner| owner["kind"] == "StatefulSet")
+    {
+        verdict.status = Status::Failed;
+    }
+    verdict
+}
+
+/// How much a container's state tells, from least to most.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Weight {
+    WaitsForOthers,
+    Starting,
+    Broken,
+}
+
+fn container_trouble(object: Object) -> Option<Verdict> {
+    let lists = [
+        ("init container", "initContainers", "initContainerStatuses"),
+        ("container", "containers", "containerStatuses"),
+    ];
+    let troubles = lists.into_iter().flat_map(|(role, specs, statuses)| {
+        items(&object.status()[statuses])
+            .iter()
+            .filter_map(move |status| {
+                let name = string(&status["name"]);
+                // The status may hold a digest, or the image that ran before.
+                let spec = items(&object.spec()[specs])
+                    .iter()
+                    .find(|spec| spec["name"] == name);
+                let image = spec
+                    .and_then(|spec| spec["image"].as_str())
+                    .unwrap_or(string(&status["image"]));
+                let (weight, reason, state) = container_state(status)?;
+                let verdict = explained(reason, format!("{role} {name} (image {image}) {state}"));
+                Some((
+                    weight,
+                    verdict.detail("container", name).detail("image", image),
+                ))
+            })
+    });
+    troubles
+        .min_by(|a, b| b.0.cmp(&a.0))
+        .map(|(_, verdict)| verdict)
+}
+
+fn container_state(status: &Value) -> Option<(Weight, &str, String)> {
+    let (waiting, ended) = (&status["state"]["waiting"], &status["state"]["terminated"]);
+    let history = match (
+        &status["lastState"]["terminated"],
+        integer(&status["restartCount"]),
+    ) {
+        (last @ Value::Object(_), Some(restarts @ 1..)) => {
+            format!(
+                " after {}, and last {}",
+                count(restarts as usize, "restart"),
+                exit(last)
+            )
+        }
+        _ => String::new(),
+    };
+    if waiting.is_object() {
+        let reason = word_or(string(&waiting["reason"]), "ContainersNotReady");
+        let weight = match reason {
+            "PodInitializing" => Weight::WaitsForOthers,
+            "ContainerCreating" => Weight::Starting,
+            _ => Weight::Broken,
+        };
+        Some((
+            weight,
+            reason,
+            quoting(format!("is waiting{history}"), string(&waiting["message"])),
+        ))
+    } else if ended.is_object() {
+        (ended["exitCode"] != 0).then(|| {
+            (
+                Weight::Broken,
+                word_or(string(&ended["reason"]), "Error"),
+                exit(ended),
+            )
+        })
+    } else {
+        (status["ready"] != true).then(|| {
+            (
+                Weight::Starting,
+                "ContainersNotReady",
+                format!("is running but not ready{history}"),
+            )
+        })
+    }
+}
+
+fn exit(ended: &Value) -> String {
+    let code = integer(&ended["exitCode"]).unwrap_or_default();
+    match string(&ended["reason"]) {
+        "" | "Error" | "Completed" => format!("exited with code {code}"),
+        // The runtime wrote this message. Otherwise it is the program's own output, which may hold anything.
+        reason @ ("StartError" | "ContainerCannotRun") => quoting(
+            format!("could not start ({reason})"),
+            string(&ended["message"]),
+        ),
+        reason => format!("exited with code {code} ({reason})"),
+    }
+}
+
+fn explained(reason: &str, message: String) -> Verdict {
+    Verdict::pending(reason, message).hint(match reason {
+        "ErrImagePull" | "ImagePullBackOff" | "ErrImageNeverPull" | "InvalidImageName" => {
+            "Check the image's name and tag, the pull secret, and that the node reaches the registry."
+        }
+        "CrashLoopBackOff" => "Read the container's last output with `kubectl logs --previous`.",
+        "Error" => "Read the container's output with `kubectl logs`.",
+        "OOMKilled" => "Raise the container's memory limit.",
+        "CreateContainerConfigError" => "Create the Secret or ConfigMap that the container refers to, or fix its spec.",
+        "StartError" | "ContainerCannotRun" | "RunContainerError" => "Check the container's command and mounts.",
+        "Unschedulable" => "Add a node that fits, or relax the pod's requests, selectors and tolerations.",
+        "SchedulingGated" => "Check the controller that should remove the pod's scheduling gates.",
+        "ContainersNotReady" => "Allow more time, or check the container's readiness probe and logs.",
+        "Evicted" => "Relieve the pressure on the node, and delete the evicted pod.",
+        _ => "Allow more time, or look at the pod's events with `kubectl describe`.",
+    })
+}
