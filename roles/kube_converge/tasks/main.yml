@@ -1,0 +1,12 @@
+---
+- name: Wait for the cluster to converge
+  kube_converge:
+    checks: "{{ kube_converge_checks }}"
+    namespace: "{{ kube_converge_namespace | default(omit) }}"
+    timeout: "{{ kube_converge_timeout | default(omit) }}"
+    stable_for: "{{ kube_converge_stable_for | default(omit) }}"
+    kubeconfig: "{{ kube_converge_kubeconfig | default(omit) }}"
+    context: "{{ kube_converge_context | default(omit) }}"
+  register: kube_converge_result
+  # An empty list is not the same as none: the module refuses it, as it would prove nothing.
+  when: kube_converge_checks | default(none) is not none

@@ -1,0 +1,35 @@
+---
+# Traefik drops a route whose Middleware does not exist, so the Middleware comes first.
+- name: Dry-run the redirect Middleware
+  kube_converge:
+    check: admission
+    definition: "{{ tls_gate_definition }}"
+    timeout: "{{ tls_gate_timeout }}"
+    kubeconfig: "{{ tls_gate_kubeconfig or omit }}"
+    context: "{{ tls_gate_context or omit }}"
+
+- name: Apply the redirect Middleware
+  ansible.builtin.raw: >-
+    {{ kube_converge_exports }}; printf %s {{ tls_gate_definition | to_json | quote }}
+    | {{ tls_gate_kubectl }} apply -f - {{ tls_gate_kubectl_flags }}
+  args:
+    executable: /bin/sh
+  register: tls_gate_apply
+  until: tls_gate_apply is succeeded
+  retries: "{{ tls_gate_retries }}"
+  delay: "{{ tls_gate_delay }}"
+  changed_when: tls_gate_apply.stdout is search('(?m) (created|configured)\s*$')
+
+- name: Attach the redirect to the Ingress
+  ansible.builtin.raw: >-
+    {{ kube_converge_exports }};
+    {{ tls_gate_kubectl }} patch ingress {{ tls_gate_ingress | quote }} {{ tls_gate_kubectl_flags }}
+    --type=json --patch {{ tls_gate_attach_patch | to_json | quote }}
+  args:
+    executable: /bin/sh
+  register: tls_gate_attach
+  until: tls_gate_attach is succeeded
+  retries: "{{ tls_gate_retries }}"
+  delay: "{{ tls_gate_delay }}"
+  changed_when: true
+  when: tls_gate_chain == tls_gate_others

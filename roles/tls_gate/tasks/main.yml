@@ -1,0 +1,66 @@
+---
+- name: Wait for the certificates of the Ingress
+  kube_converge:
+    check: certificate
+    ingress: "{{ tls_gate_ingress }}"
+    address: "{{ tls_gate_address or omit }}"
+    grace: "{{ tls_gate_grace }}"
+    required: false
+    namespace: "{{ tls_gate_namespace }}"
+    timeout: "{{ tls_gate_timeout }}"
+    kubeconfig: "{{ tls_gate_kubeconfig or omit }}"
+    context: "{{ tls_gate_context or omit }}"
+  register: tls_gate_result
+  # A certificate that never comes is an answer. A cluster that cannot be seen is not.
+  failed_when: tls_gate_result is failed or tls_gate_result.checks[0].status == 'unknown'
+
+- name: Read the Ingress
+  kube_converge:
+    check: resource
+    api_version: networking.k8s.io/v1
+    kind: Ingress
+    name: "{{ tls_gate_ingress }}"
+    state: present
+    return_resources: true
+    namespace: "{{ tls_gate_namespace }}"
+    timeout: 30
+    kubeconfig: "{{ tls_gate_kubeconfig or omit }}"
+    context: "{{ tls_gate_context or omit }}"
+  register: tls_gate_lookup
+
+- name: Look at the certificate of the host to publish
+  kube_converge:
+    check: certificate
+    ingress: "{{ tls_gate_ingress }}"
+    hostname: "{{ tls_gate_hostname }}"
+    address: "{{ tls_gate_address or omit }}"
+    grace: "{{ tls_gate_grace }}"
+    required: false
+    namespace: "{{ tls_gate_namespace }}"
+    timeout: 0
+    kubeconfig: "{{ tls_gate_kubeconfig or omit }}"
+    context: "{{ tls_gate_context or omit }}"
+  register: tls_gate_host_result
+  failed_when: tls_gate_host_result is failed or tls_gate_host_result.checks[0].status == 'unknown'
+  when: tls_gate_hostname is truthy
+
+- name: Set the address to publish
+  ansible.builtin.set_fact:
+    tls_gate_url: "{{ tls_gate_published.url }}"
+    tls_gate_stage: "{{ tls_gate_published.stage }}"
+    tls_gate_redirect: "{{ tls_gate_result.redirect and tls_gate_plain_hosts | length == 0 }}"
+  vars:
+    tls_gate_published: "{{ tls_gate_host_result if tls_gate_hostname else tls_gate_result }}"
+
+- name: Explain why there is no redirect
+  ansible.builtin.debug:
+    msg: It would also apply to {{ tls_gate_plain_hosts | join(', ') }}, which spec.tls of the Ingress does not list.
+  when: tls_gate_result.redirect and not tls_gate_redirect
+
+- name: Redirect to HTTPS
+  ansible.builtin.import_tasks: attach.yml
+  when: tls_gate_redirect
+
+- name: Stop redirecting to HTTPS
+  ansible.builtin.import_tasks: detach.yml
+  when: not tls_gate_redirect and tls_gate_chain != tls_gate_others
