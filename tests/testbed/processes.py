@@ -1,0 +1,75 @@
+"""Child processes, threads and scratch files that do not outlive the tests."""
+
+import atexit
+import functools
+import itertools
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+ROOT = Path(__file__).resolve().parents[2]
+PATIENCE = 90.0
+"""How long to wait for something that must happen, on a machine that may be very busy."""
+
+# The kernel sends the death signal when the parent *thread* ends, so one lasting thread starts all children.
+_parent = ThreadPoolExecutor(max_workers=1)
+_serial = itertools.count(1)
+
+
+def unique(prefix: str) -> str:
+    return f"{prefix}-{next(_serial)}"
+
+
+@functools.cache
+def _scratch_root() -> Path:
+    directory = Path(tempfile.mkdtemp(prefix="testbed-"))
+    atexit.register(shutil.rmtree, directory, ignore_errors=True)
+    return directory
+
+
+def scratch(prefix: str, content: str | bytes | None = None) -> Path:
+    """A new path that is removed at exit; a file is written there if `content` is given."""
+    path = _scratch_root() / unique(prefix)
+    if content is not None:
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def tool(name: str) -> str:
+    """The path of a control plane program, as chosen by scripts/tools."""
+    path = Path(os.environ.get("KUBEBUILDER_ASSETS", "/nonexistent")) / name
+    if not path.exists():
+        raise RuntimeError(f'{name} is not in KUBEBUILDER_ASSETS: run eval "$(scripts/tools)" first')
+    return str(path)
+
+
+def spawn(command: Sequence[str | Path], **options: Any) -> "subprocess.Popen[str]":
+    """Like Popen in text mode, but the child is killed when this process dies."""
+    line = ["setpriv", "--pdeathsig", "KILL", *map(str, command)]
+    options.setdefault("stdin", subprocess.DEVNULL)
+    return _parent.submit(lambda: subprocess.Popen(line, text=True, **options)).result()
+
+
+def eventually(look: Callable[[], T | None], what: str, timeout: float = PATIENCE) -> T:
+    """Polls for a true value, where there is no event to wait on."""
+    deadline = time.monotonic() + timeout
+    while not (found := look()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting for {what}")
+        time.sleep(0.03)
+    return found
+
+
+def concurrently(work: Callable[[T], U], cases: Iterable[T], at_once: int = 32) -> dict[T, Future[U]]:
+    """Runs slow, independent cases side by side. Each finished future returns or raises for its own case."""
+    with ThreadPoolExecutor(max_workers=at_once) as pool:
+        return {case: pool.submit(work, case) for case in cases}
