@@ -6,6 +6,8 @@ mod request;
 
 mod text;
 
+mod tls;
+
 mod verdict;
 
 mod yaml;

@@ -1,0 +1,27 @@
+//! TLS by Go's rules, since the API server and kubectl are the judges that we must agree with.
+//!
+//! rustls speaks the protocol. Its usual verifier differs from Go's in both directions, so trust is
+//! decided here. `docs/trust.md` lists the rules and their limits.
+
+mod certificate;
+mod chain;
+mod client;
+mod constraints;
+mod der;
+mod extensions;
+mod handshake;
+mod identity;
+mod inspect;
+mod names;
+mod p521_exchange;
+mod path;
+mod pem;
+mod policy;
+mod roots;
+mod signature;
+
+pub use chain::{Chain, Distrust, Summary};
+pub use client::{client_config, distrust_in};
+pub use identity::Identity;
+pub use inspect::{HandshakeError, Inspection, inspect};
+pub use roots::Roots;

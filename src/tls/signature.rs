@@ -1,0 +1,298 @@
+//! Public keys and signatures: ring where it has the algorithm, RustCrypto for the rest of Go's.
+
+use p521::ecdsa::signature::hazmat::PrehashVerifier;
+use ring::signature::{self as fast, UnparsedPublicKey, VerificationAlgorithm};
+use rsa::BoxedUint;
+use rsa::pkcs8::AssociatedOid;
+use rsa::sha2::digest::FixedOutputReset;
+use rsa::sha2::{Digest, Sha256, Sha384, Sha512};
+use rustls::SignatureScheme;
+use x509_parser::signature_algorithm::RsaSsaPssParams;
+use x509_parser::x509::{AlgorithmIdentifier, SubjectPublicKeyInfo};
+
+use super::der::{INTEGER, Reader};
+
+/// Go refuses every operation with a smaller RSA key.
+pub const MIN_RSA_BITS: usize = 1024;
+/// Go refuses a larger RSA key from a peer, though not in a bundle.
+pub const MAX_SERVED_RSA_BITS: usize = 8192;
+/// A bound on our own work: verifying takes time that grows with the square of the size.
+const MAX_RSA_BITS: usize = 32768;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Hash {
+    Sha256,
+    Sha384,
+    Sha512,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Algorithm {
+    RsaPkcs1(Hash),
+    RsaPss(Hash),
+    Ecdsa(Hash),
+    Ed25519,
+}
+
+/// The handshake signatures that we offer, in Go's order.
+pub const SCHEMES: [(SignatureScheme, Algorithm); 10] = [
+    (
+        SignatureScheme::RSA_PSS_SHA256,
+        Algorithm::RsaPss(Hash::Sha256),
+    ),
+    (
+        SignatureScheme::ECDSA_NISTP256_SHA256,
+        Algorithm::Ecdsa(Hash::Sha256),
+    ),
+    (SignatureScheme::ED25519, Algorithm::Ed25519),
+    (
+        SignatureScheme::RSA_PSS_SHA384,
+        Algorithm::RsaPss(Hash::Sha384),
+    ),
+    (
+        SignatureScheme::RSA_PSS_SHA512,
+        Algorithm::RsaPss(Hash::Sha512),
+    ),
+    (
+        SignatureScheme::RSA_PKCS1_SHA256,
+        Algorithm::RsaPkcs1(Hash::Sha256),
+    ),
+    (
+        SignatureScheme::RSA_PKCS1_SHA384,
+        Algorithm::RsaPkcs1(Hash::Sha384),
+    ),
+    (
+        SignatureScheme::RSA_PKCS1_SHA512,
+        Algorithm::RsaPkcs1(Hash::Sha512),
+    ),
+    (
+        SignatureScheme::ECDSA_NISTP384_SHA384,
+        Algorithm::Ecdsa(Hash::Sha384),
+    ),
+    (
+        SignatureScheme::ECDSA_NISTP521_SHA512,
+        Algorithm::Ecdsa(Hash::Sha512),
+    ),
+];
+
+impl Algorithm {
+    /// The error is the name of an algorithm that Go refuses.
+    pub fn of_certificate(id: &AlgorithmIdentifier) -> Result<Self, String> {
+        Ok(match id.algorithm.to_id_string().as_str() {
+            "1.2.840.113549.1.1.11" => Self::RsaPkcs1(Hash::Sha256),
+            "1.2.840.113549.1.1.12" => Self::RsaPkcs1(Hash::Sha384),
+            "1.2.840.113549.1.1.13" => Self::RsaPkcs1(Hash::Sha512),
+            "1.2.840.113549.1.1.10" => {
+                Self::RsaPss(pss_hash(id).ok_or("RSA-PSS with unusual parameters")?)
+            }
+            "1.2.840.10045.4.3.2" => Self::Ecdsa(Hash::Sha256),
+            "1.2.840.10045.4.3.3" => Self::Ecdsa(Hash::Sha384),
+            "1.2.840.10045.4.3.4" => Self::Ecdsa(Hash::Sha512),
+            "1.3.101.112" if id.parameters.is_none() => Self::Ed25519,
+            "1.2.840.113549.1.1.4" => return Err("MD5".into()),
+            "1.2.840.113549.1.1.5" | "1.3.14.3.2.29" | "1.2.840.10045.4.1" => {
+                return Err("SHA-1".into());
+            }
+            "1.2.840.113549.1.1.14" | "1.2.840.10045.4.3.1" => return Err("SHA-224".into()),
+            "1.3.101.113" => return Err("Ed448".into()),
+            other => return Err(format!("the algorithm {other}")),
+        })
+    }
+}
+
+/// Go takes PSS only with one hash throughout, and a salt as long as that hash.
+fn pss_hash(id: &AlgorithmIdentifier) -> Option<Hash> {
+    let parameters = RsaSsaPssParams::try_from(id.parameters.as_ref()?).ok()?;
+    let mask = parameters.mask_gen_algorithm().ok()?;
+    let usual = mask.mgf.to_id_string() == "1.2.840.113549.1.1.8"
+        && mask.hash == *parameters.hash_algorithm_oid()
+        && parameters.trailer_field() == 1;
+    match (mask.hash.to_id_string().as_str(), parameters.salt_length()) {
+        ("2.16.840.1.101.3.4.2.1", 32) if usual => Some(Hash::Sha256),
+        ("2.16.840.1.101.3.4.2.2", 48) if usual => Some(Hash::Sha384),
+        ("2.16.840.1.101.3.4.2.3", 64) if usual => Some(Hash::Sha512),
+        _ => None,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum KeyKind {
+    Rsa {
+        bits: usize,
+    },
+    P224,
+    P256,
+    P384,
+    P521,
+    Ed25519,
+    /// Go reads the certificate, but verifies nothing with its key.
+    Other,
+}
+
+#[derive(Debug)]
+pub struct PublicKey {
+    pub kind: KeyKind,
+    bytes: Vec<u8>,
+}
+
+/// Why a signature does not count.
+#[derive(Debug, PartialEq)]
+pub enum Rejection {
+    Wrong,
+    /// Go refuses the key, which the text describes.
+    Key(String),
+    /// Go would try the key, which the text describes, and we do not.
+    BeyondUs(String),
+}
+
+impl PublicKey {
+    /// The error completes the sentence "the certificate ...".
+    pub fn parse(info: &SubjectPublicKeyInfo) -> Result<Self, String> {
+        let bytes = info.subject_public_key.data.to_vec();
+        let parameters = info.algorithm.parameters.as_ref();
+        let point =
+            |kind, size: usize| (bytes.len() == 1 + 2 * size && bytes[0] == 4).then_some(kind);
+        let kind = match info.algorithm.algorithm.to_id_string().as_str() {
+            "1.2.840.113549.1.1.1" => rsa_parts(&bytes)
+                .filter(|_| parameters.is_some_and(|null| null.as_null().is_ok()))
+                .map(|(modulus, _)| KeyKind::Rsa {
+                    bits: modulus.len() * 8 - modulus[0].leading_zeros() as usize,
+                }),
+            "1.2.840.10045.2.1" => {
+                let curve = parameters.and_then(|curve| curve.as_oid().ok());
+                match curve
+                    .ok_or("spells out its elliptic curve instead of naming it")?
+                    .to_id_string()
+                    .as_str()
+                {
+                    "1.3.132.0.33" => point(KeyKind::P224, 28),
+                    "1.2.840.10045.3.1.7" => point(KeyKind::P256, 32),
+                    "1.3.132.0.34" => point(KeyKind::P384, 48),
+                    "1.3.132.0.35" => point(KeyKind::P521, 66),
+                    other => {
+                        return Err(format!(
+                            "has a key on the unsupported elliptic curve {other}"
+                        ));
+                    }
+                }
+            }
+            "1.3.101.112" => {
+                (parameters.is_none() && bytes.len() == 32).then_some(KeyKind::Ed25519)
+            }
+            _ => Some(KeyKind::Other),
+        };
+        Ok(Self {
+            kind: kind.ok_or("has a malformed or compressed public key")?,
+            bytes,
+        })
+    }
+
+    pub fn verify(
+        &self,
+        algorithm: Algorithm,
+        message: &[u8],
+        signature: &[u8],
+    ) -> Result<(), Rejection> {
+        match self.kind {
+            KeyKind::Other => return Err(Rejection::Key("a key of an unsupported type".into())),
+            KeyKind::Rsa { bits } if bits < MIN_RSA_BITS => {
+                return Err(Rejection::Key(format!("an RSA key of only {bits} bits")));
+            }
+            KeyKind::Rsa { bits } if bits > MAX_RSA_BITS => {
+                return Err(Rejection::BeyondUs(format!("an RSA key of {bits} bits")));
+            }
+            _ => {}
+        }
+        let verified = match (in_ring(self.kind, algorithm), algorithm) {
+            (Some(verifier), _) => UnparsedPublicKey::new(verifier, &self.bytes)
+                .verify(message, signature)
+                .ok(),
+            (None, Algorithm::Ed25519) => None,
+            (
+                None,
+                Algorithm::RsaPkcs1(hash) | Algorithm::RsaPss(hash) | Algorithm::Ecdsa(hash),
+            ) => match hash {
+                Hash::Sha256 => self.verify_without_ring::<Sha256>(algorithm, message, signature),
+                Hash::Sha384 => self.verify_without_ring::<Sha384>(algorithm, message, signature),
+                Hash::Sha512 => self.verify_without_ring::<Sha512>(algorithm, message, signature),
+            },
+        };
+        verified.ok_or(Rejection::Wrong)
+    }
+
+    fn verify_without_ring<D>(
+        &self,
+        algorithm: Algorithm,
+        message: &[u8],
+        signature: &[u8],
+    ) -> Option<()>
+    where
+        D: Digest + FixedOutputReset + AssociatedOid,
+    {
+        macro_rules! ecdsa {
+            ($curve:ident, $size:literal) => {{
+                let key = $curve::ecdsa::VerifyingKey::from_sec1_bytes(&self.bytes).ok()?;
+                let signature = $curve::ecdsa::Signature::from_der(signature).ok()?;
+                // The crates may refuse a hash much shorter than the curve; zeros keep its value.
+                let hash = D::digest(message);
+                let padded = [
+                    &vec![0; usize::saturating_sub($size, hash.len())],
+                    &hash[..],
+                ]
+                .concat();
+                key.verify_prehash(&padded, &signature).ok()
+            }};
+        }
+        match (self.kind, algorithm) {
+            (KeyKind::Rsa { .. }, Algorithm::RsaPkcs1(_)) => {
+                self.rsa()?.pkcs1v15_verify::<D>(message, signature).ok()
+            }
+            (KeyKind::Rsa { .. }, Algorithm::RsaPss(_)) => {
+                self.rsa()?.pss_verify::<D>(message, signature).ok()
+            }
+            (KeyKind::P224, Algorithm::Ecdsa(_)) => ecdsa!(p224, 28),
+            (KeyKind::P256, Algorithm::Ecdsa(_)) => ecdsa!(p256, 32),
+            (KeyKind::P384, Algorithm::Ecdsa(_)) => ecdsa!(p384, 48),
+            (KeyKind::P521, Algorithm::Ecdsa(_)) => ecdsa!(p521, 64),
+            _ => None,
+        }
+    }
+
+    fn rsa(&self) -> Option<rsa::PublicKey> {
+        let (modulus, exponent) = rsa_parts(&self.bytes)?;
+        let [modulus, exponent] = [modulus, exponent].map(BoxedUint::from_be_slice_vartime);
+        rsa::PublicKey::new_with_size_limits(modulus, exponent, MIN_RSA_BITS..=MAX_RSA_BITS).ok()
+    }
+}
+
+fn in_ring(key: KeyKind, algorithm: Algorithm) -> Option<&'static dyn VerificationAlgorithm> {
+    use {Algorithm::*, Hash::*};
+    Some(match (key, algorithm) {
+        (KeyKind::Rsa { bits: 2048..=8192 }, _) => match algorithm {
+            RsaPkcs1(Sha256) => &fast::RSA_PKCS1_2048_8192_SHA256,
+            RsaPkcs1(Sha384) => &fast::RSA_PKCS1_2048_8192_SHA384,
+            RsaPkcs1(Sha512) => &fast::RSA_PKCS1_2048_8192_SHA512,
+            RsaPss(Sha256) => &fast::RSA_PSS_2048_8192_SHA256,
+            RsaPss(Sha384) => &fast::RSA_PSS_2048_8192_SHA384,
+            RsaPss(Sha512) => &fast::RSA_PSS_2048_8192_SHA512,
+            Ecdsa(_) | Ed25519 => return None,
+        },
+        (KeyKind::P256, Ecdsa(Sha256)) => &fast::ECDSA_P256_SHA256_ASN1,
+        (KeyKind::P256, Ecdsa(Sha384)) => &fast::ECDSA_P256_SHA384_ASN1,
+        (KeyKind::P384, Ecdsa(Sha256)) => &fast::ECDSA_P384_SHA256_ASN1,
+        (KeyKind::P384, Ecdsa(Sha384)) => &fast::ECDSA_P384_SHA384_ASN1,
+        (KeyKind::Ed25519, Ed25519) => &fast::ED25519,
+        _ => return None,
+    })
+}
+
+/// The modulus and the exponent: positive, and without leading zeros.
+fn rsa_parts(der: &[u8]) -> Option<(&[u8], &[u8])> {
+    let mut fields = Reader(der).sequence()?;
+    let mut positive = || match fields.take(INTEGER)? {
+        digits @ [1..0x80, ..] => Some(digits),
+        [0, digits @ ..] if matches!(digits, [0x80..=0xff, ..]) => Some(digits),
+        _ => None,
+    };
+    Some((positive()?, positive()?))
+}
