@@ -1,5 +1,7 @@
 //! Wait until a Kubernetes cluster really works.
 
+mod access;
+
 mod health;
 
 mod request;

@@ -1,0 +1,173 @@
+//! When a credential plugin runs: once for all requests, and again when its answer is used up.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use rustls::ClientConfig;
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use super::credentials::{Pass, bearer};
+use super::plugin::Plugin;
+use crate::tls::{self, Identity, Roots};
+
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+/// The least time between runs, by how many have given nothing that the server accepted.
+const PAUSES: [Duration; 4] = [
+    Duration::from_millis(500),
+    Duration::from_secs(1),
+    Duration::from_secs(2),
+    Duration::from_secs(4),
+];
+
+pub struct Renewal {
+    issuer: Arc<Issuer>,
+    state: Mutex<State>,
+}
+
+struct Issuer {
+    plugin: Plugin,
+    request: String,
+    roots: Option<Roots>,
+    /// Shared by all tokens, so that a new token keeps the connections.
+    without_certificate: Arc<ClientConfig>,
+}
+
+#[derive(Default)]
+struct State {
+    run: Option<Run>,
+    refused: bool,
+    fruitless_runs: usize,
+}
+
+/// Holds `None` while the plugin runs.
+type Run = watch::Receiver<Option<Outcome>>;
+
+struct Outcome {
+    at: Instant,
+    issued: Result<Issued, String>,
+}
+
+struct Issued {
+    pass: Arc<Pass>,
+    expires: Option<Timestamp>,
+}
+
+impl Renewal {
+    pub fn new(
+        plugin: Plugin,
+        request: String,
+        roots: Option<Roots>,
+        without_certificate: Arc<ClientConfig>,
+    ) -> Self {
+        Self {
+            issuer: Arc::new(Issuer {
+                plugin,
+                request,
+                roots,
+                without_certificate,
+            }),
+            state: Mutex::default(),
+        }
+    }
+
+    pub async fn pass(&self) -> Result<Arc<Pass>, String> {
+        let mut run = self.current_run();
+        match run.wait_for(Option::is_some).await.as_deref() {
+            Ok(Some(outcome)) => outcome
+                .issued
+                .as_ref()
+                .map(|issued| issued.pass.clone())
+                .map_err(String::clone),
+            _ => Err(format!("{} was interrupted", self.issuer.plugin)),
+        }
+    }
+
+    pub fn answered(&self, pass: &Arc<Pass>, accepted: bool) {
+        let mut state = self.state();
+        let is_current = state.run.as_ref().is_some_and(|run| {
+            matches!(&*run.borrow(), Some(Outcome { issued: Ok(issued), .. }) if Arc::ptr_eq(&issued.pass, pass))
+        });
+        if is_current && accepted {
+            state.fruitless_runs = 0;
+        } else if is_current {
+            state.refused = true;
+        }
+    }
+
+    pub fn held_up_by(&self) -> Option<String> {
+        let running = self
+            .state()
+            .run
+            .as_ref()
+            .is_some_and(|run| run.borrow().is_none());
+        running.then(|| format!("{} has not answered", self.issuer.plugin))
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn current_run(&self) -> Run {
+        let mut state = self.state();
+        if let Some(run) = state
+            .run
+            .as_ref()
+            .filter(|run| !run.borrow().as_ref().is_some_and(|last| state.is_due(last)))
+        {
+            return run.clone();
+        }
+        let (sender, run) = watch::channel(None);
+        let issuer = self.issuer.clone();
+        // A task of its own outlives the request that started it, but not the runtime.
+        tokio::spawn(async move {
+            let issued = issuer
+                .issue()
+                .await
+                .map_err(|problem| format!("{} {problem}", issuer.plugin));
+            sender.send_replace(Some(Outcome {
+                at: Instant::now(),
+                issued,
+            }));
+        });
+        *state = State {
+            run: Some(run.clone()),
+            refused: false,
+            fruitless_runs: state.fruitless_runs + 1,
+        };
+        run
+    }
+}
+
+impl State {
+    fn is_due(&self, last: &Outcome) -> bool {
+        let usable = |issued: &Issued| {
+            !self.refused && issued.expires.is_none_or(|end| Timestamp::now() < end)
+        };
+        !last.issued.as_ref().is_ok_and(usable)
+            && last.at.elapsed() >= PAUSES[self.fruitless_runs.min(PAUSES.len() - 1)]
+    }
+}
+
+impl Issuer {
+    async fn issue(&self) -> Result<Issued, String> {
+        tracing::debug!("running {}", self.plugin);
+        let answer = self.plugin.run(&self.request, TIME_LIMIT).await?;
+        let token = answer.token.as_deref().map(bearer).transpose();
+        let authorization = token.map_err(|problem| format!("gave a token that {problem}"))?;
+        let tls = match &answer.certificate_and_key {
+            Some((certificate, key)) => {
+                let identity = Identity::from_pem(certificate.as_bytes(), key.as_bytes());
+                let identity = identity
+                    .map_err(|error| format!("gave an unusable client certificate: {error}"))?;
+                Arc::new(tls::client_config(self.roots.clone(), Some(identity))?)
+            }
+            None => self.without_certificate.clone(),
+        };
+        Ok(Issued {
+            pass: Arc::new(Pass { authorization, tls }),
+            expires: answer.expires,
+        })
+    }
+}
