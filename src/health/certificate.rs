@@ -72,3 +72,37 @@ pub fn certificate(object: Object, now: Timestamp) -> Verdict {
         Issuance::Underway(message) => Verdict::pending("CertificateIssuing", message).hint(hint),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::health::testing::cases;
+
+    #[test]
+    fn a_certificate_must_be_ready_current_and_valid() {
+        let issued = "
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata: {name: shop-tls, generation: 1}
+status:
+  notAfter: '2026-05-01T00:00:00Z'
+  conditions: [{type: Ready, status: 'True', observedGeneration: 1}]
+";
+        cases(
+            issued,
+            &[
+                ("{}", "ready"),
+                ("status: {failedIssuanceAttempts: 2}", "ready"),
+                ("metadata: {generation: 2}", "pending StaleStatus"),
+                (
+                    "status: {notAfter: '2026-03-01T11:59:59Z'}",
+                    "pending CertificateIssuing: the certificate expired at",
+                ),
+                (
+                    "status: {failedIssuanceAttempts: 1, conditions: []}",
+                    "failed CertificateFailed",
+                ),
+                ("status: null", "pending CertificateIssuing"),
+            ],
+        );
+    }
+}

@@ -63,3 +63,76 @@ fn missing(object: Object, name: &str) -> Verdict {
         }
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::health::testing::{object, patched, says};
+
+    const WIDGET: &str = "
+apiVersion: example.com/v1
+kind: Widget
+metadata: {generation: 2}
+status:
+  conditions: [{type: Synced, status: 'True', reason: UpToDate, observedGeneration: 2}]
+";
+
+    #[test]
+    fn type_and_status_match_in_any_case() {
+        let widget = object(WIDGET);
+        says(&condition(&widget, "synced", "true", None), "ready");
+        says(
+            &condition(&widget, "Synced", "True", Some("UpToDate")),
+            "ready",
+        );
+        says(
+            &condition(&widget, "Synced", "True", Some("Other")),
+            "pending ConditionNotMet",
+        );
+        says(
+            &condition(&widget, "Synced", "False", None),
+            "pending ConditionNotMet: wanted Synced=False, but Synced is True",
+        );
+    }
+
+    #[test]
+    fn a_missing_condition_is_not_a_false_one() {
+        let verdict = condition(&object(WIDGET), "Synched", "False", None);
+        says(
+            &verdict,
+            "pending ConditionNotMet: it has no Synched condition, only Synced",
+        );
+        assert_eq!(verdict.hint, "Did you mean Synced?");
+    }
+
+    #[test]
+    fn an_old_or_doomed_answer_does_not_count() {
+        for (patch, expected) in [
+            (
+                "metadata: {generation: 3}",
+                "pending StaleStatus: condition Synced",
+            ),
+            (
+                "status: {observedGeneration: 1}",
+                "pending StaleStatus: the status",
+            ),
+            (
+                "metadata: {deletionTimestamp: '2026-03-01T11:00:00Z'}",
+                "pending Terminating",
+            ),
+        ] {
+            says(
+                &condition(&patched(WIDGET, patch), "Synced", "True", None),
+                expected,
+            );
+        }
+    }
+
+    #[test]
+    fn a_completed_pod_is_done_although_it_is_not_ready() {
+        let pod = object(
+            "{apiVersion: v1, kind: Pod, status: {phase: Succeeded, conditions: [{type: Ready, status: 'False'}]}}",
+        );
+        says(&condition(&pod, "Ready", "True", None), "ready");
+    }
+}

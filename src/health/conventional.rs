@@ -109,3 +109,135 @@ pub fn outdated(object: Object, condition: Condition) -> Option<Verdict> {
 fn unmet(condition: Condition) -> Verdict {
     Verdict::pending(condition.reason_or("ConditionNotMet"), condition.describe()).hint(HINT)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::health::testing::{cases, now, patched, says};
+    use crate::health::{KindFacts, readiness};
+
+    const WIDGET: &str =
+        "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w, generation: 2}}";
+
+    #[test]
+    fn the_conventional_conditions_decide() {
+        cases(
+            WIDGET,
+            &[
+                (
+                    "status: {conditions: [{type: Ready, status: 'True'}]}",
+                    "ready",
+                ),
+                (
+                    "status: {conditions: [{type: Available, status: 'True'}, {type: Stalled, status: 'False'}]}",
+                    "ready",
+                ),
+                (
+                    "status: {conditions: [{type: Ready, status: Unknown}]}",
+                    "pending ConditionNotMet: Ready is Unknown",
+                ),
+                (
+                    "status: {conditions: [{type: Ready, status: 'False', reason: no disk}]}",
+                    "pending ConditionNotMet: Ready is False (no disk)",
+                ),
+                (
+                    "status: {conditions: [{type: Ready, status: 'True'}, {type: Available, status: 'False'}]}",
+                    "pending",
+                ),
+                (
+                    "status: {conditions: [{type: Ready, status: 'True'}, {type: Reconciling, status: 'True'}]}",
+                    "pending",
+                ),
+                (
+                    "status: {conditions: [{type: Stalled, status: 'True', reason: InvalidChart}]}",
+                    "failed InvalidChart: Stalled is True",
+                ),
+                (
+                    "status: {phase: Provisioning}",
+                    "pending ConditionNotMet: its phase is Provisioning",
+                ),
+            ],
+        );
+    }
+
+    #[test]
+    fn an_older_generation_neither_passes_nor_fails() {
+        cases(
+            WIDGET,
+            &[
+                (
+                    "status: {conditions: [{type: Ready, status: 'True', observedGeneration: 1}]}",
+                    "pending StaleStatus",
+                ),
+                (
+                    "status: {conditions: [{type: Stalled, status: 'True', observedGeneration: 1}]}",
+                    "pending StaleStatus",
+                ),
+                (
+                    "status: {observedGeneration: '1', conditions: [{type: Ready, status: 'True'}]}",
+                    "pending StaleStatus",
+                ),
+                ("status: {observedGeneration: -1}", "pending StaleStatus"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_blank_status_is_pending_only_where_one_is_expected() {
+        for blank in ["{}", "status: {}", "status: {conditions: []}"] {
+            let widget = patched(WIDGET, blank);
+            says(
+                &readiness(
+                    &widget,
+                    KindFacts {
+                        custom_with_status: true,
+                    },
+                    now(),
+                ),
+                "pending StaleStatus",
+            );
+            says(&readiness(&widget, KindFacts::default(), now()), "ready");
+        }
+        let counted = patched(WIDGET, "status: {assigned: 0}");
+        says(
+            &readiness(
+                &counted,
+                KindFacts {
+                    custom_with_status: true,
+                },
+                now(),
+            ),
+            "ready",
+        );
+    }
+
+    #[test]
+    fn built_in_kinds_without_a_rule_do_not_hang() {
+        cases("metadata: {name: x, generation: 1}", &[
+            ("{apiVersion: v1, kind: ConfigMap}", "ready"),
+            ("{apiVersion: batch/v1, kind: CronJob, status: {}}", "ready"),
+            (
+                "{apiVersion: policy/v1, kind: PodDisruptionBudget,
+                  status: {observedGeneration: 1, conditions: [{type: DisruptionAllowed, status: 'False'}]}}",
+                "ready",
+            ),
+        ]);
+    }
+
+    #[test]
+    fn a_gateway_must_be_programmed() {
+        cases(
+            "{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway}",
+            &[
+                (
+                    "status: {conditions: [{type: Programmed, status: 'True'}]}",
+                    "ready",
+                ),
+                (
+                    "status: {conditions: [{type: Programmed, status: Unknown, reason: Pending}]}",
+                    "pending Pending",
+                ),
+                ("{}", "pending"),
+            ],
+        );
+    }
+}

@@ -26,3 +26,55 @@ pub fn api_service(object: Object) -> Verdict {
         "Check the pods behind Service {namespace}/{name}, or delete the APIService if its server was removed."
     ))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::health::testing::{cases, judge, says};
+
+    #[test]
+    fn a_definition_must_be_established_under_its_names() {
+        cases(
+            "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, status: {conditions: null}}",
+            &[
+                (
+                    "status: {conditions: [{type: Established, status: 'True'}]}",
+                    "ready",
+                ),
+                (
+                    "status: {conditions: [{type: Established, status: 'False', reason: Installing}]}",
+                    "pending Installing",
+                ),
+                (
+                    "status: {conditions: [{type: NamesAccepted, status: 'False', reason: KindConflict}]}",
+                    "pending KindConflict",
+                ),
+                ("{}", "pending ConditionNotMet"),
+            ],
+        );
+    }
+
+    #[test]
+    fn an_api_service_must_be_available() {
+        let metrics = "
+apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+spec: {service: {namespace: kube-system, name: metrics-server}}
+";
+        cases(
+            metrics,
+            &[
+                (
+                    "status: {conditions: [{type: Available, status: 'True'}]}",
+                    "ready",
+                ),
+                ("{}", "pending"),
+            ],
+        );
+        let down = judge(
+            metrics,
+            "status: {conditions: [{type: Available, status: 'False', reason: MissingEndpoints}]}",
+        );
+        says(&down, "pending MissingEndpoints");
+        assert!(down.hint.contains("kube-system/metrics-server"));
+    }
+}

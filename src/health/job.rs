@@ -30,3 +30,55 @@ pub fn job(object: Object) -> Verdict {
         .hint("Allow more time, or read the logs of its pods.")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::health::testing::cases;
+
+    const JOB: &str =
+        "{apiVersion: batch/v1, kind: Job, metadata: {name: migrate, generation: 1}, spec: {}}";
+
+    #[test]
+    fn only_a_complete_job_is_ready() {
+        cases(
+            JOB,
+            &[
+                (
+                    "status: {succeeded: 1, conditions: [{type: Complete, status: 'True'}]}",
+                    "ready",
+                ),
+                (
+                    "status: {active: 1, ready: 1, failed: 2}",
+                    "pending ConditionNotMet: it has not completed (pods: 1 active",
+                ),
+                (
+                    "status: {succeeded: 1, conditions: [{type: Complete, status: 'False'}]}",
+                    "pending",
+                ),
+                ("{}", "pending"),
+                ("spec: {suspend: true}", "pending JobSuspended"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_job_fails_as_soon_as_its_fate_is_sealed() {
+        cases(
+            JOB,
+            &[
+                (
+                    "status: {conditions: [{type: Failed, status: 'True', reason: BackoffLimitExceeded}]}",
+                    "failed BackoffLimitExceeded",
+                ),
+                (
+                    "status: {conditions: [{type: FailureTarget, status: 'True', reason: DeadlineExceeded}]}",
+                    "failed DeadlineExceeded",
+                ),
+                (
+                    "status: {conditions: [{type: Failed, status: 'False'}]}",
+                    "pending",
+                ),
+            ],
+        );
+    }
+}

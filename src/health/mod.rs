@@ -2,12 +2,15 @@
 //!
 //! A message leaves out the object's own name, which the caller knows.
 
+pub mod cause;
 mod certificate;
 mod condition;
 mod conventional;
+pub mod events;
 mod extension;
 mod job;
 mod jsonpath;
+pub mod leftover;
 mod namespace;
 mod network;
 mod node;
@@ -15,6 +18,11 @@ pub mod object;
 mod pod;
 mod storage;
 mod workload;
+
+#[cfg(test)]
+mod properties;
+#[cfg(test)]
+pub mod testing;
 
 use jiff::Timestamp;
 use serde_json::Value;

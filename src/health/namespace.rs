@@ -65,3 +65,42 @@ fn terminating(object: Object) -> Verdict {
         .hint(hint)
         .detail("finalizers", finalizers)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::health::testing::{cases, judge};
+
+    const NAMESPACE: &str = "{apiVersion: v1, kind: Namespace, spec: {finalizers: [kubernetes]}, status: {phase: Active}}";
+
+    #[test]
+    fn only_an_active_namespace_is_ready() {
+        cases(
+            NAMESPACE,
+            &[
+                ("{}", "ready"),
+                (
+                    "status: {phase: Terminating}",
+                    "pending Terminating: it is being deleted: held by finalizer kubernetes",
+                ),
+                ("status: null", "pending"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_terminating_one_says_what_holds_it() {
+        let stuck = "
+metadata: {deletionTimestamp: '2026-03-01T11:00:00Z', finalizers: [example.com/audit]}
+status:
+  phase: Terminating
+  conditions:
+  - {type: NamespaceDeletionDiscoveryFailure, status: 'False', message: All resources successfully discovered}
+  - {type: NamespaceFinalizersRemaining, status: 'True', message: example.com/hold in 1 resource instances}
+";
+        assert_eq!(
+            judge(NAMESPACE, stuck).message,
+            "it is being deleted since 2026-03-01T11:00:00Z: \
+             example.com/hold in 1 resource instances; held by finalizer example.com/audit"
+        );
+    }
+}

@@ -36,3 +36,50 @@ fn addressed(object: Object, hint: &str) -> Verdict {
             .detail("addresses", addresses)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::health::testing::cases;
+
+    #[test]
+    fn only_a_load_balancer_waits_for_an_address() {
+        cases(
+            "{apiVersion: v1, kind: Service, spec: {type: LoadBalancer}, status: {loadBalancer: {}}}",
+            &[
+                (
+                    "status: {loadBalancer: {ingress: [{ip: 192.0.2.7}]}}",
+                    "ready Ready: its address is 192.0.2.7",
+                ),
+                ("status: {loadBalancer: {ingress: [{}]}}", "pending"),
+                ("{}", "pending ConditionNotMet: no address"),
+                ("spec: {type: ClusterIP}", "ready"),
+            ],
+        );
+    }
+
+    #[test]
+    fn an_ingress_waits_for_an_address() {
+        cases(
+            "{apiVersion: networking.k8s.io/v1, kind: Ingress}",
+            &[
+                (
+                    "status: {loadBalancer: {ingress: [{hostname: lb.example.com}]}}",
+                    "ready",
+                ),
+                ("status: {loadBalancer: {}}", "pending"),
+                ("{}", "pending"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_service_of_another_group_is_not_a_core_one() {
+        cases(
+            "{apiVersion: serving.knative.dev/v1, kind: Service}",
+            &[(
+                "status: {conditions: [{type: Ready, status: 'False', reason: RevisionMissing}]}",
+                "pending RevisionMissing",
+            )],
+        );
+    }
+}

@@ -25,3 +25,36 @@ pub fn node(object: Object) -> Verdict {
         verdict.warning(pressure.describe())
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::health::testing::{cases, judge};
+
+    const NODE: &str =
+        "{apiVersion: v1, kind: Node, status: {conditions: [{type: Ready, status: 'True'}]}}";
+
+    #[test]
+    fn a_node_needs_its_kubelet_and_its_network() {
+        cases(
+            NODE,
+            &[
+                ("{}", "ready"),
+                (
+                    "status: {conditions: [{type: Ready, status: Unknown, reason: NodeStatusUnknown}]}",
+                    "pending NodeStatusUnknown",
+                ),
+                (
+                    "status: {conditions: [{type: Ready, status: 'True'}, {type: NetworkUnavailable, status: 'True'}]}",
+                    "pending NetworkUnavailable",
+                ),
+                ("status: null", "pending ConditionNotMet"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_cordon_only_warns() {
+        let verdict = judge(NODE, "spec: {unschedulable: true}");
+        assert!(verdict.is_ready() && verdict.warnings[0].contains("cordoned"));
+    }
+}

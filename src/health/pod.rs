@@ -182,3 +182,111 @@ fn explained(reason: &str, message: String) -> Verdict {
         _ => "Allow more time, or look at the pod's events with `kubectl describe`.",
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::health::testing::{cases, judge, says};
+
+    const POD: &str = "
+apiVersion: v1
+kind: Pod
+metadata: {name: web-0, generation: 1}
+spec:
+  nodeName: node-1
+  initContainers: [{name: migrate, image: 'shop/migrate:2'}]
+  containers: [{name: proxy, image: 'envoy:1'}, {name: app, image: 'shop/web:2'}]
+status:
+  phase: Running
+  conditions: [{type: Ready, status: 'False', reason: ContainersNotReady}]
+";
+
+    #[test]
+    fn a_pod_is_ready_or_done() {
+        let ready =
+            "status: {conditions: [{type: Ready, status: 'True', observedGeneration: 1}]}\n";
+        cases(
+            POD,
+            &[
+                (ready, "ready"),
+                (
+                    &format!("{ready}metadata: {{generation: 2}}"),
+                    "pending StaleStatus",
+                ),
+                (
+                    &format!("{ready}metadata: {{deletionTimestamp: '2026-03-01T12:00:30Z'}}"),
+                    "pending Terminating",
+                ),
+                (
+                    "{metadata: {generation: 2}, status: {phase: Succeeded, observedGeneration: 1}}",
+                    "ready Ready: it has completed",
+                ),
+                ("{}", "pending ContainersNotReady"),
+                (
+                    "status: null",
+                    "pending ConditionNotMet: node node-1 has not reported",
+                ),
+            ],
+        );
+    }
+
+    #[test]
+    fn the_broken_container_is_named_rather_than_the_one_that_waits_for_it() {
+        let crashing = "
+status:
+  containerStatuses:
+  - {name: proxy, ready: false, state: {running: {}}}
+  - name: app
+    image: sha256:0a1b
+    restartCount: 4
+    state: {waiting: {reason: CrashLoopBackOff, message: back-off 1m20s}}
+    lastState: {terminated: {exitCode: 137, reason: OOMKilled, message: password=hunter2}}
+";
+        assert_eq!(
+            judge(POD, crashing).message,
+            "container app (image shop/web:2) is waiting after 4 restarts, \
+             and last exited with code 137 (OOMKilled): back-off 1m20s"
+        );
+        let pulling = "
+status:
+  phase: Pending
+  initContainerStatuses: [{name: migrate, state: {waiting: {reason: ImagePullBackOff}}}]
+  containerStatuses: [{name: app, state: {waiting: {reason: PodInitializing}}}]
+";
+        says(
+            &judge(POD, pulling),
+            "pending ImagePullBackOff: init container migrate (image shop/migrate:2)",
+        );
+    }
+
+    #[test]
+    fn what_may_heal_is_pending() {
+        cases(
+            POD,
+            &[
+                (
+                    "status: {conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable, message: 0/3 nodes}]}",
+                    "pending Unschedulable: it has no node: 0/3 nodes",
+                ),
+                (
+                    "status: {containerStatuses: [{name: app, state: {terminated: {exitCode: 1, reason: Error}}}]}",
+                    "pending Error: container app (image shop/web:2) exited with code 1",
+                ),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_failed_pod_stays_failed_unless_its_name_is_reused() {
+        let evicted = "status: {phase: Failed, reason: Evicted, message: low on memory}\n";
+        let owner =
+            "metadata: {ownerReferences: [{kind: StatefulSet, name: web, controller: true}]}";
+        cases(
+            POD,
+            &[
+                (evicted, "failed Evicted: it has failed: low on memory"),
+                (&format!("{evicted}{owner}"), "pending Evicted"),
+                ("status: {phase: Failed}", "failed PodFailed"),
+            ],
+        );
+    }
+}

@@ -40,3 +40,37 @@ pub fn volume(object: Object) -> Verdict {
         .hint("Check that kube-controller-manager is running."),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::health::testing::cases;
+
+    #[test]
+    fn a_claim_must_be_bound() {
+        cases(
+            "{apiVersion: v1, kind: PersistentVolumeClaim, spec: {storageClassName: local-path}}",
+            &[
+                ("status: {phase: Bound}", "ready"),
+                (
+                    "status: {phase: Pending}",
+                    "pending ConditionNotMet: it is Pending, not bound to a volume (storage class local-path)",
+                ),
+                ("{}", "pending"),
+                ("status: {phase: Lost}", "failed ClaimLost"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_volume_must_be_free_or_in_use() {
+        cases(
+            "{apiVersion: v1, kind: PersistentVolume}",
+            &[
+                ("status: {phase: Available}", "ready"),
+                ("status: {phase: Released}", "pending"),
+                ("status: {phase: Failed}", "failed VolumeFailed"),
+                ("{}", "pending"),
+            ],
+        );
+    }
+}

@@ -3,6 +3,8 @@
 //! That dialect is not RFC 9535 (`.a\.b` and `.a-b/c` are single keys), so the crates for the standard do not read it.
 
 mod parse;
+#[cfg(test)]
+mod tests;
 
 use std::cmp::Ordering;
 use std::collections::HashSet;

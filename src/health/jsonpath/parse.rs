@@ -74,20 +74,21 @@ impl Parser<'_> {
 
     fn steps(&mut self) -> Parsed<Vec<Step>> {
         let mut steps = Vec::new();
-        loop {
+        while self.rest.starts_with(['.', '[']) {
             if self.eat("[") {
                 steps.push(self.bracket()?);
                 continue;
             }
             if self.eat("..") {
                 steps.push(Step::Descendants);
-            } else if !self.eat(".") {
-                return Ok(steps);
+            } else {
+                self.expect(".")?;
             }
             if !self.rest.starts_with('[') {
                 steps.push(self.key()?);
             }
         }
+        Ok(steps)
     }
 
     fn key(&mut self) -> Parsed<Step> {

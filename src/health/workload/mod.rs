@@ -1,5 +1,8 @@
 //! Controllers of long-running pods. Each rule is a ladder whose first unmet step is the explanation.
 
+#[cfg(test)]
+mod tests;
+
 use super::object::{Object, integer, quoting, string};
 use super::unobserved;
 use crate::verdict::Verdict;

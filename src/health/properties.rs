@@ -1,0 +1,81 @@
+//! What holds for any JSON at all.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::{Value, json};
+
+use super::testing::now;
+use super::{JsonPath, KindFacts, condition, jsonpath, readiness};
+
+const KINDS: &str = "v1:Namespace v1:Node v1:Pod v1:Service v1:PersistentVolume v1:PersistentVolumeClaim \
+    apps/v1:Deployment apps/v1:ReplicaSet apps/v1:StatefulSet apps/v1:DaemonSet batch/v1:Job \
+    networking.k8s.io/v1:Ingress apiextensions.k8s.io/v1:CustomResourceDefinition \
+    apiregistration.k8s.io/v1:APIService cert-manager.io/v1:Certificate example.com/v1:Widget";
+
+/// The words that the rules look for, so that random objects get past their first step.
+const KEYS: &str = "conditions type status reason message phase replicas updatedReplicas readyReplicas \
+    availableReplicas observedGeneration desiredNumberScheduled updateStrategy rollingUpdate partition \
+    containerStatuses state lastState waiting terminated restartCount notAfter failedIssuanceAttempts";
+const WORDS: &str =
+    "Ready Available Stalled Failed Complete True False Running Succeeded 2026-01-01T00:00:00Z";
+
+fn one_of(words: &'static str) -> impl Strategy<Value = String> {
+    select(words.split_whitespace().collect::<Vec<_>>()).prop_map(str::to_owned)
+}
+
+fn mapping(values: impl Strategy<Value = Value>) -> impl Strategy<Value = Value> {
+    prop::collection::vec((one_of(KEYS), values), 0..10).prop_map(Value::from_iter)
+}
+
+fn any_json() -> impl Strategy<Value = Value> {
+    let scalar = prop_oneof![
+        select(vec![json!(null), json!(true), json!(0.5), json!(u64::MAX)]),
+        select(vec![i64::MIN, -1, 0, 1, 2, i64::MAX]).prop_map(Value::from),
+        one_of(WORDS).prop_map(Value::from),
+        ".{0,8}".prop_map(Value::from),
+    ];
+    scalar.prop_recursive(4, 40, 6, |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from),
+            mapping(inner)
+        ]
+    })
+}
+
+fn any_object() -> impl Strategy<Value = Value> {
+    (one_of(KINDS), mapping(any_json()), mapping(any_json())).prop_map(|(kind, spec, status)| {
+        let (api_version, kind) = kind.split_once(':').unwrap();
+        json!({"apiVersion": api_version, "kind": kind, "metadata": {"generation": 1}, "spec": spec, "status": status})
+    })
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(400) })]
+
+    #[test]
+    fn every_object_gets_a_reason_and_a_message(object in prop_oneof![9 => any_object(), 1 => any_json()]) {
+        for verdict in [readiness(&object, KindFacts::default(), now()), condition(&object, "Ready", "True", None)] {
+            prop_assert!(verdict.reason.starts_with(char::is_uppercase) && !verdict.reason.contains(' '));
+            prop_assert!(!verdict.message.is_empty());
+            prop_assert!(verdict.is_ready() || !verdict.hint.is_empty());
+        }
+    }
+
+    #[test]
+    fn nothing_that_is_being_deleted_is_ready(mut object in any_object()) {
+        object["metadata"]["deletionTimestamp"] = json!("2026-03-01T11:00:00Z");
+        prop_assert_eq!(readiness(&object, KindFacts::default(), now()).reason, "Terminating");
+    }
+
+    #[test]
+    fn any_path_is_refused_or_followed(
+        path in r#"(\.status|\.\.|\.\*|\[-?[0-9]{0,20}:?-?[0-9]?\]|\[\?\(@\.type|==|\)\]|[\\'"{}\[\],é ]){0,6}"#,
+        object in any_json(),
+    ) {
+        match JsonPath::parse(&path) {
+            Ok(path) => prop_assert!(!jsonpath(&object, &path, Some("no object holds this")).is_ready()),
+            Err(error) => prop_assert!(error.starts_with("expected ")),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Objects written as YAML, and verdicts as one line, for tests.
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{KindFacts, readiness};
+use crate::verdict::Verdict;
+
+pub fn now() -> Timestamp {
+    "2026-03-01T12:00:00Z".parse().unwrap()
+}
+
+pub fn object(yaml: &str) -> Value {
+    crate::yaml::documents(yaml).unwrap().remove(0).value
+}
+
+/// `base` with a JSON merge patch applied.
+pub fn patched(base: &str, patch: &str) -> Value {
+    let mut base = object(base);
+    merge(&mut base, object(patch));
+    base
+}
+
+fn merge(base: &mut Value, patch: Value) {
+    match (base, patch) {
+        (Value::Object(base), Value::Object(patch)) => {
+            for (key, value) in patch {
+                if value.is_null() {
+                    base.remove(&key);
+                } else {
+                    merge(base.entry(key).or_insert(Value::Null), value);
+                }
+            }
+        }
+        (base, patch) => *base = patch,
+    }
+}
+
+pub fn judge(base: &str, patch: &str) -> Verdict {
+    readiness(&patched(base, patch), KindFacts::default(), now())
+}
+
+/// Asserts that `status Reason: message` starts with `expected`.
+#[track_caller]
+pub fn says(verdict: &Verdict, expected: &str) {
+    let line = format!(
+        "{} {}: {}",
+        verdict.status.as_str(),
+        verdict.reason,
+        verdict.message
+    );
+    assert!(
+        line.starts_with(expected),
+        "\n     got: {line}\nexpected: {expected}"
+    );
+    assert!(
+        verdict.is_ready() || !verdict.hint.is_empty(),
+        "no hint with: {line}"
+    );
+}
+
+/// Each case is a patch to `base`, and how its verdict starts.
+#[track_caller]
+pub fn cases(base: &str, cases: &[(&str, &str)]) {
+    for (patch, expected) in cases {
+        says(&judge(base, patch), expected);
+    }
+}
