@@ -1,0 +1,30 @@
+"""Runs the tests of one file that are marked `side_by_side` at the same time, since they mostly wait.
+
+Such a test takes the `cluster` fixture and its parameters only, and works in a namespace of its own.
+"""
+
+from concurrent.futures import Future
+
+import pytest
+
+from testbed import concurrently
+
+_outcomes: dict[pytest.Function, Future[object]] = {}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
+    def marked(item: pytest.Function) -> bool:
+        return item.path == pyfuncitem.path and item.get_closest_marker("side_by_side") is not None
+
+    def call(item: pytest.Function) -> object:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        return item.function(cluster=pyfuncitem.funcargs["cluster"], **parameters)
+
+    if not marked(pyfuncitem):
+        return None
+    if pyfuncitem not in _outcomes:
+        tests = (item for item in pyfuncitem.session.items if isinstance(item, pytest.Function))
+        _outcomes.update(concurrently(call, filter(marked, tests)))
+    _outcomes.pop(pyfuncitem).result()
+    return True
