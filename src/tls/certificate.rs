@@ -1,14 +1,13 @@
 //! One certificate, refused wherever Go's parser refuses it.
 
 use jiff::Timestamp;
-use x509_parser::asn1_rs::{Any, Tag};
-use x509_parser::certificate::{X509Certificate, X509CertificateParser};
-use x509_parser::nom::Parser;
+use x509_parser::asn1_rs::{FromDer, Tag};
 use x509_parser::time::ASN1Time;
-use x509_parser::x509::{X509Name, X509Version};
 
+use super::algorithm::Algorithm;
+use super::der::{INTEGER, Reader, SET};
 use super::extensions::Extensions;
-use super::signature::{Algorithm, PublicKey};
+use super::signature::PublicKey;
 use crate::text;
 
 #[derive(Debug)]
@@ -39,34 +38,31 @@ pub struct Name {
 impl Certificate {
     /// The error completes the sentence "the certificate ...".
     pub fn parse(der: &[u8]) -> Result<Self, String> {
-        let x509 = envelope(der).ok_or("is not well-formed X.509")?;
-        if x509.version.0 > X509Version::V3.0 {
-            return Err("has an unknown X.509 version".into());
+        let fields = Fields::split(der).ok_or(MALFORMED)?;
+        match fields.serial {
+            [0x80..=0xff, ..] => return Err("has a negative serial number".into()),
+            [] | [0, 0..0x80, ..] => return Err("has a malformed serial number".into()),
+            _ => {}
         }
-        if matches!(x509.raw_serial(), [0x80..=0xff, ..]) {
-            return Err("has a negative serial number".into());
-        }
-        if matches!(x509.raw_serial(), [] | [0, 0..0x80, ..]) {
-            return Err("has a malformed serial number".into());
-        }
-        if x509.signature_algorithm != x509.tbs_certificate.signature {
-            return Err("names two different signature algorithms".into());
-        }
-        let is_v3 = x509.version == X509Version::V3;
         Ok(Self {
             der: der.to_vec(),
-            is_v3,
-            subject: Name::parse(x509.subject()).ok_or("has a malformed subject")?,
-            issuer: Name::parse(x509.issuer()).ok_or("has a malformed issuer")?,
-            not_before: timestamp(x509.validity.not_before),
-            not_after: timestamp(x509.validity.not_after),
-            key: PublicKey::parse(x509.public_key())?,
-            key_info: x509.public_key().raw.to_vec(),
-            extensions: Extensions::parse(if is_v3 { x509.extensions() } else { &[] })?,
-            signed: x509.tbs_certificate.as_ref().to_vec(),
-            signature: x509.signature_value.data.to_vec(),
-            algorithm: Algorithm::of_certificate(&x509.signature_algorithm),
+            is_v3: fields.is_v3,
+            subject: Name::parse(fields.subject).ok_or("has a malformed subject")?,
+            issuer: Name::parse(fields.issuer).ok_or("has a malformed issuer")?,
+            not_before: fields.not_before,
+            not_after: fields.not_after,
+            key: PublicKey::parse(fields.key_info)?,
+            key_info: fields.key_info.to_vec(),
+            extensions: Extensions::parse(fields.extensions)?,
+            signed: fields.signed.to_vec(),
+            signature: fields.signature.to_vec(),
+            algorithm: Algorithm::of_certificate(fields.algorithm).ok_or(MALFORMED)?,
         })
+    }
+
+    /// The key alone, which can be had even where Go refuses the rest.
+    pub fn key_in(der: &[u8]) -> Result<PublicKey, String> {
+        PublicKey::parse(Fields::split(der).ok_or(MALFORMED)?.key_info)
     }
 
     pub fn is_self_issued(&self) -> bool {
@@ -74,41 +70,94 @@ impl Certificate {
     }
 }
 
-/// The outer structure alone, which exists even where Go refuses the content.
-pub fn envelope(der: &[u8]) -> Option<X509Certificate<'_>> {
-    let mut parser = X509CertificateParser::new().with_deep_parse_extensions(false);
-    let (rest, x509) = parser.parse(der).ok()?;
-    rest.is_empty().then_some(x509)
+const MALFORMED: &str = "is not well-formed X.509";
+
+/// The outer structure (RFC 5280, 4.1).
+struct Fields<'a> {
+    is_v3: bool,
+    serial: &'a [u8],
+    algorithm: &'a [u8],
+    issuer: &'a [u8],
+    not_before: Timestamp,
+    not_after: Timestamp,
+    subject: &'a [u8],
+    key_info: &'a [u8],
+    extensions: Reader<'a>,
+    signed: &'a [u8],
+    signature: &'a [u8],
 }
 
-/// "Never expires" is written as the last second of 9999, a day beyond what a `Timestamp` holds.
-fn timestamp(time: ASN1Time) -> Timestamp {
-    let second = time
-        .timestamp()
-        .clamp(Timestamp::MIN.as_second(), Timestamp::MAX.as_second());
-    Timestamp::from_second(second).unwrap_or(Timestamp::MAX)
+impl<'a> Fields<'a> {
+    fn split(der: &'a [u8]) -> Option<Self> {
+        let mut input = Reader(der);
+        let mut outer = input.sequence().filter(|_| input.0.is_empty())?;
+        let signed = outer.whole()?;
+        let mut body = Reader(signed).sequence()?;
+        let is_v3 = match body.optional(0xa0)? {
+            None | Some([INTEGER, 1, 0 | 1, ..]) => false,
+            Some([INTEGER, 1, 2, ..]) => true,
+            Some(_) => return None,
+        };
+        let serial = body.take(INTEGER)?;
+        let algorithm = body.whole().filter(|inner| outer.whole() == Some(inner))?;
+        let (issuer, mut validity) = (body.whole()?, body.sequence()?);
+        let (subject, key_info) = (body.whole()?, body.whole()?);
+        let mut extensions = Reader(&[]);
+        if is_v3 {
+            let _unique_ids = (body.optional(0x81)?, body.optional(0x82)?);
+            if let Some(list) = body.optional(0xa3)? {
+                extensions = Reader(list).sequence()?;
+            }
+        }
+        Some(Self {
+            is_v3,
+            serial,
+            algorithm,
+            issuer,
+            not_before: timestamp(validity.whole()?)?,
+            not_after: timestamp(validity.whole()?)?,
+            subject,
+            key_info,
+            extensions,
+            signed,
+            signature: outer.bytes()?,
+        })
+    }
+}
+
+fn timestamp(der: &[u8]) -> Option<Timestamp> {
+    // UTCTime or GeneralizedTime, without a fraction of a second.
+    if !matches!(der, [0x17 | 0x18, ..]) || der.contains(&b'.') {
+        return None;
+    }
+    let second = ASN1Time::from_der(der).ok()?.1.timestamp();
+    // "Never expires" is written as the last second of 9999, a day beyond what a `Timestamp` holds.
+    Timestamp::from_second(second.min(Timestamp::MAX.as_second())).ok()
 }
 
 impl Name {
-    fn parse(name: &X509Name) -> Option<Self> {
-        let mut parts = Vec::new();
-        for attribute in name.iter_attributes() {
-            let value = string(attribute.attr_value())?;
-            let key = match attribute.attr_type().as_bytes() {
-                [0x55, 4, 3] => "CN",
-                [0x55, 4, 10] => "O",
-                [0x55, 4, 11] => "OU",
-                _ => continue,
-            };
-            parts.push(format!("{key}={value}"));
-        }
-        let text = if parts.is_empty() {
+    fn parse(der: &[u8]) -> Option<Self> {
+        let attribute = |set: &mut Reader| {
+            let mut pair = set.sequence()?;
+            let (kind, value) = (pair.oid()?, string(pair.any()?)?);
+            Some(match kind {
+                [0x55, 4, 3] => Some(format!("CN={value}")),
+                [0x55, 4, 10] => Some(format!("O={value}")),
+                [0x55, 4, 11] => Some(format!("OU={value}")),
+                _ => None,
+            })
+        };
+        let sets = Reader(der)
+            .sequence()?
+            .each(|list| Reader(list.take(SET)?).each(attribute))?;
+        let shown: Vec<String> = sets.into_iter().flatten().flatten().collect();
+        let text = if shown.is_empty() {
             "(no name)".to_owned()
         } else {
-            parts.join(",")
+            shown.join(",")
         };
         Some(Self {
-            der: name.as_raw().to_vec(),
+            der: der.to_vec(),
             text: text::printable(&text::excerpt(&text, 120)),
         })
     }
@@ -120,9 +169,8 @@ impl std::fmt::Display for Name {
     }
 }
 
-fn string(value: &Any) -> Option<String> {
-    let bytes = value.data;
-    let valid = match value.tag() {
+fn string((tag, bytes): (u8, &[u8])) -> Option<String> {
+    let valid = match Tag(tag.into()) {
         Tag::T61String => true,
         Tag::Utf8String => str::from_utf8(bytes).is_ok(),
         Tag::Ia5String => bytes.is_ascii(),

@@ -144,7 +144,7 @@ fn within(domain: &str, suffix: &str, excluding: bool) -> bool {
 }
 
 fn split_mailbox(mailbox: &str) -> Option<(&str, &str)> {
-    let (user, domain) = mailbox.rsplit_once('@')?;
+    let (user, domain) = mailbox.split_once('@')?;
     let is_atom = |atom: &str| {
         !atom.is_empty()
             && atom

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use x509_parser::extensions::X509Extension;
+use x509_parser::asn1_rs::Oid;
+use x509_parser::objects::{oid_registry, oid2sn};
 
 use super::constraints::NameConstraints;
-use super::der::{BIT_STRING, BOOLEAN, INTEGER, OCTET_STRING, OID, Reader};
+use super::der::{BIT_STRING, INTEGER, OCTET_STRING, Reader};
 use super::names::{AltName, URI};
 use super::policy::Policies;
 
@@ -34,25 +35,28 @@ pub struct Extensions {
 
 impl Extensions {
     /// The error completes the sentence "the certificate ...".
-    pub fn parse(all: &[X509Extension]) -> Result<Self, String> {
+    pub fn parse(list: Reader) -> Result<Self, String> {
+        let all = list.each(|list| {
+            let mut fields = list.sequence()?;
+            Some((fields.oid()?, fields.flag()?, fields.take(OCTET_STRING)?))
+        });
         let mut parsed = Self::default();
         let mut seen = HashSet::new();
-        for extension in all {
-            let oid = extension.oid.as_bytes();
-            let name = || describe(extension);
+        for (oid, critical, value) in all.ok_or("has malformed extensions")? {
+            let name = || describe(oid);
             if !seen.insert(oid) {
                 return Err(format!("has the extension {} twice", name()));
             }
-            if extension.critical && matches!(oid, [0x55, 0x1d, 14 | 35] | AUTHORITY_INFO_ACCESS) {
+            if critical && matches!(oid, [0x55, 0x1d, 14 | 35] | AUTHORITY_INFO_ACCESS) {
                 return Err(format!(
                     "wrongly marks the extension {} as critical",
                     name()
                 ));
             }
             let understood = parsed
-                .read(oid, Reader(extension.value))
+                .read(oid, Reader(value))
                 .ok_or_else(|| format!("has a malformed extension {}", name()))?;
-            if extension.critical && !understood {
+            if critical && !understood {
                 parsed.unhandled = Some(name());
             }
         }
@@ -71,11 +75,7 @@ impl Extensions {
             }
             [0x55, 0x1d, 19] => {
                 let mut fields = value.sequence()?;
-                self.is_ca = match fields.optional(BOOLEAN)? {
-                    None | Some([0]) => Some(false),
-                    Some([0xff]) => Some(true),
-                    Some(_) => return None,
-                };
+                self.is_ca = Some(fields.flag()?);
                 self.max_path_length = fields.count(INTEGER)?;
             }
             [0x55, 0x1d, 30] => {
@@ -97,14 +97,12 @@ impl Extensions {
             }
             [0x55, 0x1d, 36] => self.policies.read_constraints(value)?,
             [0x55, 0x1d, 37] => {
-                let usages = value.sequence()?.each(|list| list.take(OID))?;
+                let usages = value.sequence()?.each(|list| list.oid())?;
                 let serves = usages.contains(&SERVER_AUTH) || usages.contains(&ANY_USAGE);
                 self.forbids_serving = !usages.is_empty() && !serves;
             }
             [0x55, 0x1d, 54] => self.policies.read_inhibit_any(value)?,
-            AUTHORITY_INFO_ACCESS => {
-                drop(value.sequence()?.each(|list| list.sequence()?.take(OID))?)
-            }
+            AUTHORITY_INFO_ACCESS => drop(value.sequence()?.each(|list| list.sequence()?.oid())?),
             _ => return Some(false),
         }
         Some(true)
@@ -133,7 +131,7 @@ fn distribution_point(list: &mut Reader) -> Option<()> {
     Some(())
 }
 
-fn describe(extension: &X509Extension) -> String {
-    x509_parser::objects::oid2sn(&extension.oid, x509_parser::objects::oid_registry())
-        .map_or_else(|_| extension.oid.to_id_string(), str::to_owned)
+fn describe(oid: &[u8]) -> String {
+    let oid = Oid::new(oid.into());
+    oid2sn(&oid, oid_registry()).map_or_else(|_| oid.to_id_string(), str::to_owned)
 }

@@ -11,12 +11,13 @@ use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, OtherError, SignatureScheme,
 };
 
-use super::certificate::envelope;
+use super::algorithm::{Algorithm, SCHEMES};
+use super::certificate::Certificate;
 use super::chain::{Chain, Distrust};
 use super::identity::Identity;
 use super::p521_exchange::P521;
 use super::roots::Roots;
-use super::signature::{Algorithm, PublicKey, Rejection, SCHEMES};
+use super::signature::Rejection;
 
 /// Our side of a handshake, and what it has seen of the other.
 #[derive(Debug, Default)]
@@ -110,8 +111,7 @@ fn check_possession(
     let refuse = |why: String| {
         Distrust::Untrusted(format!("the certificate {why}, which Kubernetes refuses"))
     };
-    let x509 = envelope(leaf).ok_or_else(|| refuse("is not well-formed X.509".into()))?;
-    let key = PublicKey::parse(x509.public_key()).map_err(refuse)?;
+    let key = Certificate::key_in(leaf).map_err(refuse)?;
     let offered = SCHEMES
         .iter()
         .find(|(scheme, algorithm)| *scheme == signed.scheme && allowed(*algorithm));

@@ -3,6 +3,7 @@
 //! rustls speaks the protocol. Its usual verifier differs from Go's in both directions, so trust is
 //! decided here. `docs/trust.md` lists the rules and their limits.
 
+mod algorithm;
 mod certificate;
 mod chain;
 mod client;
@@ -25,3 +26,6 @@ pub use client::{client_config, distrust_in};
 pub use identity::Identity;
 pub use inspect::{HandshakeError, Inspection, inspect};
 pub use roots::Roots;
+
+#[cfg(test)]
+mod tests;

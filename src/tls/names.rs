@@ -119,20 +119,35 @@ pub fn authority(uri: &str) -> &str {
         .unwrap_or_default()
 }
 
+/// The main reasons for which Go's `url.Parse` fails.
 fn is_uri(uri: &str) -> bool {
     let authority = authority(uri);
     let port = authority
         .rsplit_once(':')
         .filter(|_| !authority.ends_with(']'))
         .map_or("", |(_, port)| port);
-    let before_query = uri.split('?').next().unwrap_or_default();
-    let is_escape = |rest: &str| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
-    is_domain(authority)
+    let (rest, fragment) = uri.split_once('#').unwrap_or((uri, ""));
+    let path = rest.split('?').next().unwrap_or_default();
+    let (scheme, after) = path
+        .split_once(':')
+        .filter(|(scheme, _)| !scheme.contains('/'))
+        .unwrap_or(("none", "/"));
+    let is_opaque = !after.starts_with('/');
+    let escapes_are_sound = |text: &str| {
+        text.split('%')
+            .skip(1)
+            .all(|rest| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2)
+    };
+    scheme.starts_with(|c: char| c.is_ascii_alphabetic())
+        && scheme
+            .bytes()
+            .all(|b| b.is_ascii_alphanumeric() || b"+-.".contains(&b))
+        && is_domain(authority)
         && !authority.contains(['\\', '^', '`', '{', '|', '}'])
         && port.bytes().all(|b| b.is_ascii_digit())
-        && (authority.is_empty() || before_query.split('%').skip(1).all(is_escape))
-        && !uri.starts_with(':')
-        && !uri.contains(|c: char| c.is_ascii_control())
+        && (is_opaque || escapes_are_sound(path))
+        && escapes_are_sound(fragment)
+        && !rest.contains(|c: char| c.is_ascii_control())
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::certificate::Certificate;
-use super::der::{INTEGER, OID, Reader};
+use super::der::{INTEGER, Reader};
 
 const ANY_POLICY: &[u8] = &[0x55, 0x1d, 32, 0];
 
@@ -19,7 +19,7 @@ pub struct Policies {
 
 impl Policies {
     pub fn read_asserted(&mut self, mut value: Reader) -> Option<()> {
-        let listed = value.sequence()?.each(|list| list.sequence()?.take(OID))?;
+        let listed = value.sequence()?.each(|list| list.sequence()?.oid())?;
         listed
             .iter()
             .all(|policy| self.asserted.insert(policy.to_vec()))
@@ -29,7 +29,7 @@ impl Policies {
     pub fn read_mappings(&mut self, mut value: Reader) -> Option<()> {
         self.mappings = value.sequence()?.each(|list| {
             let mut pair = list.sequence()?;
-            Some((pair.take(OID)?.to_vec(), pair.take(OID)?.to_vec()))
+            Some((pair.oid()?.to_vec(), pair.oid()?.to_vec()))
         })?;
         Some(())
     }
@@ -56,16 +56,15 @@ pub fn satisfied(path: &[&Certificate]) -> bool {
     };
     let (mut require, mut mapping, mut any) = (path.len(), path.len(), path.len());
     let mut expected = BTreeSet::from([ANY_POLICY]);
+    // Go stops looking at mappings below a CA that asserts no policy.
+    let mut unbroken = true;
     for ca in intermediates.iter().rev() {
         let policies = &ca.extensions.policies;
         expected = narrow(expected, policies, any > 0 || ca.is_self_issued());
         let valid = expected.clone();
         expected.retain(|policy| policies.mappings.iter().all(|(from, _)| from != policy));
-        for (from, to) in policies
-            .mappings
-            .iter()
-            .filter(|_| mapping > 0 && !policies.asserted.is_empty())
-        {
+        unbroken &= !policies.asserted.is_empty();
+        for (from, to) in policies.mappings.iter().filter(|_| mapping > 0 && unbroken) {
             if from == ANY_POLICY || to == ANY_POLICY {
                 return false;
             }

@@ -6,11 +6,11 @@ use rsa::BoxedUint;
 use rsa::pkcs8::AssociatedOid;
 use rsa::sha2::digest::FixedOutputReset;
 use rsa::sha2::{Digest, Sha256, Sha384, Sha512};
-use rustls::SignatureScheme;
-use x509_parser::signature_algorithm::RsaSsaPssParams;
-use x509_parser::x509::{AlgorithmIdentifier, SubjectPublicKeyInfo};
 
-use super::der::{INTEGER, Reader};
+use super::algorithm::{Algorithm, Hash, identifier};
+use super::der::{INTEGER, Reader, dotted};
+
+const NULL: &[u8] = &[5, 0];
 
 /// Go refuses every operation with a smaller RSA key.
 pub const MIN_RSA_BITS: usize = 1024;
@@ -18,102 +18,6 @@ pub const MIN_RSA_BITS: usize = 1024;
 pub const MAX_SERVED_RSA_BITS: usize = 8192;
 /// A bound on our own work: verifying takes time that grows with the square of the size.
 const MAX_RSA_BITS: usize = 32768;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Hash {
-    Sha256,
-    Sha384,
-    Sha512,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Algorithm {
-    RsaPkcs1(Hash),
-    RsaPss(Hash),
-    Ecdsa(Hash),
-    Ed25519,
-}
-
-/// The handshake signatures that we offer, in Go's order.
-pub const SCHEMES: [(SignatureScheme, Algorithm); 10] = [
-    (
-        SignatureScheme::RSA_PSS_SHA256,
-        Algorithm::RsaPss(Hash::Sha256),
-    ),
-    (
-        SignatureScheme::ECDSA_NISTP256_SHA256,
-        Algorithm::Ecdsa(Hash::Sha256),
-    ),
-    (SignatureScheme::ED25519, Algorithm::Ed25519),
-    (
-        SignatureScheme::RSA_PSS_SHA384,
-        Algorithm::RsaPss(Hash::Sha384),
-    ),
-    (
-        SignatureScheme::RSA_PSS_SHA512,
-        Algorithm::RsaPss(Hash::Sha512),
-    ),
-    (
-        SignatureScheme::RSA_PKCS1_SHA256,
-        Algorithm::RsaPkcs1(Hash::Sha256),
-    ),
-    (
-        SignatureScheme::RSA_PKCS1_SHA384,
-        Algorithm::RsaPkcs1(Hash::Sha384),
-    ),
-    (
-        SignatureScheme::RSA_PKCS1_SHA512,
-        Algorithm::RsaPkcs1(Hash::Sha512),
-    ),
-    (
-        SignatureScheme::ECDSA_NISTP384_SHA384,
-        Algorithm::Ecdsa(Hash::Sha384),
-    ),
-    (
-        SignatureScheme::ECDSA_NISTP521_SHA512,
-        Algorithm::Ecdsa(Hash::Sha512),
-    ),
-];
-
-impl Algorithm {
-    /// The error is the name of an algorithm that Go refuses.
-    pub fn of_certificate(id: &AlgorithmIdentifier) -> Result<Self, String> {
-        Ok(match id.algorithm.to_id_string().as_str() {
-            "1.2.840.113549.1.1.11" => Self::RsaPkcs1(Hash::Sha256),
-            "1.2.840.113549.1.1.12" => Self::RsaPkcs1(Hash::Sha384),
-            "1.2.840.113549.1.1.13" => Self::RsaPkcs1(Hash::Sha512),
-            "1.2.840.113549.1.1.10" => {
-                Self::RsaPss(pss_hash(id).ok_or("RSA-PSS with unusual parameters")?)
-            }
-            "1.2.840.10045.4.3.2" => Self::Ecdsa(Hash::Sha256),
-            "1.2.840.10045.4.3.3" => Self::Ecdsa(Hash::Sha384),
-            "1.2.840.10045.4.3.4" => Self::Ecdsa(Hash::Sha512),
-            "1.3.101.112" if id.parameters.is_none() => Self::Ed25519,
-            "1.2.840.113549.1.1.4" => return Err("MD5".into()),
-            "1.2.840.113549.1.1.5" | "1.3.14.3.2.29" | "1.2.840.10045.4.1" => {
-                return Err("SHA-1".into());
-            }
-            "1.2.840.113549.1.1.14" | "1.2.840.10045.4.3.1" => return Err("SHA-224".into()),
-            "1.3.101.113" => return Err("Ed448".into()),
-            other => return Err(format!("the algorithm {other}")),
-        })
-    }
-}
-
-/// Go takes PSS only with one hash throughout, and a salt as long as that hash.
-fn pss_hash(id: &AlgorithmIdentifier) -> Option<Hash> {
-    let parameters = RsaSsaPssParams::try_from(id.parameters.as_ref()?).ok()?;
-    let mask = parameters.mask_gen_algorithm().ok()?;
-    let usual = mask.mgf.to_id_string() == "1.2.840.113549.1.1.8"
-        && mask.hash == *parameters.hash_algorithm_oid()
-        && parameters.trailer_field() == 1;
-    match (mask.hash.to_id_string().as_str(), parameters.salt_length()) {
-        ("2.16.840.1.101.3.4.2.1", 32) if usual => Some(Hash::Sha256),
-        ("2.16.840.1.101.3.4.2.2", 48) if usual => Some(Hash::Sha384),
-        ("2.16.840.1.101.3.4.2.3", 64) if usual => Some(Hash::Sha512),
-        _ => None,
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum KeyKind {
@@ -147,42 +51,45 @@ pub enum Rejection {
 
 impl PublicKey {
     /// The error completes the sentence "the certificate ...".
-    pub fn parse(info: &SubjectPublicKeyInfo) -> Result<Self, String> {
-        let bytes = info.subject_public_key.data.to_vec();
-        let parameters = info.algorithm.parameters.as_ref();
-        let point =
-            |kind, size: usize| (bytes.len() == 1 + 2 * size && bytes[0] == 4).then_some(kind);
-        let kind = match info.algorithm.algorithm.to_id_string().as_str() {
-            "1.2.840.113549.1.1.1" => rsa_parts(&bytes)
-                .filter(|_| parameters.is_some_and(|null| null.as_null().is_ok()))
-                .map(|(modulus, _)| KeyKind::Rsa {
-                    bits: modulus.len() * 8 - modulus[0].leading_zeros() as usize,
-                }),
-            "1.2.840.10045.2.1" => {
-                let curve = parameters.and_then(|curve| curve.as_oid().ok());
-                match curve
-                    .ok_or("spells out its elliptic curve instead of naming it")?
-                    .to_id_string()
-                    .as_str()
-                {
-                    "1.3.132.0.33" => point(KeyKind::P224, 28),
-                    "1.2.840.10045.3.1.7" => point(KeyKind::P256, 32),
-                    "1.3.132.0.34" => point(KeyKind::P384, 48),
-                    "1.3.132.0.35" => point(KeyKind::P521, 66),
-                    other => {
-                        return Err(format!(
-                            "has a key on the unsupported elliptic curve {other}"
-                        ));
-                    }
-                }
+    pub fn parse(info: &[u8]) -> Result<Self, String> {
+        const MALFORMED: &str = "has a malformed or compressed public key";
+        let split =
+            |mut fields: Reader<'_>| Some((fields.whole()?.to_vec(), fields.bytes()?.to_vec()));
+        let (algorithm, bytes) = Reader(info).sequence().and_then(split).ok_or(MALFORMED)?;
+        let (oid, parameters) = identifier(&algorithm).ok_or(MALFORMED)?;
+        macro_rules! point {
+            ($curve:ident, $kind:ident) => {
+                (bytes.starts_with(&[4]) && $curve::PublicKey::from_sec1_bytes(&bytes).is_ok())
+                    .then_some(KeyKind::$kind)
+            };
+        }
+        let kind = match oid.as_str() {
+            "1.2.840.113549.1.1.1" => {
+                rsa_parts(&bytes)
+                    .filter(|_| parameters == NULL)
+                    .map(|(modulus, _)| KeyKind::Rsa {
+                        bits: modulus.len() * 8 - modulus[0].leading_zeros() as usize,
+                    })
             }
+            "1.2.840.10045.2.1" => match Reader(parameters).oid().map(dotted).as_deref() {
+                Some("1.3.132.0.33") => point!(p224, P224),
+                Some("1.2.840.10045.3.1.7") => point!(p256, P256),
+                Some("1.3.132.0.34") => point!(p384, P384),
+                Some("1.3.132.0.35") => point!(p521, P521),
+                Some(other) => {
+                    return Err(format!(
+                        "has a key on the unsupported elliptic curve {other}"
+                    ));
+                }
+                None => return Err("spells out its elliptic curve instead of naming it".into()),
+            },
             "1.3.101.112" => {
-                (parameters.is_none() && bytes.len() == 32).then_some(KeyKind::Ed25519)
+                (parameters.is_empty() && bytes.len() == 32).then_some(KeyKind::Ed25519)
             }
             _ => Some(KeyKind::Other),
         };
         Ok(Self {
-            kind: kind.ok_or("has a malformed or compressed public key")?,
+            kind: kind.ok_or(MALFORMED)?,
             bytes,
         })
     }
