@@ -128,10 +128,12 @@ class Webhook:
         self.cluster.kubelet.set_state(backend.pod, state)
         if self.service not in (service["metadata"]["name"] for service in self.api.items("Service")):
             return
-        expected = [] if state in ("Succeeded", "Failed", "Evicted") else [state == "Ready"]
+        # The controller may leave a finished pod's endpoint in place, as one that is not ready.
+        finished = state in ("Succeeded", "Failed", "Evicted")
+        expected = [[], [False]] if finished else [[state == "Ready"]]
         self.api.wait_all(
             "EndpointSlice",
-            lambda slices: _readiness(slices, backend.name) == expected,
+            lambda slices: _readiness(slices, backend.name) in expected,
             labelSelector=f"kubernetes.io/service-name={self.service}",
         )
 
