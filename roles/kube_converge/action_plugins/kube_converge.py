@@ -206,10 +206,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     def _start_job(self, arguments: str) -> dict[str, Any]:
         """Ansible's job runner takes only a module, so library/kube_converge.py starts the binary."""
         binary = self._with_binary(LOCATE, b"\n", "found")
-        module_args = {"binary": binary, "arguments": arguments}
-        return dict(
-            self._execute_module(module_args=module_args, task_vars=self._vars, wrap_async=True)
-        )
+        module_args = {**json.loads(arguments), "_ansible_kube_converge_binary": binary}
+        return dict(self._execute_module(module_args=module_args, task_vars=self._vars, wrap_async=True))
 
     def _with_binary(self, action: str, data: bytes, expected: str) -> str:
         """Find the host's binary, uploading it if need be, and return the answer of `action`."""
@@ -310,10 +308,10 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         ssh_args = " ".join(self.get_connection_option(name) or "" for name in options)
         if re.search(r"(^|\s)-t+(\s|$)|RequestTTY[= ]+(yes|force)", ssh_args, re.IGNORECASE):
             return False
-        if become := self._connection.become:
-            # Other methods, and any local password prompt, take over standard input.
-            if become.name != "sudo" or (self._is_local() and become.get_option("become_pass")):
-                return False
+        # Methods other than sudo, and any local password prompt, take over standard input.
+        become = self._connection.become
+        if become and (become.name != "sudo" or (self._is_local() and become.get_option("become_pass"))):
+            return False
         return bool(self._connection.has_pipelining)
 
     def _is_local(self) -> bool:

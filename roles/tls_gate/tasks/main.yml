@@ -23,7 +23,7 @@
     state: present
     return_resources: true
     namespace: "{{ tls_gate_namespace }}"
-    timeout: 30
+    timeout: "{{ tls_gate_timeout }}"
     kubeconfig: "{{ tls_gate_kubeconfig or omit }}"
     context: "{{ tls_gate_context or omit }}"
   register: tls_gate_lookup

@@ -1,0 +1,11 @@
+---
+namespace: converge
+name: k8s
+version: 0.1.0
+readme: README.md
+authors: [The kube-converge contributors]
+description: Wait until a Kubernetes cluster really works
+license: [Apache-2.0]
+tags: [infrastructure, kubernetes, k3s, metallb, webhook]
+# Galaxy requires this key. scripts/package --repository URL fills it in.
+repository: unpublished

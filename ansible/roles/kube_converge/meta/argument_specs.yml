@@ -1,0 +1,1 @@
+../../../../roles/kube_converge/meta/argument_specs.yml

@@ -1,0 +1,1 @@
+../../../../roles/metallb/defaults/main.yml

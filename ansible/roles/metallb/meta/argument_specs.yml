@@ -1,0 +1,1 @@
+../../../../roles/metallb/meta/argument_specs.yml

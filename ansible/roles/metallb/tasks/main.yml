@@ -1,0 +1,1 @@
+../../../../roles/metallb/tasks/main.yml

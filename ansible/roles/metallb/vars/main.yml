@@ -1,0 +1,1 @@
+../../../../roles/metallb/vars/main.yml

@@ -1,0 +1,1 @@
+../../../../roles/tls_gate/defaults/main.yml

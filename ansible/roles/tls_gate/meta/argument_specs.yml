@@ -1,0 +1,1 @@
+../../../../roles/tls_gate/meta/argument_specs.yml

@@ -1,0 +1,1 @@
+../../../../roles/tls_gate/tasks/detach.yml

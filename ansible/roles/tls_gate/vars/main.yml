@@ -1,0 +1,1 @@
+../../../../roles/tls_gate/vars/main.yml
