@@ -1,0 +1,32 @@
+from pathlib import Path
+
+import pytest
+
+from testbed import Cluster, Json
+from testbed.playbook import static_binary
+
+
+@pytest.fixture(scope="session", autouse=True)
+def binary() -> Path:
+    return static_binary()
+
+
+@pytest.fixture
+def kubeconfig(cluster: Cluster) -> Json:
+    """An inline kubeconfig, which reaches any host and user without a file."""
+    server = {"server": cluster.server, "certificate-authority-data": cluster.ca.bundle}
+    return {
+        "current-context": "test",
+        "clusters": [{"name": "test", "cluster": server}],
+        "users": [{"name": "test", "user": {"token": cluster.token}}],
+        "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+    }
+
+
+@pytest.fixture
+def gate(kubeconfig: Json) -> Json:
+    """A task that passes at once."""
+    return {
+        "name": "gate",
+        "kube_converge": {"check": "namespace", "name": "default", "kubeconfig": kubeconfig},
+    }

@@ -1,0 +1,104 @@
+"""The module as a playbook sees it, on a local connection."""
+
+import os
+import shutil
+
+from testbed.playbook import command, play
+
+
+def test_a_local_task_runs_the_binary_where_it_lies(gate, binary, tmp_path):
+    outcome = play([gate], "-vvv", env={"HOME": str(tmp_path)}).ok()
+    assert str(binary) in outcome.output
+    assert not list(tmp_path.rglob("kube-converge*"))
+    assert outcome.of("gate")["rc"] == 0
+
+
+def test_an_own_build_without_its_execute_bit_goes_through_the_cache(gate, binary, tmp_path):
+    shutil.copyfile(binary, tmp_path / "own")
+    variables = {"kube_converge_binary": "~/own", "kube_converge_cache_dir": str(tmp_path / "cache")}
+    play([gate], vars=variables, env={"HOME": str(tmp_path)}).ok()
+    assert len(list(tmp_path.glob(f"cache/kube-converge-{os.geteuid()}/*"))) == 1
+
+
+def test_an_own_build_that_is_missing_is_no_reason_to_use_another(gate):
+    failure = play([gate], vars={"kube_converge_binary": "/no/such/file"}).failure
+    assert "kube_converge_binary is /no/such/file" in failure["msg"]
+
+
+def test_module_defaults_and_templated_values(kubeconfig):
+    task = {
+        "kube_converge": {
+            "check": "namespace",
+            "name": "{{ item }}",
+            "timeout": "{{ 60 }}",
+            "id": "{{ omit }}",
+        }
+    }
+    defaults = {"kube_converge": {"kubeconfig": kubeconfig}}
+    play([task | {"loop": ["default", "kube-system"]}], "--check", module_defaults=defaults).ok()
+
+
+def test_yaml_dates_and_vault_values_arrive_as_text(cluster, tmp_path):
+    cluster.namespace("2031-02-03")
+    (tmp_path / "password").write_text("password")
+    vault = f"--vault-password-file={tmp_path}/password"
+    secret = command("ansible-vault", "encrypt_string", vault, cluster.token).replace("\n", "\n    ")
+    tasks = f"""
+- kube_converge:
+    check: namespace
+    name: 2031-02-03
+    host: {cluster.server}
+    ca_cert: {cluster.ca.cert_file}
+    api_key: {secret}
+"""
+    assert cluster.token not in play(tasks, vault, "-vvvv").ok().output
+
+
+def test_secrets_stay_out_of_the_most_verbose_output(cluster, kubeconfig, gate):
+    misspelt = {"kube_converge": {"check": "namespace", "nmae": "default", "api_key": cluster.token}}
+    role = {"kube_converge_kubeconfig": kubeconfig, "kube_converge_checks": [{"check": "api"}]}
+    outcome = play([gate, misspelt], "-vvvvvv", vars=role)
+    assert "nmae" in outcome.failure["msg"]
+    assert outcome.failure["rc"] == 2
+    # Ansible 2.19 quotes the playbook around a failed task, which is why real ones use variables.
+    assert cluster.token not in "".join(
+        line for line in outcome.output.splitlines() if not line[:1].isdigit()
+    )
+
+
+def test_warnings_are_shown_and_no_log_hides_the_result(gate):
+    absent = gate["kube_converge"] | {"timeout": 0}
+    optional = {"kube_converge": absent | {"name": "optional", "required": False}}
+    hidden = {"kube_converge": absent | {"name": "hush-hush"}, "no_log": True}
+    outcome = play([optional, {"block": [hidden]}])
+    assert any("WARNING" in line and "optional" in line for line in outcome.output.splitlines())
+    assert "censored" in outcome.failure
+    assert "hush-hush" not in outcome.output
+
+
+def test_text_from_the_cluster_is_never_run_as_a_template(api, gate):
+    api.create(
+        {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"b": "{{ 6 * 7 }}"}}
+    )
+    read = {
+        "check": "resource",
+        "kind": "cm",
+        "name": "a",
+        "namespace": api.namespace,
+        "return_resources": True,
+    }
+    tasks = [
+        {"kube_converge": gate["kube_converge"] | read, "register": "found"},
+        {"name": "show", "debug": {"msg": "is {{ found.resources[0].data.b }}"}},
+    ]
+    assert play(tasks).ok().of("show")["msg"] == "is {{ 6 * 7 }}"
+
+
+def test_the_role_refuses_an_empty_list_of_checks():
+    assert "checks" in play(vars={"kube_converge_checks": []}).failure["msg"]
+
+
+def test_the_binary_is_also_a_plain_binary_module(gate, binary, tmp_path):
+    shutil.copy(binary, tmp_path / "kube_converge")
+    outcome = play([gate], roles=[], env={"ANSIBLE_LIBRARY": str(tmp_path)}).ok()
+    assert outcome.of("gate")["converged"] is True

@@ -1,0 +1,94 @@
+"""A host to log in to: a real sshd on loopback, with its own accounts, sudo rules and scratch disks."""
+
+import os
+import shutil
+import socket
+import subprocess
+from pathlib import Path
+
+from .api import Json
+from .network import free_port, require_isolation
+from .processes import eventually, scratch, spawn
+
+PASSWORD = "correct-horse"
+
+# deploy has plain sudo, asked needs its password and strict a terminal. app is only ever become.
+_USERS = {"root": 0, "deploy": 4001, "asked": 4002, "strict": 4003, "app": 4004}
+_SUDOERS = """Defaults !fqdn, !lecture, !syslog, timestamp_timeout=0
+Defaults:strict requiretty
+root,deploy,strict ALL=(ALL) NOPASSWD: ALL
+asked ALL=(ALL) ALL
+"""
+# Every mount is private to the host, so this machine's accounts and files are not touched.
+_BOOT = """
+for file in passwd group shadow sudoers; do mount --bind "$1/$file" "/etc/$file"; done
+mount -t tmpfs -o mode=755 tmpfs /run
+mkdir /run/sshd
+cp -r "$1/ssh" /run/ssh
+chmod 755 /run/ssh
+for directory in /home /tmp /var/tmp /dev/shm; do mount -t tmpfs tmpfs "$directory"; done
+chmod 755 /home
+for user in $2; do install -d -m 700 -o "$user" "/home/$user"; done
+exec "$3" -D -e -f /run/ssh/config
+"""
+
+
+class SshHost:
+    def __init__(self) -> None:
+        require_isolation()
+        if Path("/proc/self/uid_map").read_text().split()[2] == "1":
+            raise RuntimeError("the SSH tests switch between users, which takes the real root: use sudo")
+        self.port = free_port()
+        self._files = scratch("sshd")
+        self._write_files()
+        namespaces = ["unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
+        boot = ["sh", "-ec", _BOOT, "boot", str(self._files), " ".join(_USERS), str(shutil.which("sshd"))]
+        with (self._files / "log").open("w") as log:
+            self._process = spawn([*namespaces, *boot], stderr=log)
+        eventually(self._listening, "sshd")
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+    def variables(self, user: str = "deploy") -> Json:
+        """Ansible's inventory variables for logging in."""
+        return {
+            "ansible_connection": "ssh",
+            "ansible_host": "127.0.0.1",
+            "ansible_port": self.port,
+            "ansible_user": user,
+            "ansible_ssh_private_key_file": str(self._files / "ssh/key"),
+            "ansible_ssh_common_args": f"-F none -o UserKnownHostsFile={self._files}/known_hosts",
+            "ansible_python_interpreter": "/no/python/here",
+        }
+
+    def sh(self, script: str) -> str:
+        """Runs a script as root among the host's files."""
+        enter = ["nsenter", f"--mount=/proc/{self._process.pid}/ns/mnt"]
+        return subprocess.check_output([*enter, "sh", "-ec", script], text=True).strip()
+
+    def _write_files(self) -> None:
+        (self._files / "ssh").mkdir(parents=True)
+        key = self._files / "ssh/key"
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+        hashed = subprocess.check_output(["openssl", "passwd", "-6", PASSWORD], text=True).strip()
+        accounts = _USERS | {"sshd": 4100}
+        files = {
+            "passwd": "".join(f"{name}:x:{n}:{n}::/home/{name}:/bin/sh\n" for name, n in accounts.items()),
+            "group": "".join(f"{name}:x:{n}:\n" for name, n in accounts.items()) + "tty:x:5:\n",
+            "shadow": "".join(f"{name}:{hashed}:19000:0:99999:7:::\n" for name in accounts),
+            "sudoers": _SUDOERS,
+            "known_hosts": f"[127.0.0.1]:{self.port} {key.with_suffix('.pub').read_text()}",
+            "ssh/config": f"ListenAddress 127.0.0.1:{self.port}\nHostKey /run/ssh/key\nPidFile none\n"
+            "AuthorizedKeysFile /run/ssh/key.pub\nMaxSessions 50\nMaxStartups 50\n"
+            "Subsystem sftp internal-sftp\n",
+        }
+        for name, text in files.items():
+            (self._files / name).write_text(text)
+            os.chmod(self._files / name, 0o644)
+
+    def _listening(self) -> bool:
+        assert self._process.poll() is None, (self._files / "log").read_text()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
