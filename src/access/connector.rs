@@ -41,6 +41,11 @@ impl Route {
         })
     }
 
+    /// The host that is dialled.
+    pub fn first_hop(&self) -> &str {
+        &self.proxy.as_ref().unwrap_or(&self.server).host
+    }
+
     /// Plain HTTP is handed to an HTTP proxy request by request, with no tunnel.
     pub fn forwarding_proxy(&self) -> Option<&Url> {
         self.proxy

@@ -1,6 +1,5 @@
 //! What proves to the server who we are, and what proves to us who it is.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use base64::Engine;
@@ -8,9 +7,9 @@ use base64::engine::general_purpose::STANDARD;
 use http::HeaderValue;
 use rustls::ClientConfig;
 
-use super::files;
 use super::profile::{Cluster, Profile, User};
 use super::renewal::Renewal;
+use super::token_file::TokenFile;
 use super::url::Url;
 use crate::tls::{self, Identity, Roots};
 
@@ -22,17 +21,14 @@ pub struct Pass {
 
 pub enum Credentials {
     Fixed(Arc<Pass>),
-    /// Read for each request, since the kubelet and others replace such files.
-    TokenFile {
-        path: PathBuf,
-        fallback: Arc<Pass>,
-    },
+    TokenFile(TokenFile, Arc<ClientConfig>),
     Plugin(Box<Renewal>),
 }
 
 impl Credentials {
     pub fn new(
         profile: &Profile,
+        identity: Option<Identity>,
         server: &Url,
         warnings: &mut Vec<String>,
     ) -> Result<Self, String> {
@@ -52,7 +48,7 @@ impl Credentials {
             .map(|pem| pem.load())
             .transpose()?;
         let roots = roots(cluster, authority.as_deref())?;
-        let tls = Arc::new(tls::client_config(roots.clone(), identity(user)?)?);
+        let tls = Arc::new(tls::client_config(roots.clone(), identity)?);
 
         if let Some(plugin) = user.plugin.as_ref().filter(|_| !user.has_own_credentials()) {
             let request = plugin.request(cluster, authority.as_deref())?;
@@ -70,30 +66,19 @@ impl Credentials {
             ),
             None => login.and_then(|login| secret_header(&basic(login))),
         };
-        let pass = Arc::new(Pass { authorization, tls });
-        let Some(path) = user.token_file.clone() else {
-            return Ok(Self::Fixed(pass));
-        };
-        if user.token.is_none() {
-            files::read_text("token file", &path)?;
-        }
-        Ok(Self::TokenFile {
-            path,
-            fallback: pass,
+        Ok(match user.token_file.clone() {
+            Some(path) => Self::TokenFile(TokenFile::open(path, authorization)?, tls),
+            None => Self::Fixed(Arc::new(Pass { authorization, tls })),
         })
     }
 
     pub async fn pass(&self) -> Result<Arc<Pass>, String> {
         match self {
             Self::Fixed(pass) => Ok(pass.clone()),
-            Self::TokenFile { path, fallback } => match token_in(path) {
-                Ok(token) => Ok(Arc::new(Pass {
-                    authorization: Some(token),
-                    tls: fallback.tls.clone(),
-                })),
-                Err(_) if fallback.authorization.is_some() => Ok(fallback.clone()),
-                Err(problem) => Err(problem),
-            },
+            Self::TokenFile(file, tls) => Ok(Arc::new(Pass {
+                authorization: Some(file.current()?),
+                tls: tls.clone(),
+            })),
             Self::Plugin(renewal) => renewal.pass().await,
         }
     }
@@ -128,27 +113,6 @@ fn roots(cluster: &Cluster, authority: Option<&[u8]>) -> Result<Option<Roots>, S
             roots => Ok(Some(roots)),
         },
     }
-}
-
-fn identity(user: &User) -> Result<Option<Identity>, String> {
-    let Some(certificate) = &user.certificate else {
-        return Ok(None);
-    };
-    let key = user.key.as_ref().ok_or_else(|| {
-        format!(
-            "{} needs client-key or client-key-data",
-            certificate.origin()
-        )
-    })?;
-    let identity = Identity::from_pem(&certificate.load()?, &key.load()?);
-    identity
-        .map(Some)
-        .map_err(|error| format!("{} with {}: {error}", certificate.origin(), key.origin()))
-}
-
-fn token_in(path: &Path) -> Result<HeaderValue, String> {
-    bearer(&files::read_text("token file", path)?)
-        .map_err(|problem| format!("token file {} {problem}", path.display()))
 }
 
 /// An error continues a sentence about the token.

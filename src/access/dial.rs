@@ -20,6 +20,8 @@ const ANSWER_LIFETIME: Duration = Duration::from_secs(5);
 type Answer = std::result::Result<Vec<SocketAddr>, String>;
 type Lookup = watch::Receiver<Option<(Instant, Answer)>>;
 
+static LOOKUPS: Mutex<BTreeMap<String, Lookup>> = Mutex::new(BTreeMap::new());
+
 /// Connects to a name or an IP address. A name that cannot be resolved is `ErrorKind::NotFound`.
 pub async fn dial(host: &str, port: u16) -> Result<TcpStream> {
     let mut addresses = resolve(host.trim_matches(['[', ']'])).await?;
@@ -80,7 +82,6 @@ async fn resolve(host: &str) -> Result<Vec<SocketAddr>> {
 
 /// One look-up at a time for each name, however many attempts give up on it.
 fn lookup(host: &str) -> Result<Lookup> {
-    static LOOKUPS: Mutex<BTreeMap<String, Lookup>> = Mutex::new(BTreeMap::new());
     let mut lookups = LOOKUPS.lock().unwrap_or_else(PoisonError::into_inner);
     lookups.retain(|_, lookup| match &*lookup.borrow() {
         Some((at, answer)) => answer.is_ok() && at.elapsed() < ANSWER_LIFETIME,
@@ -98,6 +99,13 @@ fn lookup(host: &str) -> Result<Lookup> {
     })?;
     lookups.insert(host.to_owned(), lookup.clone());
     Ok(lookup)
+}
+
+pub fn is_resolving(host: &str) -> bool {
+    let lookups = LOOKUPS.lock().unwrap_or_else(PoisonError::into_inner);
+    lookups
+        .get(host)
+        .is_some_and(|lookup| lookup.borrow().is_none())
 }
 
 fn ask_libc(host: &str) -> Answer {

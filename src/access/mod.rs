@@ -7,6 +7,7 @@ mod connector;
 mod credentials;
 mod dial;
 mod environment;
+mod expiry;
 mod files;
 mod kubeconfig;
 mod options;
@@ -19,6 +20,7 @@ mod renewal;
 mod source;
 #[cfg(test)]
 mod tests;
+mod token_file;
 mod transport;
 mod trouble;
 mod tunnel;
@@ -54,7 +56,8 @@ pub struct Access {
     pub server: String,
     /// The context's or the service account's namespace.
     pub namespace: Option<String>,
-    /// The best name for the user that is known without asking the cluster.
+    /// The best name for the user that is known without asking the cluster, for the message
+    /// about a 401. It notes credentials that have expired.
     pub user: String,
     pub warnings: Vec<String>,
     transport: Arc<Transport>,
@@ -74,9 +77,18 @@ impl Access {
         let in_source = |problem| Error::Invalid(format!("{}: {problem}", profile.source));
         let mut warnings = profile.warnings.clone();
         let server = profile.cluster.url(&mut warnings).map_err(in_source)?;
-        let proxy =
-            proxy::choose(&server, &profile.cluster, &options, environment).map_err(in_source)?;
-        let credentials = Credentials::new(&profile, &server, &mut warnings).map_err(in_source)?;
+        let proxy = proxy::choose(
+            &server,
+            &profile.cluster,
+            &options,
+            environment,
+            &mut warnings,
+        )
+        .map_err(in_source)?;
+        let identity = profile.user.identity().map_err(in_source)?;
+        let user = expiry::describe(&profile.user, identity.as_ref(), jiff::Timestamp::now());
+        let credentials =
+            Credentials::new(&profile, identity, &server, &mut warnings).map_err(in_source)?;
         let headers = transport::fixed_headers(&profile.user.impersonation).map_err(in_source)?;
         let address = server.to_string();
         let route = Route::new(server, proxy, profile.cluster.tls_server_name.as_deref())
@@ -85,7 +97,7 @@ impl Access {
             source: profile.source,
             server: address,
             namespace: profile.namespace,
-            user: profile.user.name,
+            user,
             warnings,
             transport: Arc::new(Transport::new(route, credentials, headers)),
         })
@@ -97,8 +109,12 @@ impl Access {
             .client(self.namespace.as_deref().unwrap_or("default"))
     }
 
-    /// Why requests are silent, if they are held up by a credential plugin and not by the cluster.
+    /// Why requests are silent, if they are held up before they reach the cluster.
     pub fn held_up_by(&self) -> Option<String> {
-        self.transport.credentials.held_up_by()
+        let resolving = || {
+            let host = self.transport.route.first_hop();
+            dial::is_resolving(host).then(|| format!("cannot resolve {host}: no answer from DNS"))
+        };
+        self.transport.credentials.held_up_by().or_else(resolving)
     }
 }

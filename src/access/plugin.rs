@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
@@ -91,7 +92,8 @@ impl Plugin {
 
     /// An error continues a sentence about the plugin.
     pub async fn run(&self, request: &str, limit: Duration) -> Result<Answer, String> {
-        let mut child = (Command::new(&self.command).args(&self.arguments))
+        let mut child = Command::new(self.program())
+            .args(&self.arguments)
             .envs(self.variables.iter().cloned())
             .env("KUBERNETES_EXEC_INFO", request)
             .stdin(Stdio::null())
@@ -127,6 +129,23 @@ impl Plugin {
         } else {
             format!("{problem}: {said}")
         })
+    }
+
+    /// As in kubectl, our own PATH is searched, even if the plugin is given another.
+    fn program(&self) -> PathBuf {
+        let is_program = |path: &PathBuf| {
+            path.metadata()
+                .is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
+        };
+        let is_bare = self.command.components().count() == 1;
+        let path = std::env::var_os("PATH")
+            .filter(|_| is_bare)
+            .unwrap_or_default();
+        std::env::split_paths(&path)
+            .filter(|directory| directory.is_absolute())
+            .map(|directory| directory.join(&self.command))
+            .find(is_program)
+            .unwrap_or_else(|| self.command.clone())
     }
 
     fn cannot_start(&self, error: &io::Error) -> String {

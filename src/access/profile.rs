@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::files;
 use super::plugin::Plugin;
 use super::url::Url;
+use crate::tls::Identity;
 
 #[derive(Default)]
 pub struct Profile {
@@ -91,6 +92,26 @@ impl User {
         Self {
             name: "anonymous".into(),
             ..Self::default()
+        }
+    }
+
+    pub fn identity(&self) -> Result<Option<Identity>, String> {
+        let Some(certificate) = &self.certificate else {
+            return Ok(None);
+        };
+        let Some(key) = &self.key else {
+            return Err(format!(
+                "{} needs client-key or client-key-data",
+                certificate.origin()
+            ));
+        };
+        match Identity::from_pem(&certificate.load()?, &key.load()?) {
+            Ok(identity) => Ok(Some(identity)),
+            Err(error) => Err(format!(
+                "{} with {}: {error}",
+                certificate.origin(),
+                key.origin()
+            )),
         }
     }
 

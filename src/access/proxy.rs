@@ -16,6 +16,7 @@ pub fn choose(
     cluster: &Cluster,
     options: &Options,
     environment: &Environment,
+    warnings: &mut Vec<String>,
 ) -> Result<Option<Url>, String> {
     if options
         .no_proxy
@@ -24,12 +25,19 @@ pub fn choose(
     {
         return Ok(None);
     }
-    let chosen = (options.proxy.as_deref().map(|url| ("proxy", url)))
-        .or(cluster.proxy.as_deref().map(|url| ("proxy-url", url)))
-        .or_else(|| from_variables(server, environment));
-    let parse =
-        |(setting, url)| Url::parse(url, SCHEMES).map_err(|problem| format!("{setting} {problem}"));
-    chosen.map(parse).transpose()
+    for (setting, url) in [("proxy", &options.proxy), ("proxy-url", &cluster.proxy)] {
+        if let Some(url) = url {
+            return Url::parse(url, SCHEMES)
+                .map(Some)
+                .map_err(|problem| format!("{setting} {problem}"));
+        }
+    }
+    Ok(
+        from_variables(server, environment).and_then(|(variable, url)| {
+            let ignore = |problem| warnings.push(format!("{variable} {problem}, and is ignored"));
+            Url::parse(url, SCHEMES).map_err(ignore).ok()
+        }),
+    )
 }
 
 fn from_variables<'a>(
@@ -114,6 +122,7 @@ mod tests {
             &cluster,
             &Options::new(&connection, &environment),
             &environment,
+            &mut Vec::new(),
         )
         .unwrap()
         .map(|url| url.address())

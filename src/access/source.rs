@@ -48,15 +48,16 @@ pub fn find(options: &Options, environment: &Environment) -> Result<Profile, Err
         .collect();
     let mut hidden = None;
     for path in &usual {
-        match path.metadata() {
-            // Behind a closed directory there may be no file at all.
-            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-                hidden.get_or_insert_with(|| files::unreadable("kubeconfig", path, &error));
-            }
-            _ => match merged(std::slice::from_ref(path), options) {
-                Err(Error::NotYet(_)) => {}
-                found => return found,
-            },
+        // In someone else's home there may be no such directory at all.
+        if let Some(Err(error)) = path.parent().map(Path::metadata)
+            && error.kind() == ErrorKind::PermissionDenied
+        {
+            hidden.get_or_insert_with(|| files::unreadable("kubeconfig", path, &error));
+            continue;
+        }
+        match merged(std::slice::from_ref(path), options) {
+            Err(Error::NotYet(_)) => {}
+            found => return found,
         }
     }
     if options.context.is_none() {

@@ -23,7 +23,7 @@ use super::profile::Impersonation;
 const NOT_IN_A_HEADER_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 pub struct Transport {
-    route: Arc<Route>,
+    pub route: Arc<Route>,
     pub credentials: Credentials,
     headers: HeaderMap,
 }

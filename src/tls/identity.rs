@@ -20,6 +20,11 @@ use super::pem;
 pub struct Identity(pub(super) Arc<CertifiedKey>);
 
 impl Identity {
+    /// When the certificate expires.
+    pub fn not_after(&self) -> Option<jiff::Timestamp> {
+        Some(Certificate::parse(self.0.cert.first()?).ok()?.not_after)
+    }
+
     /// Either input may hold other blocks too. No error quotes either.
     pub fn from_pem(certificate: &[u8], key: &[u8]) -> Result<Self, String> {
         let blocks = pem::blocks(certificate).into_iter();

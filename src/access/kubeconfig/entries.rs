@@ -23,8 +23,8 @@ pub fn cluster(fields: &Fields) -> Result<Cluster, String> {
     })
 }
 
-pub fn user(name: &str, fields: &Fields, warnings: &mut Vec<String>) -> Result<User, String> {
-    let basic = match (fields.text("username")?, fields.text("password")?) {
+pub fn user(name: &str, fields: &Fields) -> Result<User, String> {
+    let basic = match (fields.text("username")?, fields.secret("password")?) {
         (None, None) => None,
         (name, password) => Some((name.unwrap_or_default(), password.unwrap_or_default())),
     };
@@ -32,7 +32,7 @@ pub fn user(name: &str, fields: &Fields, warnings: &mut Vec<String>) -> Result<U
         name: name.to_owned(),
         certificate: fields.pem("client-certificate")?,
         key: fields.pem("client-key")?,
-        token: fields.text("token")?,
+        token: fields.secret("token")?,
         token_file: fields.path("tokenFile")?,
         basic,
         plugin: fields
@@ -55,7 +55,7 @@ pub fn user(name: &str, fields: &Fields, warnings: &mut Vec<String>) -> Result<U
                 fields.place
             ));
         }
-        user.token = user.token.or(Some(id_token(&provider, warnings)?));
+        user.token = user.token.or(Some(id_token(&provider)?));
     }
     Ok(user)
 }
@@ -119,7 +119,7 @@ fn plugin(fields: &Fields) -> Result<Plugin, String> {
 }
 
 /// Refreshing would use up a one-time refresh token, and so mean rewriting the kubeconfig.
-fn id_token(provider: &Fields, warnings: &mut Vec<String>) -> Result<String, String> {
+fn id_token(provider: &Fields) -> Result<String, String> {
     let place = &provider.place;
     if provider.text("name")?.as_deref() != Some("oidc") {
         return Err(format!(
@@ -131,8 +131,6 @@ fn id_token(provider: &Fields, warnings: &mut Vec<String>) -> Result<String, Str
         .map(|config| config.text("id-token"))
         .transpose()?
         .flatten();
-    warnings.push(format!(
-        "the id-token in {place} is used as it is; any kubectl command refreshes it"
-    ));
+
     token.ok_or_else(|| format!("{place} has no id-token; run any kubectl command to fetch one"))
 }

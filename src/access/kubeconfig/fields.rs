@@ -45,6 +45,16 @@ impl<'a> Fields<'a> {
         Ok(Some(text).filter(|text| !text.is_empty()))
     }
 
+    pub fn secret(&self, key: &str) -> Result<Option<String>, String> {
+        match self.text(key)? {
+            Some(text) if text == "REDACTED" || text == "DATA+OMITTED" => Err(format!(
+                "{key} of {} was left out by `kubectl config view`; add --raw",
+                self.place
+            )),
+            text => Ok(text),
+        }
+    }
+
     pub fn flag(&self, key: &str) -> Result<bool, String> {
         match self
             .text(key)
@@ -66,7 +76,7 @@ impl<'a> Fields<'a> {
     /// The file that `key` names, or the content of `key-data`.
     pub fn pem(&self, key: &'static str) -> Result<Option<Pem>, String> {
         let data_key = format!("{key}-data");
-        match (self.path(key)?, self.text(&data_key)?) {
+        match (self.path(key)?, self.secret(&data_key)?) {
             (Some(_), Some(_)) => Err(format!(
                 "{} has both {key} and {data_key}; remove one",
                 self.place

@@ -31,9 +31,20 @@ struct Entry {
 }
 
 impl Kubeconfig {
-    /// Like kubectl, this reads the first document only.
+    /// Like kubectl, this reads the first document, whatever follows it.
     pub fn from_bytes(bytes: &[u8], directory: &Path) -> Result<Self, yaml::Error> {
-        match yaml::documents(&yaml::decode(bytes)?)?.first() {
+        let text = yaml::decode(bytes)?;
+        let documents = yaml::documents(&text).or_else(|error| {
+            let starts = text
+                .match_indices("\n---")
+                .take(2)
+                .map(|(end, _)| yaml::documents(&text[..end]));
+            starts
+                .flatten()
+                .find(|found| !found.is_empty())
+                .ok_or(error)
+        })?;
+        match documents.first() {
             Some(first) => Self::from_value(&first.value, directory).map_err(yaml::Error::new),
             None => Ok(Self::default()),
         }
@@ -143,7 +154,7 @@ impl Kubeconfig {
 
         let user_name = context.text("user")?.unwrap_or_default();
         match find(&self.users, "user", &user_name)? {
-            Some(user) => profile.user = entries::user(&user_name, &user, &mut profile.warnings)?,
+            Some(user) => profile.user = entries::user(&user_name, &user)?,
             None if user_name.is_empty() => {}
             None => profile.warnings.push(format!(
                 "{source}: {}",

@@ -144,10 +144,12 @@ async fn a_token_file_is_read_for_each_request() {
     assert_eq!(authorization(&access).await.unwrap(), "Bearer first");
     let path = host.write("token", "\u{feff}second");
     assert_eq!(authorization(&access).await.unwrap(), "Bearer second");
-    std::fs::remove_file(&path).unwrap();
+    host.write("token", "");
+    assert_eq!(authorization(&access).await.unwrap(), "Bearer second");
+    let fresh = host.resolve(&at(&config)).unwrap();
     assert_eq!(
-        authorization(&access).await.unwrap_err(),
-        format!("cannot read token file {path}: it does not exist")
+        authorization(&fresh).await.unwrap_err(),
+        format!("token file {path} is empty")
     );
 }
 
