@@ -3,6 +3,7 @@
 mod error;
 mod file;
 mod json;
+mod lenient;
 mod parse;
 mod scalar;
 #[cfg(test)]

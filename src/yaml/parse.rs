@@ -8,8 +8,8 @@ use std::{
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Span, Tag};
 
 use super::{
-    Dialect, Entry, Error, MAX_ALIASED_VALUES, MAX_BYTES, MAX_DEPTH, Node, Position, scalar,
-    tree::Content,
+    Dialect, Entry, Error, MAX_ALIASED_VALUES, MAX_BYTES, MAX_DEPTH, Node, Position, lenient,
+    scalar, tree::Content,
 };
 
 /// The root of every document that is not empty.
@@ -23,9 +23,16 @@ pub fn parse(text: &str, dialect: Dialect) -> Result<Vec<Node>, Error> {
     let text = text
         .trim_start_matches('\u{feff}')
         .replace("\n\u{feff}", "\n");
+    build(&text, dialect).or_else(|error| match lenient::reindent(&text) {
+        Some(mended) => build(&mended, dialect),
+        None => Err(error),
+    })
+}
+
+fn build(text: &str, dialect: Dialect) -> Result<Vec<Node>, Error> {
     let mut builder = Builder::new(dialect);
-    for event in Parser::new_from_str(&text) {
-        let (event, span) = event.map_err(|error| explain(&error, &text))?;
+    for event in Parser::new_from_str(text) {
+        let (event, span) = event.map_err(|error| explain(&error, text))?;
         builder.take(event, span)?;
     }
     Ok(builder.roots)
@@ -149,18 +156,11 @@ impl Builder {
         let typed = is_typed
             .then(|| scalar::resolve(&text, self.dialect))
             .flatten();
-        let start = position(span.start);
-        // A block scalar's span reaches into the line that ends it.
-        let last_line = match style {
-            ScalarStyle::Literal | ScalarStyle::Folded => span.end.line().saturating_sub(1),
-            _ => span.end.line(),
-        };
         let tag = tag
             .filter(|tag| !tag.is_yaml_core_schema())
             .map(|tag| tag.suffix.clone());
         Node {
-            start,
-            last_line: last_line.max(start.line),
+            start: position(span.start),
             content: Rc::new(Content::Scalar { text, typed, tag }),
         }
     }
@@ -182,7 +182,6 @@ impl Builder {
         }
         let here = Node {
             start,
-            last_line: start.line,
             content: node.content,
         };
         self.finish(here, weight, 0);
@@ -193,9 +192,6 @@ impl Builder {
         let Some(open) = self.open.pop() else {
             return Ok(());
         };
-        // An omitted value is placed at whatever follows it.
-        let last_written = open.children.iter().rfind(|child| !child.is_null());
-        let last_line = last_written.map_or(open.start.line, |child| child.last_line);
         let content = if is_mapping {
             Content::Mapping(entries(&open.children, self.dialect)?)
         } else {
@@ -203,7 +199,6 @@ impl Builder {
         };
         let node = Node {
             start: open.start,
-            last_line,
             content: Rc::new(content),
         };
         self.finish(node, open.weight, open.anchor);

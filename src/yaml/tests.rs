@@ -143,3 +143,11 @@ fn files_that_cannot_be_read() {
     file.set_len(MAX_BYTES as u64 + 1).unwrap();
     assert_eq!(refusal(&path), "larger than the limit of 64 MiB");
 }
+
+#[test]
+fn quotes_and_brackets_may_go_on_at_any_indentation() {
+    let text = "a:\n  - k: \"one\n  two\"\n    s: |\n      x: \"\n      y\n    l: [ # it's\n  'p''\nq', it's,\n]\n    m: {\n    b: 1\n    }\n";
+    let item = json!({"k": "one two", "s": "x: \"\ny\n", "l": ["p' q", "it's"], "m": {"b": 1}});
+    assert_eq!(values(text), [json!({"a": [item]})]);
+    assert!(error(&format!("{text}b: c: d")).starts_with("line 14, column 5"));
+}

@@ -26,8 +26,6 @@ impl Position {
 #[derive(Clone, Debug)]
 pub struct Node {
     pub start: Position,
-    /// The last line that holds a part of this node.
-    pub last_line: usize,
     pub(super) content: Rc<Content>,
 }
 
@@ -93,6 +91,18 @@ impl Node {
 
     pub fn get(&self, key: &str) -> Option<&Node> {
         self.entry(key).map(|entry| &entry.value)
+    }
+
+    /// This node and all below it, parents first.
+    pub fn descendants(&self) -> impl Iterator<Item = &Node> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            let node = pending.pop()?;
+            pending.extend(node.items().unwrap_or_default().iter().rev());
+            let entries = node.entries().unwrap_or_default();
+            pending.extend(entries.iter().rev().map(|entry| &entry.value));
+            Some(node)
+        })
     }
 
     pub fn to_json(&self) -> Value {
