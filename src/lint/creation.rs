@@ -1,0 +1,228 @@
+//! What the tasks just before a check have put into the cluster.
+
+use serde_json::Value;
+
+use super::{
+    Context,
+    attempt::{nothing_found, passes},
+};
+use crate::playbook::{Call, Task, is_one_of, jinja::is_templated};
+
+/// How many tasks back still counts as just before.
+const RECENT: usize = 8;
+
+/// An object that a task names. A missing part is unknown.
+#[derive(Clone, Copy, Default)]
+pub struct Object<'a> {
+    pub kind: Option<&'a str>,
+    pub name: Option<&'a str>,
+    pub namespace: Option<&'a str>,
+}
+
+impl<'a> Object<'a> {
+    /// From the `kind`, `name` and `namespace` options of a task.
+    pub fn in_options(task: &'a Task) -> Self {
+        Object {
+            kind: task.option_text("kind"),
+            name: task.option_text("name"),
+            namespace: task.option_text("namespace"),
+        }
+    }
+
+    pub fn in_call(call: &'a Call) -> Self {
+        Object {
+            kind: call.resource(),
+            name: call.name(),
+            namespace: call.value("namespace"),
+        }
+    }
+
+    fn defined_by(definition: &'a Value, outer: Object<'a>) -> Self {
+        let metadata = &definition["metadata"];
+        Object {
+            kind: definition["kind"].as_str().or(outer.kind),
+            name: metadata["name"].as_str().or(outer.name),
+            namespace: metadata["namespace"].as_str().or(outer.namespace),
+        }
+    }
+
+    /// Whether it is, or may be, of one of these lower-case kinds.
+    fn may_be_kind(&self, kinds: &str) -> bool {
+        self.kind
+            .is_none_or(|kind| is_templated(kind) || is_one_of(&kind.to_lowercase(), kinds))
+    }
+
+    pub fn may_run_pods(&self) -> bool {
+        self.may_be_kind("deployment deploy statefulset daemonset job replicaset helmchart")
+    }
+
+    pub fn may_share_namespace(&self, other: &Object) -> bool {
+        may_equal(self.namespace, other.namespace)
+    }
+
+    fn is(&self, other: &Object) -> bool {
+        self.name.is_some() && self.name == other.name && self.may_be(other)
+    }
+
+    fn may_be(&self, other: &Object) -> bool {
+        let is_same = may_equal(self.kind, other.kind) && may_equal(self.name, other.name);
+        let is_its_pod = other
+            .kind
+            .is_some_and(|kind| kind.eq_ignore_ascii_case("pod"));
+        self.may_share_namespace(other) && (is_same || (is_its_pod && self.may_run_pods()))
+    }
+}
+
+/// `deploy` and `deployments` both stand for `Deployment`.
+fn may_equal(a: Option<&str>, b: Option<&str>) -> bool {
+    let (Some(a), Some(b)) = (a, b) else {
+        return true;
+    };
+    let singular = |text: &str| {
+        text.to_lowercase()
+            .trim_end_matches('s')
+            .replace("deployment", "deploy")
+    };
+    is_templated(a) || is_templated(b) || singular(a) == singular(b)
+}
+
+pub struct Creation<'a> {
+    pub object: Object<'a>,
+    /// Even the object itself appears later, as with a file that k3s applies.
+    pub is_deferred: bool,
+    /// The task also waits for what it made.
+    pub waits: bool,
+}
+
+impl<'a> Creation<'a> {
+    fn of(object: Object<'a>) -> Self {
+        Creation {
+            object,
+            is_deferred: false,
+            waits: false,
+        }
+    }
+
+    pub fn by_call(call: &'a Call) -> Option<Self> {
+        let mut object = Object::in_call(call);
+        match call.verb.as_deref()? {
+            _ if call.has("dry-run") => return None,
+            "run" => (object.kind, object.name) = (Some("Pod"), call.resource()),
+            "create" if call.is_about("secret service") => object.name = None,
+            "create" | "apply" | "replace" => {}
+            _ => return None,
+        }
+        Some(Self::of(object))
+    }
+}
+
+pub fn creations(task: &Task) -> Vec<Creation<'_>> {
+    let is_removal = task
+        .option_text("state")
+        .or(task.option_text("release_state"))
+        == Some("absent");
+    let unknown = |namespace| Object {
+        namespace,
+        ..Object::default()
+    };
+    let waiting = |object| Creation {
+        waits: task.switch("wait") != Some(false) || task.switch("atomic") != Some(false),
+        ..Creation::of(object)
+    };
+    match task.module() {
+        _ if is_removal => Vec::new(),
+        "k8s" => {
+            let outer = Object::in_options(task);
+            let definition =
+                ["definition", "resource_definition", "inline"].map(|key| task.option(key));
+            let definition = definition
+                .into_iter()
+                .flatten()
+                .next()
+                .unwrap_or(&Value::Null);
+            let all = definition
+                .as_array()
+                .map_or(std::slice::from_ref(definition), Vec::as_slice);
+            all.iter()
+                .map(|one| waiting(Object::defined_by(one, outer)))
+                .collect()
+        }
+        "helm" => {
+            let namespace = task
+                .option_text("release_namespace")
+                .or(task.option_text("namespace"));
+            vec![waiting(unknown(namespace))]
+        }
+        "kube" => vec![waiting(unknown(task.option_text("namespace")))],
+        "copy" | "template" | "get_url" => {
+            let is_applied = task
+                .option_text("dest")
+                .is_some_and(|d| d.contains("server/manifests"));
+            let deferred = Creation {
+                is_deferred: true,
+                ..Creation::of(Object::default())
+            };
+            is_applied.then_some(deferred).into_iter().collect()
+        }
+        _ => {
+            let commands = task
+                .script()
+                .into_iter()
+                .flat_map(|script| script.commands());
+            let installs = commands.filter(|command| {
+                command.program().contains("helm")
+                    && command
+                        .arguments()
+                        .any(|word| is_one_of(word, "install upgrade"))
+            });
+            let by_helm = installs.map(|helm| Creation {
+                waits: helm
+                    .arguments()
+                    .any(|word| word.starts_with("--wait") || word == "--atomic"),
+                ..Creation::of(Object::default())
+            });
+            by_helm
+                .chain(task.calls.iter().filter_map(Creation::by_call))
+                .collect()
+        }
+    }
+}
+
+impl Context<'_> {
+    pub fn recent(&self, task: &Task) -> impl Iterator<Item = &Task> {
+        self.playbook.before(task).take(RECENT)
+    }
+
+    /// Whether a task just before may have created the object.
+    pub fn may_have_created(&self, task: &Task, object: &Object) -> bool {
+        let mut made = self.recent(task).flat_map(creations);
+        made.any(|made| !made.is_deferred && made.object.may_be(object))
+    }
+
+    /// Whether a task just before has made the object, or required it, by its very name.
+    pub fn has_seen(&self, task: &Task, object: &Object) -> bool {
+        self.recent(task).any(|earlier| {
+            let made = creations(earlier);
+            made.iter().any(|made| made.object.is(object)) || self.requires(earlier, object)
+        })
+    }
+
+    /// Whether one of the next tasks fails if the object is missing.
+    pub fn is_required_next(&self, task: &Task, object: &Object) -> bool {
+        let mut next = self.playbook.tasks[task.index + 1..].iter().take(2);
+        next.any(|later| self.requires(later, object))
+    }
+
+    fn requires(&self, task: &Task, object: &Object) -> bool {
+        let is_tested = || !passes(task, &nothing_found()) || self.is_output_used_later(task);
+        let by_options = match task.module() {
+            "kube_converge" => Object::in_options(task).is(object),
+            _ => task.is_info() && Object::in_options(task).is(object) && is_tested(),
+        };
+        let by_call = task
+            .calls
+            .iter()
+            .any(|call| Object::in_call(call).is(object));
+        (by_options || by_call) && task.is_gate()
+    }
+}

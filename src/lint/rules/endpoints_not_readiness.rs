@@ -1,0 +1,92 @@
+use super::{Fault, Rule, Severity};
+use crate::{
+    lint::{Context, attempt, hint, query::Query},
+    playbook::{Call, Task},
+};
+
+pub const RULE: Rule = Rule {
+    name: "endpoints-not-readiness",
+    severity: Severity::Error,
+    summary: "`get endpoints` is used as a sign of readiness",
+    explanation: "\
+An Endpoints object exists as soon as its Service does. `kubectl get endpoints`
+exits 0 while it lists no address, so the gate opens before any pod serves.
+
+A task that inspects the addresses is fine.",
+    faulty: "\
+- name: Wait for the webhook
+  command: kubectl -n metallb-system get endpoints metallb-webhook-service
+  retries: 30",
+    mended: "\
+- name: Wait for the webhook
+  kube_converge:
+    check: webhook
+    namespace: metallb-system
+    service: metallb-webhook-service",
+    check,
+};
+
+fn check(context: &Context, task: &Task) -> Option<Fault> {
+    let query = Query::of(task).filter(|query| query.call.is("get"))?;
+    let call = &query.call;
+    if !call.is_about("ep endpoint endpoints endpointslice endpointslices") {
+        return None;
+    }
+    let is_gate = task.keyword("until").is_some() || (task.is_gate() && !task.scope.is_rescuer);
+    let without_addresses =
+        attempt::command_result(Some(0), output_without_addresses(call).as_deref());
+    // Without a retry, a result that is only printed was fetched to be printed.
+    let is_inspected_later = || match task.is_retried() {
+        true => context.is_output_used_later(task),
+        false => context.is_used_later(task),
+    };
+    let is_unfiltered = query.is_bare() || only_finds_the_name(&query);
+    if !is_gate
+        || !is_unfiltered
+        || !attempt::passes(task, &without_addresses)
+        || is_inspected_later()
+    {
+        return None;
+    }
+    let mended = match call.name().filter(|name| name.contains("webhook")) {
+        Some(service) => hint::check(&[
+            ("check", Some("webhook")),
+            ("service", Some(service)),
+            ("namespace", call.value("namespace")),
+        ]),
+        None if call.is_about("endpointslice endpointslices") => {
+            let ready = "{.endpoints[?(@.conditions.ready==true)].addresses[*]}";
+            hint::instead_of_call(call, &[("jsonpath", Some(ready))])
+        }
+        None => hint::instead_of_call(call, &[("jsonpath", Some("{.subsets[*].addresses[*].ip}"))]),
+    };
+    Some(Fault::new(
+        task.module_position(),
+        "`get endpoints` succeeds while there is no address, so this passes before anything serves",
+        "Wait for a backend:",
+        &mended,
+    ))
+}
+
+fn output_without_addresses(call: &Call) -> Option<String> {
+    match call.value("output") {
+        None | Some("wide") => Some(format!("{}   <none>   5s", call.name()?)),
+        Some("name") => Some(format!("endpoints/{}", call.name()?)),
+        Some(format) if format.starts_with("jsonpath=") && format.contains("addresses") => {
+            Some(String::new())
+        }
+        Some(_) => None,
+    }
+}
+
+/// `get endpoints | grep webhook-service` says no more than `get endpoints webhook-service`.
+fn only_finds_the_name(query: &Query) -> bool {
+    let is_name = |word: &str| {
+        word.starts_with(char::is_alphabetic)
+            && word.chars().all(|c| c.is_ascii_lowercase() || c == '-')
+            && word != "none"
+    };
+    matches!(query.stages(), [grep] if grep.is_grep()
+        && query.call.prints_table()
+        && grep.arguments().all(|word| word == "-q" || is_name(word)))
+}

@@ -1,0 +1,46 @@
+use super::{Fault, Rule, Severity};
+use crate::{
+    lint::{Context, hint},
+    playbook::{Call, Task},
+};
+
+pub const RULE: Rule = Rule {
+    name: "no-subcommand",
+    severity: Severity::Error,
+    summary: "kubectl has flags but no verb",
+    explanation: "\
+Without a verb, kubectl prints its help and exits 0. It never asks the cluster,
+so the task passes whatever state the cluster is in.
+
+A bare `kubectl` that probes for the binary is fine, and so is a command in
+which a variable may hold the verb.",
+    faulty: "\
+- name: Test the namespace
+  command: k3s kubectl -n metallb-system",
+    mended: "\
+- name: Test the namespace
+  kube_converge: { check: namespace, name: metallb-system }",
+    check,
+};
+
+fn check(_: &Context, task: &Task) -> Option<Fault> {
+    let call = task.calls.iter().find(|call| lacks_verb(call))?;
+    let mended = match call.value("namespace") {
+        Some(name) => hint::check(&[("check", Some("namespace")), ("name", Some(name))]),
+        None => hint::check(&[("check", Some("api"))]),
+    };
+    Some(Fault::new(
+        task.module_position(),
+        "kubectl has flags but no verb, so it prints its help and exits 0 without asking the cluster",
+        "Add the verb, such as `get`, or write:",
+        &mended,
+    ))
+}
+
+fn lacks_verb(call: &Call) -> bool {
+    // A flag that belongs to some verb shows that the variable holds that verb.
+    let variable_has_verb = call.is_indirect && !call.flags.iter().all(|flag| flag.is_global());
+    let is_probe =
+        call.flags.is_empty() || ["help", "version", "client"].iter().any(|f| call.has(f));
+    call.verb.is_none() && !call.has_hidden_arguments && !variable_has_verb && !is_probe
+}

@@ -1,0 +1,184 @@
+use super::{Fault, Rule, Severity};
+use crate::{
+    lint::{
+        Context,
+        attempt::{command_result, ends_retries, nothing_found},
+        hint,
+        query::{Answer, Query},
+    },
+    playbook::{
+        Task, is_one_of,
+        jinja::{Expr, Value, words},
+        shell::Command,
+    },
+};
+
+pub const RULE: Rule = Rule {
+    name: "passes-on-empty",
+    severity: Severity::Error,
+    summary: "A wait for \"no bad lines\" holds when there are no lines at all",
+    explanation: "\
+Counting the pods that are not Running gives 0 when all is well. It also gives
+0 before any pod exists, with a wrong namespace or label, and when kubectl
+fails. Require that something was found as well.
+
+Waits for a deletion, and waits for the API to answer, are fine.",
+    faulty: "\
+- name: Wait for the pods
+  shell: kubectl -n shop get pods --no-headers | grep -v Running | wc -l
+  register: pending
+  until: pending.stdout == '0'
+  retries: 30",
+    mended: "\
+- name: Wait for the pods
+  kube_converge: { check: resource, kind: Pod, namespace: shop }",
+    check,
+};
+
+const GOOD: &str = "running ready true completed succeeded bound available active healthy synced";
+const BAD: &str = "pending containercreating crashloopbackoff crashloop imagepullbackoff \
+    errimagepull podinitializing init error failed notready false unknown degraded unhealthy";
+
+fn check(context: &Context, task: &Task) -> Option<Fault> {
+    if task.calls.is_empty() && !task.is_info() {
+        return None;
+    }
+    let (cause, mended) = match task.is_info() {
+        true => (info_cause(task)?, hint::instead_of_info(task)),
+        false => {
+            let (cause, query) = retry_cause(task).or_else(|| loop_cause(task))?;
+            (cause, hint::instead_of_call(&query.call, &[]))
+        }
+    };
+    if is_about_removal(task) || is_asserted_later(context, task) {
+        return None;
+    }
+    Some(Fault::new(
+        task.position_of("until"),
+        format!("this waits until nothing is unhealthy, which also holds {cause}"),
+        "Require at least one match, and that every match is ready:",
+        &mended,
+    ))
+}
+
+fn info_cause(task: &Task) -> Option<&'static str> {
+    let selects_bad = task
+        .option("field_selectors")
+        .is_some_and(|s| selects_bad(&s.to_string()));
+    let holds = task.is_retried() && ends_retries(task, &nothing_found()) == Ok(Some(true));
+    (holds && (selects_bad || until_looks_for_bad(task))).then_some("when nothing matches")
+}
+
+fn retry_cause(task: &Task) -> Option<(&'static str, Query<'_>)> {
+    let query = Query::of(task).filter(|_| task.is_retried())?;
+    if !keeps_bad_lines(&query) && !until_looks_for_bad(task) {
+        return None;
+    }
+    // `until: r.rc == 0` on a bare `get` waits for the API, whatever it selects.
+    let anything = command_result(Some(0), None);
+    if query.is_bare() && ends_retries(task, &anything) == Ok(Some(true)) {
+        return None;
+    }
+    let cause = cause(&query, |result| {
+        ends_retries(task, result) == Ok(Some(true))
+    })?;
+    Some((cause, query))
+}
+
+fn loop_cause(task: &Task) -> Option<(&'static str, Query<'_>)> {
+    let (query, ends_on_success) = Query::of_loop(task).filter(|(q, _)| keeps_bad_lines(q))?;
+    let cause = cause(&query, |result| {
+        result.field("failed") == Value::Bool(!ends_on_success)
+    })?;
+    Some((cause, query))
+}
+
+fn cause(query: &Query, ends_wait: impl Fn(&Value) -> bool) -> Option<&'static str> {
+    let call = &query.call;
+    // A named object is never an empty list, and a cluster that answers has nodes.
+    let can_be_empty = call.name().is_none() && (!call.is_about_nodes() || call.has("selector"));
+    let on_empty = can_be_empty && ends_wait(&query.result(Answer::NothingMatches));
+    match (on_empty, ends_wait(&query.result(Answer::CallFails))) {
+        _ if !call.is("get") || call.has("raw") => None,
+        (true, true) => Some("when nothing matches and when kubectl fails"),
+        (true, false) => Some("when nothing matches"),
+        (false, true) => Some("when kubectl fails"),
+        (false, false) => None,
+    }
+}
+
+fn names_any(text: &str, list: &str) -> bool {
+    let marks: &[&str] = if list == GOOD {
+        &["1/1", "2/2", "\\1"]
+    } else {
+        &["0/"]
+    };
+    words(&text.to_lowercase()).any(|word| is_one_of(word, list))
+        || marks.iter().any(|mark| text.contains(mark))
+}
+
+/// For a field selector, a JSONPath, or a program of awk or jq.
+fn selects_bad(filter: &str) -> bool {
+    let is_negated = ["!=", "!~", "!/", "! /", "| not", "|not"]
+        .iter()
+        .any(|not| filter.contains(not));
+    match is_negated {
+        // Whatever has not Succeeded is still there: such a wait is for pods to go.
+        true => names_any(&filter.replace("Succeeded", ""), GOOD),
+        false => names_any(filter, BAD),
+    }
+}
+
+fn keeps_bad_lines(query: &Query) -> bool {
+    let stage_keeps_bad = |stage: &Command| match stage.is_grep() {
+        true if stage.has_flag('v', "invert-match") => {
+            stage.arguments().any(|w| names_any(w, GOOD))
+        }
+        true => stage.arguments().any(|word| names_any(word, BAD)),
+        false => stage.arguments().any(selects_bad),
+    };
+    let filters = query
+        .call
+        .values("output")
+        .filter(|format| format.contains("?("));
+    query
+        .call
+        .values("field-selector")
+        .chain(filters)
+        .any(selects_bad)
+        || query.stages().iter().any(stage_keeps_bad)
+}
+
+/// For a condition that holds on no output: it names a bad state, or sets a good one aside.
+fn until_looks_for_bad(task: &Task) -> bool {
+    let own = hint::result_name(task);
+    let sets_aside = |part: &Expr| match part {
+        Expr::Filter(_, name, arguments) => {
+            is_one_of(name, "reject rejectattr difference")
+                || arguments
+                    .iter()
+                    .any(|argument| matches!(argument.as_text(), Some("ne" | "!=")))
+        }
+        Expr::Binary(left, "==", right) => left.reads(own) && right.reads(own),
+        _ => false,
+    };
+    task.conditions("until").iter().any(|condition| {
+        let texts = || condition.parts().filter_map(Expr::as_text);
+        // Field names are lower-case; the states that kubectl prints are not.
+        let mut states = texts().filter(|text| !is_one_of(text, "failed succeeded"));
+        states.any(selects_bad)
+            || (condition.parts().any(sets_aside) && texts().any(|text| names_any(text, GOOD)))
+    })
+}
+
+fn is_about_removal(task: &Task) -> bool {
+    let name = task.name().unwrap_or_default().to_lowercase();
+    let stems = "delet terminat remov gone disappear drain evict clean uninstall";
+    words(&name).any(|word| stems.split(' ').any(|stem| word.starts_with(stem)))
+}
+
+/// A later `assert` on the same result may require that something was found.
+fn is_asserted_later(context: &Context, task: &Task) -> bool {
+    let mut readers = context.playbook.readers_of(task);
+    task.is_info() && readers.any(|reader| is_one_of(reader.module(), "assert fail"))
+}

@@ -1,0 +1,182 @@
+use super::{Fault, Rule, Severity};
+use crate::{
+    lint::{Context, hint, query::Query},
+    playbook::{Task, is_one_of, jinja::Expr, shell::Command},
+    yaml::Position,
+};
+
+pub const RULE: Rule = Rule {
+    name: "substring-match",
+    severity: Severity::Error,
+    summary: "A substring test also matches the bad case",
+    explanation: "\
+`'Ready' in stdout` and `grep Ready` also match NotReady. `'0' in stdout` also
+matches a count of 10.
+
+Exact comparisons are fine, and so are delimited ones such as `' Ready '`,
+`grep -w` and `in stdout_lines`.",
+    faulty: "\
+- name: Wait for the node
+  command: kubectl get node worker-1
+  register: node
+  until: \"'Ready' in node.stdout\"
+  retries: 30",
+    mended: "\
+- name: Wait for the node
+  kube_converge: { check: resource, kind: Node, name: worker-1 }",
+    check,
+};
+
+/// A good state, and the bad one that contains it.
+const TRAPS: [(&str, &str); 4] = [
+    ("Ready", "NotReady"),
+    ("ready", "notready"),
+    ("healthy", "unhealthy"),
+    ("available", "unavailable"),
+];
+
+fn check(context: &Context, task: &Task) -> Option<Fault> {
+    let keywords = ["until", "failed_when", "that", "when"];
+    let in_keyword = |keyword| in_conditions(context, task, keyword);
+    keywords
+        .into_iter()
+        .find_map(in_keyword)
+        .or_else(|| in_grep(context, task))
+}
+
+fn in_conditions(context: &Context, task: &Task, keyword: &str) -> Option<Fault> {
+    // An inherited `when` would be reported for every task of its block.
+    if keyword == "when" && (task.keyword("when").is_none() || task.module() == "debug") {
+        return None;
+    }
+    let conditions = task.conditions(keyword);
+    let parts = || conditions.iter().flat_map(Expr::parts);
+    parts()
+        .filter_map(substring_test)
+        .find_map(|(needle, variable)| {
+            let query = Query::of(context.playbook.registrar(variable, task)?)?;
+            let position = task.position_of(keyword);
+            if needle.parse::<u32>().is_ok() && prints_count(&query) {
+                return Some(Fault::new(
+                    position,
+                    format!("`{needle}` is looked for inside a count, so 1{needle} matches too"),
+                    "Compare the whole count:",
+                    &format!("{keyword}: {variable}.stdout | trim == '{needle}'"),
+                ));
+            }
+            let (_, bad) = TRAPS.into_iter().find(|(good, _)| *good == needle)?;
+            let is_excluded = parts()
+                .filter_map(Expr::as_text)
+                .any(|text| names(text, bad));
+            (may_print_both(&query, needle) && !is_excluded)
+                .then(|| fault(position, needle, bad, &query))
+        })
+}
+
+fn in_grep(context: &Context, task: &Task) -> Option<Fault> {
+    let query = Query::of(task).filter(|query| query.call.is("get"))?;
+    let is_loose = |stage: &Command| {
+        let pattern = stage
+            .arguments()
+            .find(|word| !word.starts_with('-'))
+            .unwrap_or_default();
+        let ignores_case = stage.has_flag('i', "ignore-case");
+        stage.is_grep()
+            && (pattern == "Ready" || (ignores_case && pattern.eq_ignore_ascii_case("ready")))
+            && !is_whole_word(stage)
+    };
+    let mut words = query
+        .stages()
+        .iter()
+        .filter(|s| !is_loose(s))
+        .flat_map(Command::arguments);
+    let is_narrowed = words.any(|word| names(word, "ready"))
+        || task.jinja().iter().any(|source| source.contains("Ready"));
+    let decides = || task.is_retried() || task.is_gate() || context.is_output_used_later(task);
+    let lists_nodes = query.call.is_about_nodes() && query.call.prints_table();
+    (lists_nodes && query.stages().iter().any(is_loose) && !is_narrowed && decides())
+        .then(|| fault(task.module_position(), "Ready", "NotReady", &query))
+}
+
+fn fault(position: Position, good: &str, bad: &str, query: &Query) -> Fault {
+    Fault::new(
+        position,
+        format!("`{good}` also matches `{bad}`"),
+        "Match the whole word, or write:",
+        &hint::instead_of_call(&query.call, &[]),
+    )
+}
+
+fn names(text: &str, word: &str) -> bool {
+    text.to_lowercase().contains(&word.to_lowercase())
+}
+
+fn is_whole_word(grep: &Command) -> bool {
+    grep.has_flag('w', "word-regexp") || grep.has_flag('x', "line-regexp")
+}
+
+/// The needle and the variable of `'x' in r.stdout`, `r.stdout.find('x')` and their like.
+fn substring_test(part: &Expr) -> Option<(&str, &str)> {
+    let (needle, haystack) = match part {
+        Expr::Binary(needle, "in", haystack) => (&**needle, &**haystack),
+        Expr::Test(haystack, name, arguments) | Expr::Filter(haystack, name, arguments)
+            if is_one_of(name, "search regex regex_search regex_findall contains") =>
+        {
+            (arguments.first()?, &**haystack)
+        }
+        Expr::Call(callee, arguments) => match callee.as_field()? {
+            (haystack, "find" | "count") => (arguments.first()?, haystack),
+            _ => return None,
+        },
+        _ => return None,
+    };
+    Some((needle.as_text()?, stdout_owner(haystack)?))
+}
+
+fn stdout_owner(text: &Expr) -> Option<&str> {
+    match text {
+        Expr::Filter(inner, name, _) if is_one_of(name, "trim lower string default d") => {
+            stdout_owner(inner)
+        }
+        Expr::Call(callee, _) => match callee.as_field()? {
+            (inner, "strip" | "lower") => stdout_owner(inner),
+            _ => None,
+        },
+        _ => text
+            .as_field()
+            .filter(|(_, field)| *field == "stdout")?
+            .0
+            .as_name(),
+    }
+}
+
+fn prints_count(query: &Query) -> bool {
+    let counts = |stage: &Command| match stage.program() {
+        "wc" => true,
+        "jq" => stage.arguments().any(|program| program.ends_with("length")),
+        _ => stage.is_grep() && stage.has_flag('c', "count"),
+    };
+    let format = query.call.value("output").unwrap_or_default();
+    let fields = [
+        "eplicas}",
+        "numberReady}",
+        "numberAvailable}",
+        "numberUnavailable}",
+    ];
+    query.stages().iter().any(counts) || fields.iter().any(|field| format.ends_with(field))
+}
+
+fn may_print_both(query: &Query, good: &str) -> bool {
+    let narrows = |stage: &Command| {
+        let is_loose =
+            stage.is_grep() && !is_whole_word(stage) && stage.arguments().any(|w| w == good);
+        !is_loose && stage.arguments().any(|word| names(word, good))
+    };
+    // A JSONPath that picks true conditions prints only their exact names.
+    let picks_true = query
+        .call
+        .value("output")
+        .is_some_and(|format| format.contains("True"));
+    let is_read = query.call.is("get") || query.call.is("describe");
+    is_read && !query.call.has("raw") && !picks_true && !query.stages().iter().any(narrows)
+}

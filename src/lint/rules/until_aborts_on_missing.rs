@@ -1,0 +1,98 @@
+use super::{Fault, Rule, Severity};
+use crate::{
+    lint::{
+        Context,
+        attempt::{ends_retries, nothing_found},
+        creation::Object,
+        hint,
+        query::{Answer, Query},
+    },
+    playbook::{Task, is_one_of, jinja::Expr},
+};
+
+pub const RULE: Rule = Rule {
+    name: "until-aborts-on-missing",
+    severity: Severity::Warning,
+    summary: "`until` indexes what may not be there yet",
+    explanation: "\
+An `until` that raises an error is not retried: the task fails on the spot. So
+`resources[0]`, `stdout_lines[0]` and `from_json` abort the wait in just the
+case that it was written for, when the object is not there yet.
+
+A guard by length, `is defined` or `default` is fine. `resources is defined`
+guards nothing, because an empty list is defined.",
+    faulty: "\
+- name: Wait for the pod
+  k8s_info: { kind: Pod, label_selectors: [app=web] }
+  register: pods
+  until: pods.resources[0].status.phase == 'Running'
+  retries: 30",
+    mended: "\
+- name: Wait for the pod
+  k8s_info: { kind: Pod, label_selectors: [app=web] }
+  register: pods
+  until: pods.resources[0].status.phase | default('') == 'Running'
+  retries: 30",
+    check,
+};
+
+/// Fields that a controller writes some time after the object was made.
+const LATE_FIELDS: &str = "readyReplicas availableReplicas updatedReplicas conditions ingress \
+    succeeded containerStatuses";
+
+fn check(context: &Context, task: &Task) -> Option<Fault> {
+    task.keyword("until").filter(|_| task.is_retried())?;
+    let (cause, guard) = match task.is_info() {
+        true => (info_cause(context, task)?, "RESULT.resources | length > 0"),
+        false => (
+            command_cause(context, task)?,
+            "RESULT.rc == 0 and RESULT.stdout | length > 0",
+        ),
+    };
+    let guard = guard.replace("RESULT", hint::result_name(task));
+    let conditions = task
+        .keyword("until")?
+        .descendants()
+        .filter_map(|node| node.text());
+    let conditions =
+        conditions.map(|text| format!("\n  - {}", serde_json::Value::from(text.trim())));
+    Some(Fault::new(
+        task.position_of("until"),
+        format!("`until` raises an error {cause}, which ends the task with no retry"),
+        "Guard it, and give fields that appear late a `default`:",
+        &format!("until:\n  - {guard}{}", conditions.collect::<String>()),
+    ))
+}
+
+fn info_cause(context: &Context, task: &Task) -> Option<&'static str> {
+    if task.switch("wait") != Some(false) || ends_retries(task, &nothing_found()).is_ok() {
+        return None;
+    }
+    if !context.has_seen(task, &Object::in_options(task)) {
+        return Some("while nothing matches");
+    }
+    let until = task.conditions("until");
+    let mut fields = until
+        .iter()
+        .flat_map(Expr::parts)
+        .filter_map(Expr::as_field);
+    let is_guarded = ["defined", "default"].iter().any(|guard| {
+        until.iter().flat_map(Expr::parts).any(|part| {
+            matches!(part, Expr::Test(_, name, _) | Expr::Filter(_, name, _) if name == guard)
+        })
+    });
+    let is_late = fields.any(|(_, field)| is_one_of(field, LATE_FIELDS));
+    (is_late && !is_guarded).then_some("while the status is incomplete")
+}
+
+fn command_cause(context: &Context, task: &Task) -> Option<&'static str> {
+    let query = Query::of(task).filter(|query| query.call.is("get") && !query.call.has("raw"))?;
+    let (answer, cause) = match query.call.name() {
+        Some(_) if context.has_seen(task, &Object::in_call(&query.call)) => return None,
+        Some(_) => (Answer::CallFails, "while the object is missing"),
+        None => (Answer::NothingMatches, "while nothing matches"),
+    };
+    ends_retries(task, &query.result(answer))
+        .is_err()
+        .then_some(cause)
+}

@@ -1,0 +1,221 @@
+//! Recognises kubectl in its many spellings, and sorts its arguments.
+
+use super::{
+    is_one_of,
+    jinja::{Piece, mask, words},
+    shell::{Command, Word},
+};
+
+const VERBS: &str = "annotate api-resources api-versions apply attach auth autoscale certificate \
+    cluster-info completion config cordon cp create debug delete describe diff drain edit events \
+    exec explain expose get kustomize label logs patch port-forward proxy replace rollout run \
+    scale set taint top uncordon version wait adm login new-app process project whoami";
+
+/// Flags that every verb takes, each with a value.
+const GLOBAL_FLAGS: &str = "namespace kubeconfig context cluster user server token as as-group \
+    as-uid cache-dir certificate-authority client-certificate client-key request-timeout \
+    tls-server-name username password v vmodule profile profile-output kuberc loglevel";
+const GLOBAL_SWITCHES: &str =
+    "insecure-skip-tls-verify match-server-version warnings-as-errors disable-compression";
+/// Other flags that take a value.
+const VALUE_FLAGS: &str = "selector output filename kustomize field-selector for timeout template \
+    sort-by label-columns raw chunk-size subresource container patch type image revision \
+    field-manager";
+
+#[derive(Clone, Debug)]
+pub struct Flag {
+    /// The long name, without dashes.
+    pub name: String,
+    pub value: Option<String>,
+}
+
+impl Flag {
+    pub fn is_global(&self) -> bool {
+        is_one_of(&self.name, GLOBAL_FLAGS) || is_one_of(&self.name, GLOBAL_SWITCHES)
+    }
+}
+
+/// One run of kubectl.
+#[derive(Clone, Debug, Default)]
+pub struct Call {
+    /// The program comes from a variable, which may hold arguments too.
+    pub is_indirect: bool,
+    pub verb: Option<String>,
+    /// The arguments after the verb that are not flags.
+    pub operands: Vec<Word>,
+    pub flags: Vec<Flag>,
+    /// A variable stands where it may hold the verb or flags.
+    pub has_hidden_arguments: bool,
+}
+
+impl Call {
+    pub fn recognise(command: &Command) -> Option<Call> {
+        let argv = command.argv();
+        let (length, is_indirect) = program(argv)?;
+        let mut call = Call {
+            is_indirect,
+            has_hidden_arguments: argv.iter().any(|word| word.has_control),
+            ..Call::default()
+        };
+        let mut rest = argv[length..].iter();
+        while let Some(word) = rest.next() {
+            match word.text.as_str() {
+                // `minikube kubectl -- get pods`
+                "--" if call.verb.is_none() => {}
+                "--" => break,
+                text if text.len() > 1 && text.starts_with('-') => call.add_flag(word, &mut rest),
+                _ => call.add_operand(word),
+            }
+        }
+        Some(call)
+    }
+
+    fn add_flag<'a>(&mut self, word: &Word, rest: &mut impl Iterator<Item = &'a Word>) {
+        let (name, value) = match word.text.strip_prefix("--") {
+            Some(long) => long
+                .split_once('=')
+                .map_or((long, None), |(n, v)| (n, Some(v))),
+            None => {
+                let (letter, value) = word.text[1..].split_at_checked(1).unwrap_or_default();
+                let value = value
+                    .strip_prefix('=')
+                    .or(Some(value).filter(|v| !v.is_empty()));
+                (long_name(letter), value)
+            }
+        };
+        self.has_hidden_arguments |= name.contains(['{', '$']);
+        let takes_value = is_one_of(name, GLOBAL_FLAGS) || is_one_of(name, VALUE_FLAGS);
+        let value = match value {
+            None if takes_value => rest.next().map(|word| word.text.as_str()),
+            value => value,
+        };
+        self.flags.push(Flag {
+            name: name.to_owned(),
+            value: value.map(str::to_owned),
+        });
+    }
+
+    fn add_operand(&mut self, word: &Word) {
+        let holds_flags = || {
+            let hints = "arg args flag flags opt opts option options params selector kubeconfig";
+            let text = word.text.to_lowercase().replace('_', " ");
+            word.text.starts_with(['{', '$']) && words(&text).any(|part| is_one_of(part, hints))
+        };
+        match &self.verb {
+            None if word.is_dynamic => self.has_hidden_arguments = true,
+            // After a variable, an unfamiliar word may be the operand of a hidden verb.
+            None if self.has_hidden_arguments && !is_one_of(&word.text, VERBS) => {}
+            None => self.verb = Some(word.text.clone()),
+            Some(_) if word.has_control || holds_flags() => self.has_hidden_arguments = true,
+            Some(_) => self.operands.push(word.clone()),
+        }
+    }
+
+    pub fn is(&self, verb: &str) -> bool {
+        self.verb.as_deref() == Some(verb)
+    }
+
+    pub fn has(&self, flag: &str) -> bool {
+        self.flags.iter().any(|given| given.name == flag)
+    }
+
+    pub fn values(&self, flag: &str) -> impl Iterator<Item = &str> {
+        let given = self.flags.iter().filter(move |given| given.name == flag);
+        given.filter_map(|given| given.value.as_deref())
+    }
+
+    pub fn value(&self, flag: &str) -> Option<&str> {
+        self.values(flag).last()
+    }
+
+    /// The resource type and the first name, from `TYPE [NAME]` or `TYPE/NAME`.
+    fn target(&self) -> Option<(&str, Option<&str>)> {
+        let skipped = usize::from(self.is("rollout"));
+        let (first, rest) = self.operands.get(skipped..)?.split_first()?;
+        // Given to the `command` module, a pipe is an argument, and no name.
+        let name = rest
+            .first()
+            .filter(|word| !word.text.starts_with(['|', '>', '&']));
+        Some(match first.text.split_once('/') {
+            Some((resource, name)) => (resource, Some(name)),
+            None => (&first.text, name.map(|word| word.text.as_str())),
+        })
+    }
+
+    /// The resource type as written.
+    pub fn resource(&self) -> Option<&str> {
+        self.target().map(|(resource, _)| resource)
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.target()?.1
+    }
+
+    /// Whether the resource type, without its group, is one of these lower-case spellings.
+    pub fn is_about(&self, spellings: &str) -> bool {
+        let resource = self.resource().and_then(|r| r.split('.').next());
+        resource.is_some_and(|resource| is_one_of(&resource.to_lowercase(), spellings))
+    }
+
+    pub fn is_about_nodes(&self) -> bool {
+        self.is_about("no node nodes")
+    }
+
+    pub fn prints_table(&self) -> bool {
+        matches!(self.value("output"), None | Some("wide")) && !self.has("template")
+    }
+}
+
+fn long_name(letter: &str) -> &str {
+    match letter {
+        "n" => "namespace",
+        "s" => "server",
+        "l" => "selector",
+        "o" => "output",
+        "f" => "filename",
+        "k" => "kustomize",
+        "c" => "container",
+        "p" => "patch",
+        "L" => "label-columns",
+        "A" => "all-namespaces",
+        "w" => "watch",
+        "h" => "help",
+        other => other,
+    }
+}
+
+/// How many words name the program, and whether a variable is among them.
+fn program(argv: &[Word]) -> Option<(usize, bool)> {
+    let first = argv.first()?;
+    let is_subcommand = argv.get(1).is_some_and(|word| word.text == "kubectl");
+    match first.basename() {
+        "kubectl" | "oc" | "kubectl.exe" | "microk8s.kubectl" => Some((1, false)),
+        "k3s" | "k0s" | "microk8s" | "minikube" | "rke2" | "k8s" if is_subcommand => {
+            Some((2, false))
+        }
+        _ if !first.is_dynamic || first.has_control => None,
+        _ if is_subcommand => Some((2, true)),
+        _ => is_kubectl_variable(&first.text).then_some((1, true)),
+    }
+}
+
+/// `{{ kubectl_bin }}`, `$KUBECTL` or `{{ cli | default('k3s kubectl') }}`,
+/// but not `{{ kubectl_apply }}` or `{{ kubectl_plugin }}`.
+fn is_kubectl_variable(text: &str) -> bool {
+    let source = match mask(text).as_slice() {
+        [.., Piece::Expression(source), Piece::Text("")] => *source,
+        [Piece::Text(text)] if text.starts_with('$') && !text.contains('/') => text,
+        _ => return false,
+    };
+    let source = source.to_lowercase();
+    let names_kubectl = |name: &str| {
+        let suffixes = "bin binary path cmd command exe executable cli location";
+        let mut parts = name
+            .rsplit('_')
+            .skip_while(|part| is_one_of(part, suffixes));
+        matches!(parts.next(), Some("kubectl" | "oc"))
+    };
+    let verbs = "get apply wait create delete describe rollout install patch logs version";
+    let mut parts = words(&source).flat_map(|word| word.split('_'));
+    words(&source).any(names_kubectl) && !parts.any(|part| is_one_of(part, verbs))
+}
