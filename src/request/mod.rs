@@ -1,3 +1,184 @@
 //! What the user asked for: raw options in, validated types out.
 
+pub mod checks;
+pub mod coerce;
 pub mod connection;
+mod fields;
+mod names;
+pub mod objects;
+pub mod options;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+
+use checks::Spec;
+use connection::{Connection, Kubeconfig};
+use fields::{Fields, IsUnknown};
+use options::{CHECKS, COMMON, Opt, RUN};
+
+const MOST_CHECKS: usize = 2000;
+
+/// Why the options were refused.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Invalid(pub String);
+
+pub struct Request {
+    pub checks: Vec<CheckRequest>,
+    /// Whether the user gave `check` and not `checks`.
+    pub single: bool,
+    pub timeout: Duration,
+    pub stable_for: Duration,
+    pub namespace: Option<String>,
+    pub connection: Connection,
+}
+
+pub struct CheckRequest {
+    pub check: &'static str,
+    pub id: Option<String>,
+    pub namespace: Option<String>,
+    pub required: bool,
+    pub spec: Spec,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    ToRun,
+    /// No file is opened, and what stands in for an unknown value is never used.
+    ToValidate,
+}
+
+/// Applies the module's rules to options of which some are not known yet.
+pub fn validate(options: &Map<String, Value>, is_unknown: IsUnknown) -> Result<(), Invalid> {
+    Reader { reading: Reading::ToValidate, is_unknown }.request(options).map(drop)
+}
+
+impl Request {
+    pub fn parse(options: &Map<String, Value>) -> Result<Self, Invalid> {
+        Reader { reading: Reading::ToRun, is_unknown: &|_| false }.request(options)
+    }
+}
+
+struct Reader<'a> {
+    reading: Reading,
+    is_unknown: IsUnknown<'a>,
+}
+
+impl<'a> Reader<'a> {
+    fn request(&self, options: &'a Map<String, Value>) -> Result<Request, Invalid> {
+        let given = |name| options.get(name).is_some_and(|value| !value.is_null());
+        let single = !given("checks");
+        let (fields, check) = if single || given("check") {
+            self.fields_of_check(String::new(), options, RUN)?
+        } else {
+            (Fields::new(String::new(), options, RUN.iter().collect(), self.is_unknown)?, None)
+        };
+        fields.require_one_of(&["check", "checks"])?;
+        let checks = match check {
+            Some(check) => vec![self.check(check, &fields)?],
+            None => self.list(&fields)?,
+        };
+
+        let timeout = fields.get("timeout", coerce::duration)?.unwrap_or_default();
+        let stable_for = fields.get("stable_for", coerce::duration)?.unwrap_or_default();
+        // To the linter an absent timeout is unknown: `module_defaults` may set it.
+        let timeout_is_known = self.reading == Reading::ToRun || fields.raw("timeout").is_some();
+        if stable_for > timeout && timeout_is_known {
+            return Err(fields.invalid("`stable_for` is longer than `timeout`, so the run could never converge"));
+        }
+        let namespace = fields.name("namespace", names::label)?;
+        Ok(Request { checks, single, timeout, stable_for, namespace, connection: connection(&fields)? })
+    }
+
+    /// While the check is not known, the options of every check are allowed.
+    fn fields_of_check<'b>(
+        &self,
+        place: String,
+        options: &'b Map<String, Value>,
+        beside: &'static [Opt],
+    ) -> Result<(Fields<'b>, Option<&'static str>), Invalid>
+    where
+        'a: 'b,
+    {
+        let given = options.get("check").filter(|value| !value.is_null() && !(self.is_unknown)(value));
+        let names: Vec<_> = CHECKS.iter().map(|check| check.name).collect();
+        let check = given
+            .map(|value| fields::choose("check", &coerce::text(value).unwrap_or_else(|_| "...".into()), &names))
+            .transpose()
+            .map_err(|message| Invalid(format!("{place}{message}")))?;
+        let own = CHECKS.iter().filter(|c| check.is_none_or(|name| name == c.name)).flat_map(|c| c.options);
+        let table = own.chain(COMMON).chain(beside).collect();
+        Ok((Fields::new(place, options, table, self.is_unknown)?, check))
+    }
+
+    fn list(&self, run: &Fields) -> Result<Vec<CheckRequest>, Invalid> {
+        let Some(given) = run.outline("checks") else { return Ok(Vec::new()) };
+        let Value::Array(items) = coerce::structure(given) else {
+            return Err(run.invalid("`checks` must be a list of mappings"));
+        };
+        if items.is_empty() {
+            return Err(run.invalid("`checks` is empty, and checking nothing is not success"));
+        }
+        if items.len() > MOST_CHECKS {
+            return Err(run.invalid(format!("`checks` has {} items; the limit is {MOST_CHECKS}", items.len())));
+        }
+        let mut checks = Vec::new();
+        let mut ids = HashSet::new();
+        for (index, item) in items.iter().enumerate().filter(|(_, item)| !run.is_unknown(item)) {
+            let place = format!("checks[{index}]: ");
+            let Value::Object(options) = coerce::structure(item) else {
+                return Err(Invalid(format!("{place}must be a mapping with `check` and its options")));
+            };
+            let (fields, check) = self.fields_of_check(place, &options, &[])?;
+            fields.require_one_of(&["check"])?;
+            let Some(check) = check else { continue };
+            let check = self.check(check, &fields)?;
+            if let Some(id) = check.id.clone().filter(|id| !ids.insert(id.clone())) {
+                return Err(fields.invalid(format!("another check has the `id` {id}")));
+            }
+            checks.push(check);
+        }
+        Ok(checks)
+    }
+
+    fn check(&self, check: &'static str, fields: &Fields) -> Result<CheckRequest, Invalid> {
+        Ok(CheckRequest {
+            check,
+            id: fields.get("id", coerce::text)?.filter(|id| !id.is_empty()),
+            namespace: fields.name("namespace", names::label)?,
+            required: fields.flag("required")?,
+            spec: Spec::read(check, fields, self.reading)?,
+        })
+    }
+}
+
+/// Roles pass an empty string for a setting that their user left alone.
+fn connection(fields: &Fields) -> Result<Connection, Invalid> {
+    let text = |name| Ok(fields.get(name, coerce::text)?.filter(|text| !text.is_empty()));
+    let path = |name| Ok(fields.get(name, coerce::path)?.filter(|path| !path.as_os_str().is_empty()));
+    let kubeconfig = fields.get("kubeconfig", |value| match coerce::structure(value) {
+        Value::String(text) if text.is_empty() => Ok(None),
+        // Were this taken for a path, the error would print the credentials in it.
+        Value::String(text) if text.trim().contains('\n') || text.trim_start().starts_with('{') => {
+            Err("a path or a mapping (pass a kubeconfig's text through from_yaml)")
+        }
+        Value::String(text) => coerce::path(&text.trim().into()).map(|path| Some(Kubeconfig::Path(path))),
+        mapping @ Value::Object(_) => Ok(Some(Kubeconfig::Inline(mapping))),
+        _ => Err("a path or a mapping"),
+    })?;
+    Ok(Connection {
+        kubeconfig: kubeconfig.flatten(),
+        context: text("context")?,
+        host: text("host")?,
+        api_key: text("api_key")?,
+        ca_cert: path("ca_cert")?,
+        client_cert: path("client_cert")?,
+        client_key: path("client_key")?,
+        validate_certs: fields.get("validate_certs", coerce::boolean)?,
+        proxy: text("proxy")?,
+    })
+}
