@@ -20,6 +20,14 @@ fn likeness(a: &str, b: &str) -> f64 {
     if abbreviates { by_edits.max(0.6) } else { by_edits }
 }
 
+/// Alphanumeric at both ends, with only `inner` characters besides.
+pub fn is_word(word: &str, inner: &str) -> bool {
+    let alphanumeric = |c: char| c.is_ascii_alphanumeric();
+    word.starts_with(alphanumeric)
+        && word.ends_with(alphanumeric)
+        && word.chars().all(|c| alphanumeric(c) || inner.contains(c))
+}
+
 /// `1 pod`, `2 pods`.
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })

@@ -3,19 +3,13 @@
 //! Each function's error says what was expected.
 
 use crate::kinds::{self, Spelling};
+use crate::selector::Selector;
+use crate::text::is_word;
 
 type Checked = Result<(), &'static str>;
 
 fn require(holds: bool, expected: &'static str) -> Checked {
     if holds { Ok(()) } else { Err(expected) }
-}
-
-/// Alphanumeric at both ends, with only `inner` characters besides.
-fn is_word(word: &str, inner: &str) -> bool {
-    let alphanumeric = |c: char| c.is_ascii_alphanumeric();
-    word.starts_with(alphanumeric)
-        && word.ends_with(alphanumeric)
-        && word.chars().all(|c| alphanumeric(c) || inner.contains(c))
 }
 
 fn is_lower(name: &str) -> bool {
@@ -72,32 +66,10 @@ pub fn api_version(api_version: &str) -> Checked {
 }
 
 pub fn label_selector(selector: &str) -> Checked {
-    let mut in_set = false;
-    let mut requirements = selector.split(|c| {
-        in_set = c == '(' || (in_set && c != ')');
-        c == ',' && !in_set
-    });
     require(
-        requirements.all(|requirement| is_requirement(requirement.trim())),
+        Selector::parse(selector).is_some(),
         "label selectors, such as app=web, tier!=db, !canary or env in (a,b)",
     )
-}
-
-fn is_requirement(requirement: &str) -> bool {
-    let is_name = |name: &str| name.len() <= 63 && is_word(name, "-_.");
-    let is_value = |value: &str| value.trim().is_empty() || is_name(value.trim());
-    let is_key = |key: &str| match key.trim().split_once('/') {
-        Some((prefix, name)) => subdomain(prefix).is_ok() && is_name(name),
-        None => is_name(key.trim()),
-    };
-    if let Some((head, set)) = requirement.strip_suffix(')').and_then(|r| r.split_once('(')) {
-        let words: Vec<_> = head.split_whitespace().collect();
-        return matches!(words[..], [key, "in" | "notin"] if is_key(key)) && set.split(',').all(is_value);
-    }
-    match ["!=", "==", "=", ">", "<"].iter().find_map(|operator| requirement.split_once(operator)) {
-        Some((key, value)) => is_key(key) && is_value(value),
-        None => is_key(requirement.strip_prefix('!').unwrap_or(requirement)),
-    }
 }
 
 pub fn field_selector(selector: &str) -> Checked {
@@ -113,16 +85,6 @@ pub fn field_selector(selector: &str) -> Checked {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn label_selectors_follow_the_api_servers_grammar() {
-        for good in ["a=b", "a.io/b == c,d!=", "!a", "a", "env in (a, b),x notin(c)", "n>3"] {
-            assert_eq!(label_selector(good), Ok(()), "{good}");
-        }
-        for bad in ["", "a=b,", "app: web", "a=b c", "a in b", "a in (b", "a=b&watch=1", "=b"] {
-            assert!(label_selector(bad).is_err(), "{bad}");
-        }
-    }
 
     #[test]
     fn how_strict_a_name_is_depends_on_its_kind() {

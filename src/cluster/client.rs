@@ -1,0 +1,230 @@
+//! One request to the API server: bounded in time and number, with its failure classified.
+
+use std::cell::{Cell, RefCell};
+use std::time::Duration;
+
+use http::{Request, Response, StatusCode, header};
+use http_body_util::BodyExt;
+use kube::client::Body;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::pace::hedged;
+use super::{Fault, FaultClass};
+use crate::access::{Access, Trouble};
+use crate::text::excerpt;
+
+const MOST_REQUESTS: usize = 12;
+const LARGEST_REPLY: usize = 256 << 20;
+/// Silence of this length suggests a dead connection.
+const SUSPICIOUS_SILENCE: Duration = Duration::from_secs(3);
+const LONGEST_STALL: Duration = Duration::from_secs(5);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
+
+pub struct Client {
+    pub access: Access,
+    /// The connection pool, and when it was made.
+    pool: RefCell<(kube::Client, Instant)>,
+    patience: Duration,
+    turns: Semaphore,
+    /// Set by `Retry-After`.
+    quiet_until: Cell<Instant>,
+    retries: Cell<u64>,
+    saw_audit_id: Cell<bool>,
+}
+
+pub struct Reply {
+    pub code: StatusCode,
+    pub body: Vec<u8>,
+}
+
+impl Reply {
+    /// The `Status` object that the API server answers errors with.
+    pub fn status(&self) -> Option<Value> {
+        serde_json::from_slice(&self.body).ok().filter(|status: &Value| status["kind"] == "Status")
+    }
+
+    pub fn text(&self) -> String {
+        let message = self.status().and_then(|status| Some(status["message"].as_str()?.to_owned()));
+        message.unwrap_or_else(|| String::from_utf8_lossy(&self.body[..self.body.len().min(8192)]).into_owned())
+    }
+}
+
+impl Client {
+    pub fn new(access: Access, patience: Duration) -> Self {
+        Self {
+            pool: RefCell::new((access.client(), Instant::now())),
+            access,
+            patience,
+            turns: Semaphore::new(MOST_REQUESTS),
+            quiet_until: Cell::new(Instant::now()),
+            retries: Cell::new(0),
+            saw_audit_id: Cell::new(false),
+        }
+    }
+
+    pub fn retries(&self) -> u64 {
+        self.retries.get()
+    }
+
+    /// Counts a fault that will be tried again.
+    pub fn note(&self, fault: Fault) -> Fault {
+        tracing::debug!("{}", fault.message);
+        self.retries.set(self.retries.get() + 1);
+        fault
+    }
+
+    pub fn kube(&self) -> kube::Client {
+        self.pool.borrow().0.clone()
+    }
+
+    /// Leaves behind the idle connections, which may be as dead as the one that was silent.
+    pub fn reconnect(&self) {
+        if self.pool.borrow().1.elapsed() > SUSPICIOUS_SILENCE / 3 {
+            self.pool.replace((self.access.client(), Instant::now()));
+        }
+    }
+
+    /// Whether an answer shows that it came from a proxy on the way and never saw the API server.
+    pub fn is_from_a_middlebox<B>(&self, response: &Response<B>) -> bool {
+        self.saw_audit_id.get() && !response.headers().contains_key("audit-id")
+    }
+
+    pub async fn wait_out_retry_after(&self) {
+        while self.quiet_until.get() > Instant::now() {
+            sleep_until(self.quiet_until.get()).await;
+        }
+    }
+
+    pub fn honour_retry_after<B>(&self, response: &Response<B>) {
+        let asked = response.headers().get(header::RETRY_AFTER).and_then(|value| value.to_str().ok());
+        let Some(asked) = asked.map(str::trim).filter(|_| !response.status().is_success()) else { return };
+        let until_date = || {
+            let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(asked).ok()?;
+            date.duration_since(jiff::Timestamp::now()).try_into().ok()
+        };
+        if let Some(delay) = asked.parse().map(Duration::from_secs).ok().or_else(until_date) {
+            self.quiet_until.set(self.quiet_until.get().max(Instant::now() + delay.min(LONGEST_RETRY_AFTER)));
+        }
+    }
+
+    /// One attempt, with no time limit.
+    pub async fn send(&self, request: Request<Vec<u8>>) -> Result<Response<Body>, Fault> {
+        self.wait_out_retry_after().await;
+        let line = format!("{} {}", request.method(), request.uri());
+        let response = self.kube().send(request.map(Body::from)).await.map_err(|error| self.trouble(&error))?;
+        tracing::debug!("{line}: {}", response.status());
+        self.saw_audit_id.set(self.saw_audit_id.get() || response.headers().contains_key("audit-id"));
+        Ok(response)
+    }
+
+    fn trouble(&self, error: &kube::Error) -> Fault {
+        let server = &self.access.server;
+        self.note(match Trouble::of(error) {
+            Trouble::Passing(cause) => Fault::unavailable(format!("cannot reach the API server at {server}: {cause}")),
+            Trouble::Untrusted(cause) => Fault::new(
+                FaultClass::Untrusted,
+                format!("the certificate of the API server at {server} is not trusted: {cause}"),
+            ),
+            Trouble::Credentials(cause) => {
+                Fault::new(FaultClass::Unauthorized, format!("no credentials for user {}: {cause}", self.access.user))
+            }
+        })
+    }
+
+    pub fn silence(&self, duration: Duration) -> Fault {
+        let message =
+            format!("the API server at {} gave no answer for {:.1} s", self.access.server, duration.as_secs_f64());
+        Fault::new(FaultClass::Silent, message)
+    }
+
+    async fn turn(&self) -> Option<SemaphorePermit<'_>> {
+        self.turns.acquire().await.ok()
+    }
+
+    /// The whole answer, whatever its status code. The request must be safe to repeat.
+    pub async fn call(&self, request: Request<Vec<u8>>) -> Result<Reply, Fault> {
+        let _turn = self.turn().await;
+        self.call_out_of_turn(request).await
+    }
+
+    pub async fn call_out_of_turn(&self, request: Request<Vec<u8>>) -> Result<Reply, Fault> {
+        self.wait_out_retry_after().await;
+        let response = hedged(self.send(request.clone()), SUSPICIOUS_SILENCE, || {
+            self.note(self.silence(SUSPICIOUS_SILENCE));
+            self.reconnect();
+            self.send(request.clone())
+        });
+        let response = timeout(self.patience, response).await.map_err(|_| self.note(self.silence(self.patience)))??;
+        self.honour_retry_after(&response);
+        let code = response.status();
+        let body = read_body(response.into_body(), LARGEST_REPLY).await.map_err(|cause| {
+            self.reconnect();
+            self.note(Fault::unavailable(format!("the API server's answer {cause}")))
+        })?;
+        Ok(Reply { code, body })
+    }
+
+    pub fn request(&self, method: http::Method, url: &str) -> Result<Request<Vec<u8>>, Fault> {
+        let request = Request::builder().method(method).uri(url).header(header::ACCEPT, "application/json");
+        let unsendable = |error| Fault::new(FaultClass::Rejected, format!("cannot send the request: {error}"));
+        request.body(Vec::new()).map_err(unsendable)
+    }
+
+    pub async fn get(&self, url: &str) -> Result<Reply, Fault> {
+        self.call(self.request(http::Method::GET, url)?).await
+    }
+
+    /// The JSON of a successful answer. `action` is the verb and resource, for messages.
+    pub fn decode<'a, T: serde::Deserialize<'a>>(&self, reply: &'a Reply, action: &str) -> Result<T, Fault> {
+        if !reply.code.is_success() {
+            return Err(self.refusal(reply, action));
+        }
+        serde_json::from_slice(&reply.body).map_err(|_| self.garbled(action))
+    }
+
+    pub async fn get_json<T: DeserializeOwned>(&self, url: &str, action: &str) -> Result<T, Fault> {
+        self.decode(&self.get(url).await?, action)
+    }
+
+    /// The body is left out, since it may hold part of a Secret.
+    pub fn garbled(&self, action: &str) -> Fault {
+        let server = &self.access.server;
+        self.note(Fault::unavailable(format!("the answer of {server} to {action} is cut short or not Kubernetes JSON")))
+    }
+
+    /// What an answer that is not a success means.
+    pub fn refusal(&self, reply: &Reply, action: &str) -> Fault {
+        let (code, user, is_status) = (reply.code, &self.access.user, reply.status().is_some());
+        let text = reply.text();
+        let text = if text.trim_start().starts_with('<') { "an HTML page".to_owned() } else { excerpt(&text, 400) };
+        let answered = format!("the API server answered {code} to {action}: {text}");
+        self.note(match code.as_u16() {
+            401 => Fault::new(
+                FaultClass::Unauthorized,
+                format!("the API server does not accept the credentials of user {user} to {action} ({code})"),
+            ),
+            403 if text.contains(" cannot ") => Fault::new(FaultClass::Forbidden, text),
+            403 => Fault::new(FaultClass::Forbidden, format!("user {user} may not {action}: {text}")),
+            400 | 405 | 422 if is_status => Fault::new(FaultClass::Rejected, answered),
+            _ => Fault::unavailable(answered),
+        })
+    }
+}
+
+/// A whole body of at most `limit` bytes. The error continues "the answer ...".
+pub async fn read_body<B>(mut body: B, limit: usize) -> Result<Vec<u8>, String>
+where
+    B: hyper::body::Body<Data = bytes::Bytes> + Unpin,
+{
+    let mut bytes = Vec::new();
+    while let Some(frame) = timeout(LONGEST_STALL, body.frame()).await.map_err(|_| "stalled half-way")? {
+        bytes.extend_from_slice(&frame.map_err(|_| "was cut short")?.into_data().unwrap_or_default());
+        if bytes.len() > limit {
+            return Err(format!("is larger than {} KiB", limit >> 10));
+        }
+    }
+    Ok(bytes)
+}

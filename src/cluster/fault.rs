@@ -1,0 +1,69 @@
+//! Why the cluster could not be observed, and how long that is worth waiting out.
+
+use std::time::Duration;
+
+use crate::verdict::Verdict;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FaultClass {
+    Unavailable,
+    Silent,
+    /// The API server's own certificate was refused.
+    Untrusted,
+    Unauthorized,
+    Forbidden,
+    /// The kind's own URL is not found, as happens around the creation or deletion of its CRD.
+    NotServed,
+    /// The API server will never accept the request, such as one with an unknown field selector.
+    Rejected,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fault {
+    pub class: FaultClass,
+    pub message: String,
+}
+
+impl Fault {
+    pub fn new(class: FaultClass, message: impl Into<String>) -> Self {
+        Self { class, message: message.into() }
+    }
+
+    pub fn unavailable(message: impl Into<String>) -> Self {
+        Self::new(FaultClass::Unavailable, message)
+    }
+
+    pub fn is_forbidden(&self) -> bool {
+        self.class == FaultClass::Forbidden
+    }
+
+    /// How long this may last before the run gives up, if not until the deadline.
+    pub fn grace(&self) -> Option<Duration> {
+        match self.class {
+            // A restarting API server denies users for a moment, exactly like a real denial.
+            FaultClass::Unauthorized | FaultClass::Forbidden => Some(Duration::from_secs(15)),
+            FaultClass::Untrusted => Some(Duration::from_secs(1)),
+            _ => None,
+        }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        let message = self.message.as_str();
+        match self.class {
+            FaultClass::Unavailable | FaultClass::Silent => Verdict::unknown("ApiUnavailable", message)
+                .hint("Check that the API server runs and can be reached from this host: kubectl get --raw '/readyz?verbose'."),
+            FaultClass::Untrusted => Verdict::unknown("ApiUnavailable", message).hint(
+                "Use a kubeconfig from this cluster, with its current CA and a server name that its certificate lists.",
+            ),
+            FaultClass::Unauthorized => Verdict::unknown("Unauthorized", message)
+                .hint("The credentials are wrong or have expired: renew them, or fetch the kubeconfig again."),
+            FaultClass::Forbidden => Verdict::unknown("Forbidden", message)
+                .hint("Grant this user get, list and watch on that resource, or use a kubeconfig that has them."),
+            FaultClass::NotServed => Verdict::pending("KindNotServed", message)
+                .hint("Check that the kind's CustomResourceDefinition exists and is Established."),
+            FaultClass::Rejected => {
+                Verdict::failed("RequestRejected", message).hint("Correct the check's kind or selectors.")
+            }
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Everything that talks to the API server. Checks see it only through a [`Look`].
+
+mod client;
+mod discovery;
+mod fault;
+mod feed;
+mod listing;
+mod look;
+pub mod pace;
+mod query;
+mod table;
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use tokio::sync::Semaphore;
+use tokio::time::Instant;
+
+pub use client::{Client, Reply, read_body};
+pub use discovery::{Lookup, Served, Unserved};
+pub use fault::{Fault, FaultClass};
+pub use look::Look;
+pub use query::{Query, object_path};
+pub use table::{Key, Lens, View};
+
+use crate::access::Access;
+use discovery::Discovery;
+use feed::Feed;
+use query::Collection;
+
+/// Each watch holds a connection. Feeds beyond this many poll.
+const MOST_WATCHES: usize = 32;
+
+/// What the checks of one run share.
+pub struct Cluster {
+    pub client: Client,
+    began: Instant,
+    /// When the run ends, or none if it looks once.
+    deadline: Option<Instant>,
+    discovery: Discovery,
+    feeds: RefCell<HashMap<Collection, Rc<Feed>>>,
+    watches: Semaphore,
+    slowest_list: Cell<Duration>,
+    /// Whether checks must judge each event, and not only the state after a burst of them.
+    every_event: bool,
+}
+
+impl Cluster {
+    pub fn new(access: Access, deadline: Option<Instant>, every_event: bool) -> Rc<Self> {
+        let patience = Duration::from_secs(if deadline.is_some() { 35 } else { 5 });
+        Rc::new(Self {
+            client: Client::new(access, patience),
+            began: Instant::now(),
+            deadline,
+            discovery: Discovery::default(),
+            feeds: RefCell::default(),
+            watches: Semaphore::new(MOST_WATCHES),
+            slowest_list: Cell::default(),
+            every_event,
+        })
+    }
+
+    pub fn slowest_list(&self) -> Duration {
+        self.slowest_list.get()
+    }
+
+    fn feed(self: &Rc<Self>, query: &Query) -> Rc<Feed> {
+        let mut feeds = self.feeds.borrow_mut();
+        let feed = feeds.entry(query.collection()).or_insert_with_key(|collection| {
+            let feed = Rc::new(Feed::new(collection.clone()));
+            tokio::task::spawn_local(Rc::clone(&feed).run(Rc::clone(self)));
+            feed
+        });
+        Rc::clone(feed)
+    }
+}

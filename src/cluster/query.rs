@@ -1,0 +1,114 @@
+//! Which objects a check wants, and the URLs that ask for them.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::kinds::Kind;
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
+#[derive(Clone, Debug)]
+pub struct Query {
+    pub kind: Kind,
+    /// None is every namespace.
+    pub namespace: Option<String>,
+    pub name: Option<String>,
+    pub labels: Option<String>,
+    pub fields: Option<String>,
+}
+
+impl Query {
+    /// Every object of a kind, in the whole cluster.
+    pub fn all(kind: &Kind) -> Self {
+        Self { kind: kind.clone(), namespace: None, name: None, labels: None, fields: None }
+    }
+
+    /// Every object of a kind in one namespace, which a cluster-scoped kind ignores.
+    pub fn within(kind: &Kind, namespace: &str) -> Self {
+        Self { namespace: Some(namespace.to_owned()), ..Self::all(kind) }
+    }
+
+    #[must_use]
+    pub fn named(self, name: &str) -> Self {
+        Self { name: Some(name.to_owned()), ..self }
+    }
+
+    #[must_use]
+    pub fn labelled(self, selector: impl Into<String>) -> Self {
+        Self { labels: Some(selector.into()), ..self }
+    }
+
+    pub(super) fn collection(&self) -> Collection {
+        let namespace = self.namespace.clone().filter(|_| self.kind.namespaced);
+        let addressable = namespace.is_some() || !self.kind.namespaced;
+        Collection {
+            by_name: self.name.is_some() && addressable && self.fields.is_none(),
+            kind: self.kind.clone(),
+            fields: self.fields.clone(),
+            namespace,
+        }
+    }
+}
+
+/// The part of a query that decides which others it can share a feed with.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Collection {
+    pub kind: Kind,
+    pub namespace: Option<String>,
+    pub fields: Option<String>,
+    /// Whether every reader names its object, so that the right to `get` is enough.
+    pub by_name: bool,
+}
+
+impl Collection {
+    /// The URL that lists it, ending in `?` or `&`.
+    pub fn url(&self, name: Option<&str>, labels: Option<&str>) -> String {
+        let by_name = name.map(|name| {
+            format!("metadata.name={}", name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\="))
+        });
+        let fields = by_name.into_iter().chain(self.fields.clone()).collect::<Vec<_>>().join(",");
+        let mut url = object_path(&self.kind, self.namespace.as_deref(), None) + "?";
+        for (key, value) in [("fieldSelector", fields.as_str()), ("labelSelector", labels.unwrap_or_default())] {
+            if !value.is_empty() {
+                url += &format!("{key}={}&", escape(value));
+            }
+        }
+        url
+    }
+}
+
+pub fn escape(text: &str) -> impl std::fmt::Display {
+    utf8_percent_encode(text, ESCAPED)
+}
+
+pub fn version_path(api_version: &str) -> String {
+    match api_version.split_once('/') {
+        Some((group, version)) => format!("/apis/{}/{}", escape(group), escape(version)),
+        None => format!("/api/{}", escape(api_version)),
+    }
+}
+
+/// The path of an object or, with no name, of its collection.
+pub fn object_path(kind: &Kind, namespace: Option<&str>, name: Option<&str>) -> String {
+    let namespace = namespace.filter(|_| kind.namespaced).into_iter().flat_map(|name| ["namespaces", name]);
+    let segments = namespace.chain([&*kind.plural]).chain(name);
+    segments.fold(version_path(&kind.api_version), |path, segment| format!("{path}/{}", escape(segment)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kinds::{DEPLOYMENT, NODE};
+
+    #[test]
+    fn what_users_write_cannot_change_the_request() {
+        let url = Query::within(&DEPLOYMENT, "a/b").collection().url(Some("x,y=z"), Some("a=b&watch=1"));
+        let expected = "/apis/apps/v1/namespaces/a%2Fb/deployments?\
+            fieldSelector=metadata.name%3Dx%5C%2Cy%5C%3Dz&labelSelector=a%3Db%26watch%3D1&";
+        assert_eq!(url, expected);
+    }
+
+    #[test]
+    fn a_cluster_scoped_kind_has_no_namespace() {
+        assert_eq!(object_path(&NODE, Some("shop"), Some("a?b")), "/api/v1/nodes/a%3Fb");
+    }
+}
