@@ -32,6 +32,7 @@ pub struct Client {
     /// Set by `Retry-After`.
     quiet_until: Cell<Instant>,
     retries: Cell<u64>,
+    round_trip: Cell<Option<Duration>>,
     saw_audit_id: Cell<bool>,
 }
 
@@ -61,12 +62,18 @@ impl Client {
             turns: Semaphore::new(MOST_REQUESTS),
             quiet_until: Cell::new(Instant::now()),
             retries: Cell::new(0),
+            round_trip: Cell::new(None),
             saw_audit_id: Cell::new(false),
         }
     }
 
     pub fn retries(&self) -> u64 {
         self.retries.get()
+    }
+
+    /// The quickest answer so far, as a measure of how far away the cluster is.
+    pub fn round_trip(&self) -> Duration {
+        self.round_trip.get().unwrap_or_default()
     }
 
     /// Counts a fault that will be tried again.
@@ -113,9 +120,10 @@ impl Client {
     /// One attempt, with no time limit.
     pub async fn send(&self, request: Request<Vec<u8>>) -> Result<Response<Body>, Fault> {
         self.wait_out_retry_after().await;
-        let line = format!("{} {}", request.method(), request.uri());
+        let (line, began) = (format!("{} {}", request.method(), request.uri()), Instant::now());
         let response = self.kube().send(request.map(Body::from)).await.map_err(|error| self.trouble(&error))?;
         tracing::debug!("{line}: {}", response.status());
+        self.round_trip.set(self.round_trip.get().into_iter().chain([began.elapsed()]).min());
         self.saw_audit_id.set(self.saw_audit_id.get() || response.headers().contains_key("audit-id"));
         Ok(response)
     }
@@ -135,8 +143,9 @@ impl Client {
     }
 
     pub fn silence(&self, duration: Duration) -> Fault {
-        let message =
-            format!("the API server at {} gave no answer for {:.1} s", self.access.server, duration.as_secs_f64());
+        let (server, seconds) = (&self.access.server, duration.as_secs_f64());
+        let silent = || format!("the API server at {server} gave no answer for {seconds:.1} s");
+        let message = self.access.held_up_by().unwrap_or_else(silent);
         Fault::new(FaultClass::Silent, message)
     }
 
@@ -160,7 +169,7 @@ impl Client {
         let response = timeout(self.patience, response).await.map_err(|_| self.note(self.silence(self.patience)))??;
         self.honour_retry_after(&response);
         let code = response.status();
-        let body = read_body(response.into_body(), LARGEST_REPLY).await.map_err(|cause| {
+        let body = read_body(response.into_body()).await.map_err(|cause| {
             self.reconnect();
             self.note(Fault::unavailable(format!("the API server's answer {cause}")))
         })?;
@@ -214,16 +223,13 @@ impl Client {
     }
 }
 
-/// A whole body of at most `limit` bytes. The error continues "the answer ...".
-pub async fn read_body<B>(mut body: B, limit: usize) -> Result<Vec<u8>, String>
-where
-    B: hyper::body::Body<Data = bytes::Bytes> + Unpin,
-{
+/// The error continues "the answer ...".
+async fn read_body(mut body: Body) -> Result<Vec<u8>, &'static str> {
     let mut bytes = Vec::new();
     while let Some(frame) = timeout(LONGEST_STALL, body.frame()).await.map_err(|_| "stalled half-way")? {
         bytes.extend_from_slice(&frame.map_err(|_| "was cut short")?.into_data().unwrap_or_default());
-        if bytes.len() > limit {
-            return Err(format!("is larger than {} KiB", limit >> 10));
+        if bytes.len() > LARGEST_REPLY {
+            return Err("is larger than 256 MiB");
         }
     }
     Ok(bytes)

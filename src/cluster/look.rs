@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use http::Method;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, SemaphorePermit};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{Client, Cluster, Fault, FaultClass, Lens, Lookup, Query, View};
@@ -109,6 +109,11 @@ impl<'a> Look<'a> {
         self.began - self.oldest_evidence.get()
     }
 
+    /// Bounds the connections that the probes of all checks hold.
+    pub async fn turn_to_probe(&self) -> Option<SemaphorePermit<'_>> {
+        self.cluster.probes.acquire().await.ok()
+    }
+
     /// Proves that the API server answers, so that a silence can be blamed on something else.
     pub async fn pulse(&self) -> Result<(), Fault> {
         let client = self.client();
@@ -120,15 +125,15 @@ impl<'a> Look<'a> {
     }
 
     /// Waits for work that may hang on something behind the API server. Each time that `patience`
-    /// runs out, `so_far` is reported, so that a deadline finds the real cause. Returns `None` if
-    /// the work was dropped because what it was based on has changed.
+    /// runs out, `so_far` is reported, so that a deadline finds the real cause. If what the look
+    /// has read changes meanwhile, the work is dropped and that report is the inner error.
     pub async fn linger<T>(
         &self,
         work: impl Future<Output = T>,
         patience: Duration,
         so_far: impl Fn() -> Option<Verdict>,
-    ) -> Result<Option<T>, Fault> {
-        let Some(deadline) = self.cluster.deadline else { return Ok(Some(work.await)) };
+    ) -> Result<Result<T, Verdict>, Fault> {
+        let Some(deadline) = self.cluster.deadline else { return Ok(Ok(work.await)) };
         let report = async {
             // A run that is shorter than the patience still gets its answer.
             let is_whole_run = deadline < self.cluster.began + patience * 2;
@@ -137,16 +142,16 @@ impl<'a> Look<'a> {
                 sleep(patience.max(SHORTEST_PATIENCE)).await;
                 let Some(verdict) = so_far().filter(|verdict| !verdict.is_ready()) else { continue };
                 self.pulse().await?;
-                (self.meanwhile)(verdict);
+                (self.meanwhile)(verdict.clone());
                 if self.bell.notified().now_or_never().is_some() {
                     self.again_in(Duration::ZERO);
-                    return Ok(None);
+                    return Ok(Err(verdict));
                 }
             }
         };
         tokio::select! {
             biased;
-            done = work => Ok(Some(done)),
+            done = work => Ok(Ok(done)),
             dropped = report => dropped,
         }
     }

@@ -18,7 +18,7 @@ use std::time::Duration;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
-pub use client::{Client, Reply, read_body};
+pub use client::{Client, Reply};
 pub use discovery::{Lookup, Served, Unserved};
 pub use fault::{Fault, FaultClass};
 pub use look::Look;
@@ -32,6 +32,7 @@ use query::Collection;
 
 /// Each watch holds a connection. Feeds beyond this many poll.
 const MOST_WATCHES: usize = 32;
+const MOST_PROBES: usize = 24;
 
 /// What the checks of one run share.
 pub struct Cluster {
@@ -42,6 +43,7 @@ pub struct Cluster {
     discovery: Discovery,
     feeds: RefCell<HashMap<Collection, Rc<Feed>>>,
     watches: Semaphore,
+    probes: Semaphore,
     slowest_list: Cell<Duration>,
     /// Whether checks must judge each event, and not only the state after a burst of them.
     every_event: bool,
@@ -57,6 +59,7 @@ impl Cluster {
             discovery: Discovery::default(),
             feeds: RefCell::default(),
             watches: Semaphore::new(MOST_WATCHES),
+            probes: Semaphore::new(MOST_PROBES),
             slowest_list: Cell::default(),
             every_event,
         })

@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 
 use crate::selector::Selector;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Key {
     pub name: String,
     /// Empty for a cluster-scoped object.

@@ -162,11 +162,7 @@ fn connection(fields: &Fields) -> Result<Connection, Invalid> {
     let path = |name| Ok(fields.get(name, coerce::path)?.filter(|path| !path.as_os_str().is_empty()));
     let kubeconfig = fields.get("kubeconfig", |value| match coerce::structure(value) {
         Value::String(text) if text.is_empty() => Ok(None),
-        // Were this taken for a path, the error would print the credentials in it.
-        Value::String(text) if text.trim().contains('\n') || text.trim_start().starts_with('{') => {
-            Err("a path or a mapping (pass a kubeconfig's text through from_yaml)")
-        }
-        Value::String(text) => coerce::path(&text.trim().into()).map(|path| Some(Kubeconfig::Path(path))),
+        Value::String(text) => Ok(Some(Kubeconfig::Path(text.into()))),
         mapping @ Value::Object(_) => Ok(Some(Kubeconfig::Inline(mapping))),
         _ => Err("a path or a mapping"),
     })?;

@@ -65,7 +65,7 @@ fn a_refusal_names_the_option_and_the_way_out() {
 fn a_refusal_quotes_no_secret() {
     for text in [
         "{check: api, api_key: [hunter2]}",
-        r#"{check: api, kubeconfig: "users:\n- token: hunter2"}"#,
+        "{check: api, kubeconfig: [hunter2]}",
         "{check: admission, definition: 'data: {password: hunter2'}",
         "{check: admission, definition: hunter2}",
     ] {

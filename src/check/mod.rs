@@ -1,0 +1,40 @@
+//! The checks. Each gathers what it needs through a [`Look`] and judges it with a pure function.
+//! None of them waits: `converge` runs a check again when something that it read has changed.
+
+mod api;
+mod namespace;
+mod parts;
+mod webhook;
+
+use async_trait::async_trait;
+use serde_json::{Map, Value};
+
+use crate::cluster::{Fault, Look};
+use crate::request::checks::Spec;
+use crate::verdict::Verdict;
+
+#[async_trait(?Send)]
+pub trait Check {
+    /// What is being checked, as it follows the check's name in a message: `shop/web`.
+    fn target(&self) -> String;
+
+    async fn look(&self, cx: &Look) -> Result<Verdict, Fault>;
+
+    /// The details that playbooks may rely on even when the cluster could not be observed.
+    fn details_when_unobserved(&self) -> Map<String, Value> {
+        Map::new()
+    }
+}
+
+/// `namespace` is the check's own, or else the run's or the context's.
+pub fn build(spec: &Spec, namespace: &str) -> Box<dyn Check> {
+    match spec {
+        Spec::Namespace(name) => Box::new(namespace::Namespace(name.clone())),
+        Spec::Webhook(options) => Box::new(webhook::Webhook::new(options, namespace)),
+        Spec::Api => Box::new(api::Api),
+        Spec::Resource(_) => todo!(),
+        Spec::Certificate(_) => todo!(),
+        Spec::Admission(_) => todo!(),
+        Spec::Manifest(_) => todo!(),
+    }
+}

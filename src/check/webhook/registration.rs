@@ -1,0 +1,178 @@
+//! The first link: what the API server has been told to call.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use base64::prelude::*;
+use serde_json::Value;
+
+use crate::cluster::{Fault, Key, Lens, Look, Query};
+use crate::health::object::{Object, items, string, strings};
+use crate::kinds::{CRD, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS};
+use crate::probe::Call;
+use crate::request::checks::WebhookSubject;
+use crate::text::nearest;
+use crate::verdict::Verdict;
+
+const DEFAULT_TIMEOUT: u64 = 10;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Destination {
+    Service { key: Key, port: u16 },
+    Url { host: String, port: u16 },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hook {
+    /// `ValidatingWebhookConfiguration policy`.
+    pub registered_by: String,
+    pub name: String,
+    pub destination: Destination,
+    pub call: Call,
+    pub ca_bundle: Vec<u8>,
+    pub ignores_failure: bool,
+    pub timeout: Duration,
+}
+
+/// The webhooks that share a server, and so a verdict.
+pub struct Site {
+    pub destination: Destination,
+    /// Whether its failure only warns.
+    pub is_advisory: bool,
+    pub hooks: Vec<Rc<Hook>>,
+}
+
+impl Destination {
+    /// The name that the API server verifies.
+    pub fn server_name(&self) -> String {
+        match self {
+            Self::Service { key, .. } => format!("{}.{}.svc", key.name, key.namespace),
+            Self::Url { host, .. } => host.trim_matches(['[', ']']).to_owned(),
+        }
+    }
+
+    pub fn authority(&self) -> String {
+        match self {
+            Self::Service { port, .. } => format!("{}:{port}", self.server_name()),
+            Self::Url { host, port: 443 } => host.clone(),
+            Self::Url { host, port } => format!("{host}:{port}"),
+        }
+    }
+}
+
+impl std::fmt::Display for Destination {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Service { key, .. } => write!(f, "Service {key}"),
+            Self::Url { .. } => write!(f, "https://{}", self.authority()),
+        }
+    }
+}
+
+fn hooks_of(object: &Value) -> Vec<Rc<Hook>> {
+    let registered_by = format!("{} {}", Object(object).kind(), Object(object).name());
+    let conversion = &object["spec"]["conversion"];
+    let conversion = (conversion["strategy"] == "Webhook").then_some(&conversion["webhook"]);
+    let hooks = items(&object["webhooks"]).iter().chain(conversion).filter_map(|hook| {
+        let (destination, path) = destination(&hook["clientConfig"])?;
+        let mut versions = strings(&hook["admissionReviewVersions"]).chain(strings(&hook["conversionReviewVersions"]));
+        let review_version = versions.find(|version| ["v1", "v1beta1"].contains(version)).unwrap_or("v1").to_owned();
+        Some(Rc::new(Hook {
+            registered_by: registered_by.clone(),
+            name: hook["name"].as_str().unwrap_or("conversion").to_owned(),
+            destination,
+            call: Call { path, is_conversion: conversion.is_some(), review_version },
+            ca_bundle: BASE64_STANDARD.decode(string(&hook["clientConfig"]["caBundle"])).unwrap_or_default(),
+            ignores_failure: hook["failurePolicy"] == "Ignore",
+            timeout: Duration::from_secs(hook["timeoutSeconds"].as_u64().unwrap_or(DEFAULT_TIMEOUT).clamp(1, 30)),
+        }))
+    });
+    hooks.collect()
+}
+
+fn destination(config: &Value) -> Option<(Destination, String)> {
+    let absolute = |path: &str| format!("/{}", path.trim_start_matches('/'));
+    if let Some(url) = config["url"].as_str() {
+        // The API server has validated it. What is left to refuse here is then reported as unreachable.
+        let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
+        let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+        let with_port = authority.rsplit_once(':').and_then(|(host, port)| Some((host, port.parse().ok()?)));
+        let (host, port) = with_port.unwrap_or((authority.trim_end_matches(':'), 443));
+        let path = percent_encoding::utf8_percent_encode(path, &percent_encoding::CONTROLS.add(b' ')).to_string();
+        return Some((Destination::Url { host: host.to_owned(), port }, absolute(&path)));
+    }
+    let service = &config["service"];
+    let key = Key { name: service["name"].as_str()?.to_owned(), namespace: string(&service["namespace"]).to_owned() };
+    let port = service["port"].as_u64().and_then(|port| port.try_into().ok()).unwrap_or(443);
+    Some((Destination::Service { key, port }, absolute(string(&service["path"]))))
+}
+
+pub struct Registrations {
+    hooks: Vec<Rc<Hook>>,
+    /// Set if CRDs, and so conversion webhooks, could not be read.
+    pub unread: Option<Fault>,
+}
+
+impl Registrations {
+    pub async fn read(cx: &Look<'_>, subject: &WebhookSubject) -> Result<Self, Fault> {
+        let lens = Lens::new("hooks", hooks_of);
+        let name = match subject {
+            WebhookSubject::Configuration(name) => Some(name.clone()),
+            _ => None,
+        };
+        let read = async |kind| {
+            // The name of every CRD has a dot.
+            if kind == CRD && name.as_ref().is_some_and(|name| !name.contains('.')) {
+                return Ok(Vec::new());
+            }
+            let view = cx.view(&Query { name: name.clone(), ..Query::all(&kind) }, &lens).await?;
+            Ok::<_, Fault>(view.values().flatten().cloned().collect())
+        };
+        let (validating, mutating, conversion) = tokio::join!(read(VALIDATING_WEBHOOKS), read(MUTATING_WEBHOOKS), read(CRD));
+        let hooks = [validating?, mutating?].concat();
+        match conversion {
+            Ok(conversion) => Ok(Self { hooks: [hooks, conversion].concat(), unread: None }),
+            Err(fault) if fault.is_forbidden() => Ok(Self { hooks, unread: Some(fault) }),
+            Err(fault) => Err(fault),
+        }
+    }
+
+    pub fn sites(&self, subject: &WebhookSubject, service: Option<&Key>) -> Vec<Site> {
+        let mut sites = BTreeMap::<_, Vec<_>>::new();
+        for hook in &self.hooks {
+            if service.is_none_or(|wanted| matches!(&hook.destination, Destination::Service { key, .. } if key == wanted)) {
+                let is_advisory = hook.ignores_failure && *subject == WebhookSubject::All;
+                sites.entry((is_advisory, hook.destination.clone())).or_default().push(Rc::clone(hook));
+            }
+        }
+        sites.into_iter().map(|((is_advisory, destination), hooks)| Site { destination, is_advisory, hooks }).collect()
+    }
+
+    pub fn none_found(&self, subject: &WebhookSubject, service: Option<&Key>) -> Verdict {
+        let message = match (service, subject) {
+            (Some(service), _) => {
+                let near = self.nearest_service(service).map(|near| format!("; did you mean {near}?"));
+                format!("no webhook configuration or CRD refers to the Service {service}{}", near.unwrap_or_default())
+            }
+            (_, WebhookSubject::Configuration(name)) => format!("no webhook configuration or CRD named {name} has a webhook"),
+            _ => "the cluster has no webhook".to_owned(),
+        };
+        Verdict::pending("NotRegistered", message).hint(
+            "Check the name and namespace against kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations -o yaml. \
+             Some operators register only once they run.",
+        )
+    }
+
+    fn nearest_service(&self, wanted: &Key) -> Option<&Key> {
+        let services = || {
+            self.hooks.iter().filter_map(|hook| match &hook.destination {
+                Destination::Service { key, .. } => Some(key),
+                Destination::Url { .. } => None,
+            })
+        };
+        let neighbours = || services().filter(|key| key.namespace == wanted.namespace);
+        let near = nearest(&wanted.name, neighbours().map(|key| key.name.as_str()));
+        neighbours().find(|key| Some(key.name.as_str()) == near).or_else(|| services().find(|key| key.name == wanted.name))
+    }
+}

@@ -1,0 +1,134 @@
+//! The only waiting loop and the only deadline.
+
+mod supervisor;
+mod tracker;
+
+use std::time::Duration;
+
+use futures::future::join_all;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep};
+
+use crate::access::{self, Access};
+use crate::cluster::Cluster;
+use crate::report::{CheckReport, Ending, Report};
+use crate::request::Request;
+use crate::verdict::Verdict;
+use supervisor::Supervisor;
+use tracker::Tracker;
+
+const KUBECONFIG_POLL: Duration = Duration::from_millis(200);
+const REDRAW: Duration = Duration::from_millis(100);
+
+/// The state of a run that is still going.
+pub struct Progress {
+    pub checks: Vec<CheckReport>,
+    pub time_left: Duration,
+}
+
+/// Called several times a second with a way to get the state, which costs nothing if unused.
+pub type Observer<'a> = &'a mut dyn FnMut(&dyn Fn() -> Progress);
+
+pub fn run(request: Request, observer: Observer) -> Report {
+    let runtime = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => runtime,
+        Err(error) => return Report::broken(format!("cannot start: {error}")),
+    };
+    let report = tokio::task::LocalSet::new().block_on(&runtime, converge(&request, observer));
+    // Dropping its tasks ends any credential plugin; a hung thread is not waited for.
+    runtime.shutdown_background();
+    report
+}
+
+async fn converge(request: &Request, observer: Observer<'_>) -> Report {
+    let began = Instant::now();
+    let deadline = began + request.timeout;
+    let mut interrupted = std::pin::pin!(interruption());
+    let trackers = |context_namespace: Option<&str>| -> Vec<_> {
+        let default = request.namespace.as_deref().or(context_namespace).unwrap_or("default");
+        request.checks.iter().map(|check| Tracker::new(check, default, began)).collect()
+    };
+    let report = |trackers: &[Tracker], ending| Report {
+        single: request.single,
+        elapsed: began.elapsed(),
+        ending,
+        ..Report::of(trackers.iter().map(Tracker::report).collect())
+    };
+
+    let (access, ending) = tokio::select! {
+        biased;
+        access = wait_for_access(request, deadline) => (access, Ending::Concluded),
+        name = &mut interrupted => (Access::resolve(&request.connection), Ending::Interrupted(name)),
+    };
+    let access = match access {
+        Ok(access) => access,
+        Err(access::Error::Invalid(cause)) => return Report::refused(cause),
+        Err(access::Error::NotYet(cause)) => {
+            let verdict = Verdict::unknown("ApiUnavailable", cause)
+                .hint("Check the kubeconfig's path, and that whatever writes it has started.");
+            let trackers = trackers(None);
+            trackers.iter().for_each(|tracker| tracker.record_unobserved(verdict.clone()));
+            return report(&trackers, ending);
+        }
+    };
+    let trackers = trackers(access.namespace.as_deref());
+    if ending != Ending::Concluded {
+        return report(&trackers, ending);
+    }
+
+    let looks_once = request.timeout.is_zero();
+    let cluster = Cluster::new(access, (!looks_once).then_some(deadline), !request.stable_for.is_zero());
+    let news = Notify::new();
+    let supervisor = Supervisor::new(&trackers, &cluster, request, began);
+    let show = async {
+        loop {
+            sleep(REDRAW).await;
+            observer(&|| Progress {
+                checks: trackers.iter().map(Tracker::report).collect(),
+                time_left: deadline - Instant::now(),
+            });
+        }
+    };
+    let ending = tokio::select! {
+        biased;
+        name = interrupted => Ending::Interrupted(name),
+        () = supervisor.until_the_end(&news) => Ending::Concluded,
+        _ = join_all(trackers.iter().map(|tracker| tracker.follow(&cluster, &news))) => Ending::Concluded,
+        () = show => Ending::Concluded,
+    };
+    let access = &cluster.client.access;
+    Report {
+        api_retries: cluster.client.retries(),
+        warnings: access.warnings.clone(),
+        connection: Some((access.source.clone(), access.server.clone())),
+        ..report(&trackers, ending)
+    }
+}
+
+/// k3s writes its kubeconfig some time after it starts.
+async fn wait_for_access(request: &Request, deadline: Instant) -> Result<Access, access::Error> {
+    let mut was_missing = false;
+    loop {
+        let access = Access::resolve(&request.connection);
+        let is_missing = matches!(access, Err(access::Error::NotYet(_)));
+        // A file that has only just appeared may be half written.
+        if access.is_ok() || !(is_missing || was_missing) || Instant::now() >= deadline {
+            return access;
+        }
+        was_missing = is_missing;
+        sleep(KUBECONFIG_POLL).await;
+    }
+}
+
+/// Listens from the moment that it is called, and ends with the signal's name.
+fn interruption() -> impl Future<Output = &'static str> {
+    let listeners = (signal(SignalKind::interrupt()), signal(SignalKind::terminate()));
+    async {
+        let (Ok(mut interrupt), Ok(mut terminate)) = listeners else { return std::future::pending().await };
+        tokio::select! {
+            _ = interrupt.recv() => "SIGINT",
+            _ = terminate.recv() => "SIGTERM",
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Ansible's protocol for binary modules: a file of JSON arguments in, one JSON result out.
+//!
+//! Nothing else may be printed. Over SSH, standard error is merged into standard output.
+
+use std::io::Write;
+use std::panic::{self, UnwindSafe};
+use std::path::Path;
+use std::sync::OnceLock;
+
+use serde_json::{Map, Value};
+
+use crate::report::{self, Report};
+use crate::request::Request;
+use crate::{converge, trace, yaml};
+
+/// Where the first panic happened. Its message is not kept, since it could quote a secret.
+static PANIC: OnceLock<String> = OnceLock::new();
+
+pub fn run(arguments_file: &Path) -> u8 {
+    panic::set_hook(Box::new(|panic| {
+        PANIC.get_or_init(|| panic.location().map(ToString::to_string).unwrap_or_default());
+    }));
+    let (result, rc) = whatever_happens(|| match request(arguments_file) {
+        Ok(request) => converge::run(request, &mut |_| {}),
+        Err(cause) => Report::refused(cause),
+    });
+    // With standard output closed, there is nobody to tell.
+    let _ = writeln!(std::io::stdout(), "{result}");
+    rc
+}
+
+fn whatever_happens(run: impl FnOnce() -> Report + UnwindSafe) -> (String, u8) {
+    let render = |report: Report| (report::json::render(&report), report.rc());
+    // The runtime swallows the panic of a background task, but the hook has seen it.
+    panic::catch_unwind(|| render(run())).ok().filter(|_| PANIC.get().is_none()).unwrap_or_else(|| {
+        let place = PANIC.get().map_or("an unknown place", String::as_str);
+        render(Report::broken(format!("kube-converge has a bug and stopped at {place}; nothing was verified")))
+    })
+}
+
+fn request(arguments_file: &Path) -> Result<Request, String> {
+    if let Some(path) = std::env::var_os("KUBE_CONVERGE_LOG").filter(|path| !path.is_empty()) {
+        let file = std::fs::File::options().create(true).append(true).open(&path);
+        trace::start(file.map_err(|error| format!("KUBE_CONVERGE_LOG: {}: {error}", path.display()))?);
+    }
+    let text = yaml::read(arguments_file).map_err(|error| error.in_file(arguments_file))?;
+    Request::parse(&options(&text)?).map_err(|invalid| invalid.0)
+}
+
+fn options(text: &str) -> Result<Map<String, Value>, String> {
+    let arguments = serde_json::from_str(text).map_err(|error| format!("the arguments are not JSON: {error}"))?;
+    let Value::Object(mut options) = arguments else {
+        return Err("the arguments must be a JSON object".to_owned());
+    };
+    // Python modules get their arguments wrapped, and people debug with files of that form.
+    Ok(match options.remove("ANSIBLE_MODULE_ARGS") {
+        Some(Value::Object(wrapped)) => wrapped,
+        _ => options,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_still_gives_one_failed_result() {
+        let (result, rc) = whatever_happens(|| panic!("hunter2"));
+        let result: Value = serde_json::from_str(&result).unwrap();
+        assert_eq!((rc, &result["failed"], &result["converged"]), (3, &true.into(), &false.into()));
+        assert!(!result.to_string().contains("hunter2"));
+    }
+}

@@ -1,0 +1,132 @@
+//! The safe HTTP probe: two requests that reach a webhook's server but run none of its handlers.
+//!
+//! A made-up object of a real kind would run them despite `dryRun`, and `{}` can panic them.
+
+use http::{Request, StatusCode, header};
+use http_body_util::BodyExt;
+use serde_json::json;
+
+use super::{Failure, Miss};
+use crate::text::excerpt;
+
+/// No more of a reply is read.
+const LONGEST_REPLY: usize = 16 << 10;
+
+/// One path on a webhook's server.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Call {
+    pub path: String,
+    pub is_conversion: bool,
+    /// `v1` or `v1beta1`.
+    pub review_version: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Answer {
+    pub code: StatusCode,
+    pub body: String,
+}
+
+impl Answer {
+    pub async fn read<B: hyper::body::Body<Data = bytes::Bytes> + Unpin>(response: http::Response<B>) -> Self {
+        let (head, mut body) = response.into_parts();
+        let mut bytes = Vec::new();
+        while bytes.len() < LONGEST_REPLY
+            && let Some(Ok(frame)) = body.frame().await
+        {
+            bytes.extend_from_slice(&frame.into_data().unwrap_or_default());
+        }
+        bytes.truncate(LONGEST_REPLY);
+        Self { code: head.status, body: String::from_utf8_lossy(&bytes).into_owned() }
+    }
+
+    /// Whether one server could have given both. Later parts of a body may hold a time or an ID.
+    pub fn resembles(&self, other: &Self) -> bool {
+        self.code == other.code && self.body.chars().take(10).eq(other.body.chars().take(10))
+    }
+
+    fn is_unavailable(&self) -> bool {
+        matches!(self.code.as_u16(), 502..=504)
+    }
+
+    fn is_wrong_path(&self) -> bool {
+        matches!(self.code.as_u16(), 300..=399 | 404 | 405) || self.body.starts_with("no controller registered for")
+    }
+
+    fn describe(&self, call: &Call) -> String {
+        let body = Some(excerpt(&self.body, 120)).filter(|body| !body.is_empty() && !body.starts_with('<'));
+        format!("answers {} at {}{}", self.code, call.path, body.map(|body| format!(": {body}")).unwrap_or_default())
+    }
+}
+
+impl Call {
+    pub fn request(uri: &str, body: Vec<u8>) -> Result<Request<Vec<u8>>, Miss> {
+        let request = Request::post(uri)
+            .header(header::CONTENT_TYPE, "application/json")
+            .header(header::ACCEPT, "application/json")
+            .header(header::CONTENT_LENGTH, body.len());
+        request.body(body).map_err(|error| Miss::NoRoute(format!("the path cannot be requested: {error}")))
+    }
+
+    /// Returns the first answer, by which the server can be recognised.
+    pub async fn make(&self, post: impl AsyncFn(Vec<u8>) -> Result<Answer, Miss>) -> Result<Answer, Miss> {
+        let first = post(Vec::new()).await?;
+        if first.is_wrong_path() {
+            return Err(Failure::WrongPath(first.describe(self)).into());
+        }
+        let last = if first.code == StatusCode::BAD_REQUEST { post(self.review()).await? } else { first.clone() };
+        if last.is_unavailable() {
+            return Err(Failure::Unavailable(last.describe(self)).into());
+        }
+        Ok(first)
+    }
+
+    fn review(&self) -> Vec<u8> {
+        const UID: &str = "00000000-0000-4000-8000-000000000000";
+        let kind = json!({"group": "probe.invalid", "version": "v1", "kind": "Probe"});
+        let resource = json!({"group": "probe.invalid", "version": "v1", "resource": "probes"});
+        let review = if self.is_conversion {
+            json!({
+                "apiVersion": format!("apiextensions.k8s.io/{}", self.review_version),
+                "kind": "ConversionReview",
+                "request": {"uid": UID, "desiredAPIVersion": "probe.invalid/v1", "objects": []},
+            })
+        } else {
+            json!({
+                "apiVersion": format!("admission.k8s.io/{}", self.review_version),
+                "kind": "AdmissionReview",
+                "request": {
+                    "uid": UID, "operation": "CONNECT", "dryRun": true, "object": null, "oldObject": null,
+                    "kind": kind, "requestKind": kind, "resource": resource, "requestResource": resource,
+                    "userInfo": {"username": "kube-converge"},
+                },
+            })
+        };
+        review.to_string().into_bytes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    fn passes(to_empty: (u16, &str), to_review: u16) -> bool {
+        let call = Call { path: "/".into(), is_conversion: false, review_version: "v1".into() };
+        let post = async |body: Vec<u8>| {
+            let (code, body) = if body.is_empty() { to_empty } else { (to_review, "") };
+            Ok(Answer { code: code.try_into().unwrap(), body: body.to_owned() })
+        };
+        call.make(post).now_or_never().unwrap().is_ok()
+    }
+
+    #[test]
+    fn the_review_follows_only_a_400_and_only_unavailability_counts_against_it() {
+        assert!([200, 401, 417, 500].iter().all(|code| passes((*code, ""), 503)));
+        assert!([301, 404, 405, 502, 503, 504].iter().all(|code| !passes((*code, ""), 200)));
+        assert!(passes((400, ""), 404) && passes((400, ""), 500));
+        assert!(!passes((400, ""), 503));
+        assert!(!passes((400, "no controller registered for: /x"), 200));
+    }
+}

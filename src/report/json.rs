@@ -1,0 +1,94 @@
+//! The result as Ansible and `--output json` get it.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::{CheckReport, Report};
+use crate::text::printable;
+
+/// Ansible gives these a meaning of its own.
+const RESERVED: [&str; 3] = ["skipped", "results", "items"];
+
+/// One line of ASCII: Ansible splits its input at U+2028 and U+0085 too.
+pub fn render(report: &Report) -> String {
+    let mut ascii = String::new();
+    for c in value(report).to_string().chars() {
+        if c.is_ascii() && !c.is_ascii_control() {
+            ascii.push(c);
+        } else {
+            for unit in c.encode_utf16(&mut [0; 2]) {
+                let _ = write!(ascii, "\\u{unit:04x}");
+            }
+        }
+    }
+    ascii
+}
+
+fn value(report: &Report) -> Value {
+    let rc = report.rc();
+    let mut result = json!({
+        "changed": false,
+        "failed": rc != 0,
+        "rc": rc,
+        "converged": rc == 0,
+        "elapsed": seconds(report.elapsed),
+        "api_retries": report.api_retries,
+        "warnings": report.all_warnings(),
+        "msg": report.msg(),
+        "hint": printable(report.hint().unwrap_or_default()),
+        "checks": report.checks.iter().map(check).collect::<Value>(),
+    });
+    if let Some((source, server)) = &report.connection {
+        result["kubeconfig_source"] = source.as_str().into();
+        result["server"] = server.as_str().into();
+    }
+    if let ([only], true, Some(result)) = (&report.checks[..], report.single, result.as_object_mut()) {
+        for (key, detail) in only.verdict.details.iter().filter(|(key, _)| !RESERVED.contains(&key.as_str())) {
+            result.entry(key).or_insert_with(|| detail.clone());
+        }
+    }
+    result
+}
+
+fn check(check: &CheckReport) -> Value {
+    let verdict = &check.verdict;
+    let timeline = check.timeline.iter().map(|change| {
+        json!({"elapsed": seconds(change.elapsed), "status": change.status, "reason": change.reason})
+    });
+    json!({
+        "id": check.id.clone().unwrap_or_else(|| format!("{}:{}", check.check, check.target)),
+        "check": check.check,
+        "target": check.target,
+        "required": check.required,
+        "status": verdict.status,
+        "reason": printable(&verdict.reason),
+        "message": printable(&verdict.message),
+        "hint": printable(&verdict.hint),
+        "elapsed": seconds(check.elapsed),
+        "details": verdict.details,
+        "timeline": timeline.collect::<Value>(),
+    })
+}
+
+fn seconds(duration: Duration) -> f64 {
+    duration.as_millis() as f64 / 1000.0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::verdict::Verdict;
+
+    #[test]
+    fn details_rise_to_the_top_without_replacing_anything() {
+        let verdict = Verdict::pending("A", "b").detail("url", "\u{2028}😀\u{7f}").detail("failed", false).detail("items", 1);
+        let report = Report { single: true, ..Report::of(vec![CheckReport::new("api", "server".into(), verdict)]) };
+        let text = render(&report);
+        assert!(text.chars().all(|c| matches!(c, ' '..='~')));
+        let result: Value = serde_json::from_str(&text).unwrap();
+        assert_eq!(result["url"], "\u{2028}😀\u{7f}");
+        assert_eq!((&result["failed"], result.get("items")), (&true.into(), None));
+    }
+}
