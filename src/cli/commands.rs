@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use clap::{Arg, Command, value_parser};
+use clap::{Arg, Args, Command, value_parser};
 
-use super::flags;
+use super::{flags, lint};
 use crate::request::options::CHECKS;
 
 const OVERVIEW: &str = "\
@@ -32,17 +32,28 @@ fn examples(command: &str) -> String {
             "resource svc/traefik -n kube-system --jsonpath '{.status.loadBalancer.ingress[0].ip}'",
             "resource ns/old --for delete",
         ],
-        "certificate" => &["certificate shop-tls -n shop", "certificate --ingress shop -n shop --address 192.0.2.10 -o json"],
+        "certificate" => &[
+            "certificate shop-tls -n shop",
+            "certificate --ingress shop -n shop --address 192.0.2.10 -o json",
+        ],
         "admission" => &["admission -f pool.yaml"],
-        "manifest" => &["manifest -f metallb.yaml --timeout 5m", "manifest -f manifests/ -o junit"],
+        "manifest" => &[
+            "manifest -f metallb.yaml --timeout 5m",
+            "manifest -f manifests/ -o junit",
+        ],
         "api" => &["api --kubeconfig /etc/rancher/k3s/k3s.yaml"],
-        "run" => &["run checks.yaml", "run checks.yaml --timeout 0 --junit report.xml"],
+        "run" => &[
+            "run checks.yaml",
+            "run checks.yaml --timeout 0 --junit report.xml",
+        ],
         "doctor" => &["doctor", "doctor --context staging -o json"],
         "completions" => &["completions bash > /etc/bash_completion.d/kube-converge"],
         "schema" => &["schema | jq .checks.webhook"],
         _ => &[],
     };
-    lines.iter().fold("Examples:".to_owned(), |text, line| format!("{text}\n  kube-converge {line}"))
+    lines.iter().fold("Examples:".to_owned(), |text, line| {
+        format!("{text}\n  kube-converge {line}")
+    })
 }
 
 fn command(name: &'static str, about: &'static str) -> Command {
@@ -50,11 +61,20 @@ fn command(name: &'static str, about: &'static str) -> Command {
 }
 
 pub fn all() -> Command {
-    let checks = CHECKS.iter().map(|check| command(check.name, check.summary).args(flags::of_check(check)));
-    let file = Arg::new("FILE").required(true).value_parser(value_parser!(PathBuf));
-    let run = command("run", "Run the checks of a YAML file that holds the module's options")
-        .arg(file.help("The file, or - for standard input"));
-    let shell = Arg::new("SHELL").required(true).value_parser(value_parser!(clap_complete::Shell));
+    let checks = CHECKS
+        .iter()
+        .map(|check| command(check.name, check.summary).args(flags::of_check(check)));
+    let file = Arg::new("FILE")
+        .required(true)
+        .value_parser(value_parser!(PathBuf));
+    let run = command(
+        "run",
+        "Run the checks of a YAML file that holds the module's options",
+    )
+    .arg(file.help("The file, or - for standard input"));
+    let shell = Arg::new("SHELL")
+        .required(true)
+        .value_parser(value_parser!(clap_complete::Shell));
     Command::new("kube-converge")
         .version(env!("CARGO_PKG_VERSION"))
         .about("Wait until a Kubernetes cluster really works, and name the cause when it does not")
@@ -62,7 +82,16 @@ pub fn all() -> Command {
         .max_term_width(110)
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .subcommands(checks.chain([run]).map(|command| command.args(flags::shared()).args_override_self(true)))
+        .subcommands(
+            checks
+                .chain([run])
+                .map(|command| command.args(flags::shared()).args_override_self(true)),
+        )
+        .subcommand(
+            lint::Args::augment_args(Command::new("lint"))
+                .about("Find checks that cannot fail in Ansible YAML")
+                .after_help(lint::EXAMPLES),
+        )
         .subcommand(command("completions", "Print a shell's completion script").arg(shell))
         .subcommand(command("schema", "Print the module's options as JSON"))
 }

@@ -2,12 +2,13 @@
 
 mod commands;
 mod flags;
+mod lint;
 mod output;
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use clap::{Arg, ArgMatches};
+use clap::{Arg, ArgMatches, FromArgMatches};
 use serde_json::{Map, Value};
 
 use crate::report::Report;
@@ -18,13 +19,18 @@ use output::Output;
 /// Whether a lone argument is Ansible's file, and not a command or a misspelt one.
 pub fn is_arguments_file(argument: &OsStr) -> bool {
     let text = argument.to_string_lossy();
-    let is_file = || Path::new(argument).is_file() && commands::all().find_subcommand(argument).is_none();
+    let is_file =
+        || Path::new(argument).is_file() && commands::all().find_subcommand(argument).is_none();
     text == "-" || (!text.starts_with('-') && (text.contains('/') || is_file()))
 }
 
 pub fn run(arguments: Vec<OsString>) -> u8 {
     let mut command = commands::all();
-    if arguments.first().and_then(|program| Path::new(program).file_name()) == Some("kubectl-converge".as_ref()) {
+    if arguments
+        .first()
+        .and_then(|program| Path::new(program).file_name())
+        == Some("kubectl-converge".as_ref())
+    {
         command = command.bin_name("kubectl converge");
     }
     let matches = match command.try_get_matches_from_mut(command_first(arguments)) {
@@ -32,6 +38,7 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
         Err(error) => return usage(&error),
     };
     match matches.subcommand() {
+        Some(("lint", matches)) => with_arguments(matches, lint::run),
         Some(("schema", _)) => output::print(&format!("{:#}\n", options::schema())),
         Some(("completions", matches)) => completions(matches),
         Some((name, matches)) => {
@@ -45,6 +52,10 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
     }
 }
 
+fn with_arguments<A: FromArgMatches>(matches: &ArgMatches, run: fn(&A) -> u8) -> u8 {
+    A::from_arg_matches(matches).map_or_else(|error| usage(&error), |arguments| run(&arguments))
+}
+
 /// Help and the version come as errors too.
 fn usage(error: &clap::Error) -> u8 {
     let _ = error.print();
@@ -54,15 +65,25 @@ fn usage(error: &clap::Error) -> u8 {
 /// kubectl takes its flags before the command too: `-n shop resource deploy/web`.
 fn command_first(mut arguments: Vec<OsString>) -> Vec<OsString> {
     let spells = |flag: &Arg, word: &str| {
-        flag.get_long().is_some_and(|long| word.strip_prefix("--") == Some(long))
-            || flag.get_short().is_some_and(|short| word == format!("-{short}"))
+        flag.get_long()
+            .is_some_and(|long| word.strip_prefix("--") == Some(long))
+            || flag
+                .get_short()
+                .is_some_and(|short| word == format!("-{short}"))
     };
     let takes_value = |word: &str| {
-        let has_value = |flag: &Arg| flag.get_action().takes_values() && !flag.is_require_equals_set();
-        flags::shared().iter().any(|flag| has_value(flag) && spells(flag, word))
+        let has_value =
+            |flag: &Arg| flag.get_action().takes_values() && !flag.is_require_equals_set();
+        flags::shared()
+            .iter()
+            .any(|flag| has_value(flag) && spells(flag, word))
     };
     let mut index = 1;
-    while let Some(word) = arguments.get(index).and_then(|word| word.to_str()).filter(|word| word.starts_with('-')) {
+    while let Some(word) = arguments
+        .get(index)
+        .and_then(|word| word.to_str())
+        .filter(|word| word.starts_with('-'))
+    {
         index += if takes_value(word) { 2 } else { 1 };
     }
     if index < arguments.len() {
@@ -78,25 +99,38 @@ fn request(command: &str, matches: &ArgMatches) -> Result<Request, String> {
         None => flags::check_options(command, matches)?,
     };
     flags::override_run_options(&mut options, matches);
-    let place = file.map(|file| format!("{}: ", file.display())).unwrap_or_default();
+    let place = file
+        .map(|file| format!("{}: ", file.display()))
+        .unwrap_or_default();
     Request::parse(&options).map_err(|invalid| format!("{place}{invalid}"))
 }
 
 /// The module's options, or just the list of checks.
 fn check_file(path: &Path) -> Result<Map<String, Value>, String> {
-    let mut documents = yaml::read(path).and_then(|text| yaml::documents(&text)).map_err(|error| error.in_file(path))?;
+    let mut documents = yaml::read(path)
+        .and_then(|text| yaml::documents(&text))
+        .map_err(|error| error.in_file(path))?;
     if let Some(second) = documents.get(1) {
-        return Err(format!("{}:{}: a second document; put all checks in one `checks` list", path.display(), second.line));
+        return Err(format!(
+            "{}:{}: a second document; put all checks in one `checks` list",
+            path.display(),
+            second.line
+        ));
     }
     match documents.pop().map(|document| document.value) {
         Some(Value::Object(options)) => Ok(options),
         Some(checks @ Value::Array(_)) => Ok(Map::from_iter([("checks".to_owned(), checks)])),
-        _ => Err(format!("{}: expected a mapping with `check` or `checks`", path.display())),
+        _ => Err(format!(
+            "{}: expected a mapping with `check` or `checks`",
+            path.display()
+        )),
     }
 }
 
 fn completions(matches: &ArgMatches) -> u8 {
-    let Some(shell) = matches.get_one::<clap_complete::Shell>("SHELL") else { return 2 };
+    let Some(shell) = matches.get_one::<clap_complete::Shell>("SHELL") else {
+        return 2;
+    };
     let mut script = Vec::new();
     clap_complete::generate(*shell, &mut commands::all(), "kube-converge", &mut script);
     output::print(&String::from_utf8_lossy(&script))
@@ -109,7 +143,10 @@ mod tests {
     #[test]
     fn flags_may_come_before_the_command() {
         let words = |line: &str| line.split(' ').map(OsString::from).collect::<Vec<_>>();
-        assert_eq!(command_first(words("k -n api -v --timeout=3 resource po")), words("k resource -n api -v --timeout=3 po"));
+        assert_eq!(
+            command_first(words("k -n api -v --timeout=3 resource po")),
+            words("k resource -n api -v --timeout=3 po")
+        );
         assert_eq!(command_first(words("k --help")), words("k --help"));
     }
 
@@ -117,22 +154,36 @@ mod tests {
     fn every_example_in_the_help_is_a_valid_command() {
         commands::all().debug_assert();
         for command in commands::all().get_subcommands() {
-            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-            let examples: Vec<_> = help.lines().filter_map(|line| Some(&line[line.find("kube-converge ")?..])).collect();
-            assert!(!examples.is_empty(), "{} has no example", command.get_name());
+            let help = command
+                .get_after_help()
+                .map(ToString::to_string)
+                .unwrap_or_default();
+            let examples: Vec<_> = help
+                .lines()
+                .filter_map(|line| Some(&line[line.find("kube-converge ")?..]))
+                .collect();
+            assert!(
+                !examples.is_empty(),
+                "{} has no example",
+                command.get_name()
+            );
             examples.into_iter().for_each(require_valid);
         }
     }
 
     fn require_valid(example: &str) {
-        let words = example.split_whitespace().take_while(|word| !["|", ">", "#"].contains(word));
-        let matches = commands::all().try_get_matches_from(words.map(|word| word.trim_matches('\'')));
+        let words = example
+            .split_whitespace()
+            .take_while(|word| !["|", ">", "#"].contains(word));
+        let matches =
+            commands::all().try_get_matches_from(words.map(|word| word.trim_matches('\'')));
         let matches = matches.unwrap_or_else(|error| panic!("{example}: {error}"));
         let (name, matches) = matches.subcommand().unwrap();
         if options::CHECKS.iter().any(|check| check.name == name) {
             let mut options = flags::check_options(name, matches).unwrap();
             flags::override_run_options(&mut options, matches);
-            crate::request::validate(&options, &|_| false).unwrap_or_else(|error| panic!("{example}: {error}"));
+            crate::request::validate(&options, &|_| false)
+                .unwrap_or_else(|error| panic!("{example}: {error}"));
         }
     }
 }

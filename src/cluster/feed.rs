@@ -81,22 +81,40 @@ impl Feed {
         }
         self.want_changed.notify_one();
         let wanted = self.wanted.get();
-        while (self.listed.get() < wanted || self.seen_at.get() < fresh_since) && self.fault.borrow().is_none() {
+        while (self.listed.get() < wanted || self.seen_at.get() < fresh_since)
+            && self.fault.borrow().is_none()
+        {
             self.listing_ended.notified().await;
         }
         self.readers.add(bell);
         table.listeners.add(bell);
-        self.fault.borrow().clone().map_or_else(|| Ok((table.view(query.name.as_deref()), self.seen_at.get())), Err)
+        self.fault.borrow().clone().map_or_else(
+            || Ok((table.view(query.name.as_deref()), self.seen_at.get())),
+            Err,
+        )
     }
 
-    fn table<T: Clone + PartialEq + 'static>(&self, lens: &Lens<T>, labels: Option<&str>) -> Result<Rc<Table<T>>, Fault> {
+    fn table<T: Clone + PartialEq + 'static>(
+        &self,
+        lens: &Lens<T>,
+        labels: Option<&str>,
+    ) -> Result<Rc<Table<T>>, Fault> {
         let mut tables = self.tables.borrow_mut();
-        let mut of_this_type = tables.iter().filter_map(|rows| (Rc::clone(rows) as Rc<dyn Any>).downcast::<Table<T>>().ok());
+        let mut of_this_type = tables
+            .iter()
+            .filter_map(|rows| (Rc::clone(rows) as Rc<dyn Any>).downcast::<Table<T>>().ok());
         if let Some(table) = of_this_type.find(|table| table.serves(lens, labels)) {
             return Ok(table);
         }
-        let selector = labels.filter(|labels| !labels.is_empty()).map_or(Some(Selector::default()), Selector::parse);
-        let invalid = || Fault::new(FaultClass::Rejected, format!("{:?} is not a label selector", labels.unwrap_or_default()));
+        let selector = labels
+            .filter(|labels| !labels.is_empty())
+            .map_or(Some(Selector::default()), Selector::parse);
+        let invalid = || {
+            Fault::new(
+                FaultClass::Rejected,
+                format!("{:?} is not a label selector", labels.unwrap_or_default()),
+            )
+        };
         let table = Rc::new(Table::new(lens, labels, selector.ok_or_else(invalid)?));
         tables.push(Rc::clone(&table) as Rc<dyn Rows>);
         self.want_listing();
@@ -136,7 +154,9 @@ impl Feed {
                 sleep(pace.delay()).await;
                 continue;
             };
-            cluster.slowest_list.set(cluster.slowest_list.get().max(began.elapsed()));
+            cluster
+                .slowest_list
+                .set(cluster.slowest_list.get().max(began.elapsed()));
             tokio::select! {
                 biased;
                 () = self.until(|| self.listed.get() < self.wanted.get()) => {}
@@ -148,14 +168,24 @@ impl Feed {
     /// As narrow as all readers allow.
     fn url(&self) -> String {
         let (names, tables) = (self.names.borrow(), self.tables.borrow());
-        let name = names.first().filter(|_| names.len() == 1).and_then(Option::as_deref);
+        let name = names
+            .first()
+            .filter(|_| names.len() == 1)
+            .and_then(Option::as_deref);
         let labels = tables.first().and_then(|first| first.labels());
-        self.collection.url(name, labels.filter(|_| tables.iter().all(|table| table.labels() == labels)))
+        self.collection.url(
+            name,
+            labels.filter(|_| tables.iter().all(|table| table.labels() == labels)),
+        )
     }
 
     /// Refills every table, and returns the version to watch from: empty if there is none.
     async fn list(&self, cluster: &Cluster, url: &str) -> Result<String, Fault> {
-        let (wanted, began, tables) = (self.wanted.get(), Instant::now(), self.tables.borrow().clone());
+        let (wanted, began, tables) = (
+            self.wanted.get(),
+            Instant::now(),
+            self.tables.borrow().clone(),
+        );
         self.listing_began.set(began);
         let begin = || tables.iter().for_each(|table| table.begin_listing());
         let stage = |object: &Value| tables.iter().for_each(|table| table.stage(object));
@@ -172,7 +202,10 @@ impl Feed {
             let names: Vec<String> = self.names.borrow().iter().flatten().cloned().collect();
             let objects = listing::get_each(&cluster.client, &self.collection, &names).await;
             // Denied both: this may be a restart, after which listing works again.
-            objects.inspect_err(|_| self.gets_each.set(false))?.iter().for_each(stage);
+            objects
+                .inspect_err(|_| self.gets_each.set(false))?
+                .iter()
+                .for_each(stage);
         }
         tables.iter().for_each(|table| table.finish_listing());
         self.listed.set(wanted);
@@ -184,10 +217,25 @@ impl Feed {
     async fn follow(&self, cluster: &Cluster, url: &str, mut version: String, pace: &mut Pace) {
         let listing_took = self.seen_at.get().elapsed();
         sleep(WATCH_DELAY).await;
-        let Some(_permit) = cluster.watches.try_acquire().ok().filter(|_| !version.is_empty()) else {
-            let pollers = cluster.feeds.borrow().len().saturating_sub(super::MOST_WATCHES);
-            let requests = pollers.max(self.names.borrow().len() * usize::from(self.gets_each.get()));
-            return sleep(POLL_INTERVAL.max(listing_took).max(POLL_SHARE * requests as u32)).await;
+        let Some(_permit) = cluster
+            .watches
+            .try_acquire()
+            .ok()
+            .filter(|_| !version.is_empty())
+        else {
+            let pollers = cluster
+                .feeds
+                .borrow()
+                .len()
+                .saturating_sub(super::MOST_WATCHES);
+            let requests =
+                pollers.max(self.names.borrow().len() * usize::from(self.gets_each.get()));
+            return sleep(
+                POLL_INTERVAL
+                    .max(listing_took)
+                    .max(POLL_SHARE * requests as u32),
+            )
+            .await;
         };
         let began = Instant::now();
         let apply = async |event| {
@@ -197,7 +245,11 @@ impl Feed {
             }
         };
         let kind = &self.collection.kind;
-        while self.is_read() && listing::watch(&cluster.client, kind, url, &mut version, apply).await.is_some() {}
+        while self.is_read()
+            && listing::watch(&cluster.client, kind, url, &mut version, apply)
+                .await
+                .is_some()
+        {}
         if began.elapsed() > POLL_INTERVAL * 2 {
             pace.reset();
         }
@@ -211,7 +263,10 @@ impl Feed {
             Event::Bookmark => return,
         };
         let key = Key::of(object);
-        self.tables.borrow().iter().for_each(|table| table.apply(&key, exists.then_some(object)));
+        self.tables
+            .borrow()
+            .iter()
+            .for_each(|table| table.apply(&key, exists.then_some(object)));
         self.seen_at.set(Instant::now());
     }
 }

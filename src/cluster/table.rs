@@ -19,8 +19,16 @@ pub struct Key {
 
 impl Key {
     pub fn of(object: &Value) -> Self {
-        let field = |name: &str| object["metadata"][name].as_str().unwrap_or_default().to_owned();
-        Self { name: field("name"), namespace: field("namespace") }
+        let field = |name: &str| {
+            object["metadata"][name]
+                .as_str()
+                .unwrap_or_default()
+                .to_owned()
+        };
+        Self {
+            name: field("name"),
+            namespace: field("namespace"),
+        }
     }
 }
 
@@ -40,7 +48,10 @@ pub struct Lens<T> {
 impl<T> Lens<T> {
     /// Lenses of one type and `id` share a table, so the `id` must cover all that `digest` captures.
     pub fn new(id: impl Into<String>, digest: impl Fn(&Value) -> T + 'static) -> Self {
-        Self { id: id.into(), digest: Rc::new(digest) }
+        Self {
+            id: id.into(),
+            digest: Rc::new(digest),
+        }
     }
 }
 
@@ -53,8 +64,13 @@ pub struct View<T> {
 impl<T> View<T> {
     /// In order of name.
     pub fn iter(&self) -> impl Iterator<Item = (&Key, &T)> {
-        let first = Key { name: self.name.clone().unwrap_or_default(), ..Key::default() };
-        self.rows.range(first..).take_while(|(key, _)| self.name.as_ref().is_none_or(|name| *name == key.name))
+        let first = Key {
+            name: self.name.clone().unwrap_or_default(),
+            ..Key::default()
+        };
+        self.rows
+            .range(first..)
+            .take_while(|(key, _)| self.name.as_ref().is_none_or(|name| *name == key.name))
     }
 
     pub fn values(&self) -> impl Iterator<Item = &T> {
@@ -76,7 +92,10 @@ impl Listeners {
         if bells.len() == bells.capacity() {
             bells.retain(|bell| bell.strong_count() > 0);
         }
-        if bells.last().is_none_or(|last| last.as_ptr() != Rc::as_ptr(bell)) {
+        if bells
+            .last()
+            .is_none_or(|last| last.as_ptr() != Rc::as_ptr(bell))
+        {
             bells.push(Rc::downgrade(bell));
         }
     }
@@ -86,7 +105,9 @@ impl Listeners {
     }
 
     pub fn ring(&self) {
-        self.0.borrow_mut().retain(|bell| bell.upgrade().inspect(|bell| bell.notify_one()).is_some());
+        self.0
+            .borrow_mut()
+            .retain(|bell| bell.upgrade().inspect(|bell| bell.notify_one()).is_some());
     }
 }
 
@@ -104,7 +125,10 @@ pub struct Table<T> {
 impl<T> Table<T> {
     pub fn new(lens: &Lens<T>, labels: Option<&str>, selector: Selector) -> Self {
         Self {
-            lens: Lens { id: lens.id.clone(), digest: Rc::clone(&lens.digest) },
+            lens: Lens {
+                id: lens.id.clone(),
+                digest: Rc::clone(&lens.digest),
+            },
             labels: labels.map(str::to_owned),
             selector,
             rows: RefCell::default(),
@@ -118,11 +142,16 @@ impl<T> Table<T> {
     }
 
     pub fn view(&self, name: Option<&str>) -> View<T> {
-        View { rows: Rc::clone(&self.rows.borrow()), name: name.map(str::to_owned) }
+        View {
+            rows: Rc::clone(&self.rows.borrow()),
+            name: name.map(str::to_owned),
+        }
     }
 
     fn digest(&self, object: &Value) -> Option<T> {
-        self.selector.matches(&object["metadata"]["labels"]).then(|| (self.lens.digest)(object))
+        self.selector
+            .matches(&object["metadata"]["labels"])
+            .then(|| (self.lens.digest)(object))
     }
 }
 

@@ -50,7 +50,11 @@ pub struct Target {
 
 impl Target {
     pub fn address(&self) -> String {
-        if self.host.contains(':') { format!("[{}]:{}", self.host, self.port) } else { format!("{}:{}", self.host, self.port) }
+        if self.host.contains(':') {
+            format!("[{}]:{}", self.host, self.port)
+        } else {
+            format!("{}:{}", self.host, self.port)
+        }
     }
 }
 
@@ -113,11 +117,19 @@ pub struct Sighting {
 
 impl Sighting {
     pub fn unseen(why: &str) -> Self {
-        Self { failure: None, certificate: Err(why.to_owned()), http: Err(why.to_owned()), service_is_routed: None }
+        Self {
+            failure: None,
+            certificate: Err(why.to_owned()),
+            http: Err(why.to_owned()),
+            service_is_routed: None,
+        }
     }
 
     pub fn of(failure: Failure, route: Route) -> Self {
-        Self { failure: Some((failure, route)), ..Self::unseen("not reached") }
+        Self {
+            failure: Some((failure, route)),
+            ..Self::unseen("not reached")
+        }
     }
 }
 
@@ -131,13 +143,19 @@ pub struct Probe<'a> {
 impl Probe<'_> {
     pub async fn run(&self) -> Result<Sighting, Fault> {
         let began = Instant::now();
-        let calls = if self.target.depth == Depth::Http { &self.target.calls[..] } else { &[] };
+        let calls = if self.target.depth == Depth::Http {
+            &self.target.calls[..]
+        } else {
+            &[]
+        };
         let proxied = match (calls.first(), &self.target.pod) {
             (Some(first), Some(_)) => Some(self.call(first, Route::Proxy).await),
             _ => None,
         };
         match proxied {
-            Some(Err(Miss::Backend(failure @ (Failure::Refused(_) | Failure::Unreachable(_) | Failure::Silent)))) => {
+            Some(Err(Miss::Backend(
+                failure @ (Failure::Refused(_) | Failure::Unreachable(_) | Failure::Silent),
+            ))) => {
                 return Ok(Sighting::of(failure, Route::Proxy));
             }
             Some(Err(Miss::Api(fault))) => return Err(fault),
@@ -145,7 +163,10 @@ impl Probe<'_> {
         }
 
         // Once the proxy has met the backend, whatever else goes wrong is our route's fault.
-        let was_met = matches!(proxied, Some(Ok(_) | Err(Miss::Backend(_) | Miss::NeedsClientCertificate)));
+        let was_met = matches!(
+            proxied,
+            Some(Ok(_) | Err(Miss::Backend(_) | Miss::NeedsClientCertificate))
+        );
         let time_limit = was_met.then(|| self.route_patience() + began.elapsed() * 2);
         let mut handshake = self.shake_hands(time_limit).await;
         if let Some(Ok(answer)) = &proxied {
@@ -156,13 +177,21 @@ impl Probe<'_> {
         sighting.certificate = match (handshake.chain, &handshake.outcome) {
             (Some(chain), _) => Ok((chain, own_route)),
             (None, Err(Miss::NoRoute(why))) => Err(why.clone()),
-            (None, _) => Err(format!("no TLS handshake came about ({})", own_route.as_str())),
+            (None, _) => Err(format!(
+                "no TLS handshake came about ({})",
+                own_route.as_str()
+            )),
         };
 
         let (route, outcome) = match (proxied, handshake.outcome) {
-            (Some(Ok(_)), _) => (Route::Proxy, self.call_each(&calls[1..], Route::Proxy).await),
+            (Some(Ok(_)), _) => (
+                Route::Proxy,
+                self.call_each(&calls[1..], Route::Proxy).await,
+            ),
             (Some(Err(miss)), _) if was_met => (Route::Proxy, Err(miss)),
-            (Some(Err(Miss::NoRoute(proxy))), Err(Miss::NoRoute(_))) => (own_route, Err(Miss::NoRoute(proxy))),
+            (Some(Err(Miss::NoRoute(proxy))), Err(Miss::NoRoute(_))) => {
+                (own_route, Err(Miss::NoRoute(proxy)))
+            }
             (_, Err(miss)) => (own_route, Err(miss)),
             (_, Ok(())) => (own_route, self.call_each(calls, own_route).await),
         };
@@ -173,13 +202,17 @@ impl Probe<'_> {
             Err(Miss::NoRoute(why)) => sighting.http = Err(why),
             // How a server turns away a client without a certificate depends on its TLS version.
             Err(Miss::Backend(failure))
-                if !(handshake.wants_client_certificate && was_met && matches!(failure, Failure::Handshake(_) | Failure::Dropped(_))) =>
+                if !(handshake.wants_client_certificate
+                    && was_met
+                    && matches!(failure, Failure::Handshake(_) | Failure::Dropped(_))) =>
             {
                 sighting.failure = Some((failure, route));
             }
             Err(_) => sighting.http = Err("it asks for a client certificate".to_owned()),
         }
-        if sighting.failure.is_none() && matches!(&sighting.certificate, Ok((chain, Route::Direct)) if (self.is_trusted)(chain)) {
+        if sighting.failure.is_none()
+            && matches!(&sighting.certificate, Ok((chain, Route::Direct)) if (self.is_trusted)(chain))
+        {
             sighting.service_is_routed = self.dial_service().await;
         }
         Ok(sighting)
@@ -190,29 +223,41 @@ impl Probe<'_> {
     }
 
     fn line(&self, route: Route) -> Line<'_> {
-        Line { client: self.client, target: self.target, route, patience: self.route_patience() }
+        Line {
+            client: self.client,
+            target: self.target,
+            route,
+            patience: self.route_patience(),
+        }
     }
 
     async fn post(&self, route: Route, path: &str, body: Vec<u8>) -> Result<Answer, Miss> {
         self.client.wait_out_retry_after().await;
         let answer = async {
             match (&self.target.pod, route) {
-                (Some(pod), Route::Proxy) => proxy::post(self.client, pod, self.target.port, path, body).await,
+                (Some(pod), Route::Proxy) => {
+                    proxy::post(self.client, pod, self.target.port, path, body).await
+                }
                 _ => self.line(route).post(path, body).await,
             }
         };
-        timeout(self.target.timeout, answer).await.unwrap_or_else(|_| {
-            self.client.reconnect();
-            Err(Failure::Silent.into())
-        })
+        timeout(self.target.timeout, answer)
+            .await
+            .unwrap_or_else(|_| {
+                self.client.reconnect();
+                Err(Failure::Silent.into())
+            })
     }
 
     async fn call(&self, call: &Call, route: Route) -> Result<Answer, Miss> {
-        call.make(async |body| self.post(route, &call.path, body).await).await
+        call.make(async |body| self.post(route, &call.path, body).await)
+            .await
     }
 
     async fn call_each(&self, calls: &[Call], route: Route) -> Result<(), Miss> {
-        let answers = futures::stream::iter(calls).map(|call| self.call(call, route)).buffered(CONCURRENT_CALLS);
+        let answers = futures::stream::iter(calls)
+            .map(|call| self.call(call, route))
+            .buffered(CONCURRENT_CALLS);
         answers.try_for_each(async |_| Ok(())).await
     }
 
@@ -231,12 +276,20 @@ impl Probe<'_> {
         let direct = async {
             let handshake = over(Route::Direct).await;
             dial_ended.notify_one();
-            if handshake.chain.as_ref().is_some_and(self.is_trusted) { Err(handshake) } else { Ok(handshake) }
+            if handshake.chain.as_ref().is_some_and(self.is_trusted) {
+                Err(handshake)
+            } else {
+                Ok(handshake)
+            }
         };
         let forwarded = async {
             let _ = timeout(DIAL_HEAD_START, dial_ended.notified()).await;
             let handshake = over(Route::PortForward).await;
-            if handshake.chain.is_some() { Err(handshake) } else { Ok(handshake) }
+            if handshake.chain.is_some() {
+                Err(handshake)
+            } else {
+                Ok(handshake)
+            }
         };
         match try_join(direct, forwarded).await {
             Err(conclusive) => conclusive,
@@ -246,19 +299,36 @@ impl Probe<'_> {
 
     /// From outside the cluster, a pod's address may belong to another machine.
     async fn disown_a_stranger(&self, handshake: &mut Handshake, through_proxy: &Answer) {
-        let has_another_name = handshake.chain.as_ref().is_some_and(|chain| !chain.covers(&self.target.server_name));
-        let Some(call) = self.target.calls.first().filter(|_| handshake.route == Route::Direct && has_another_name) else {
+        let has_another_name = handshake
+            .chain
+            .as_ref()
+            .is_some_and(|chain| !chain.covers(&self.target.server_name));
+        let Some(call) = self
+            .target
+            .calls
+            .first()
+            .filter(|_| handshake.route == Route::Direct && has_another_name)
+        else {
             return;
         };
         let line = self.line(Route::Direct);
         let direct = timeout(line.patience, line.post(&call.path, Vec::new())).await;
         if matches!(&direct, Ok(Ok(answer)) if !answer.resembles(through_proxy)) {
-            *handshake = Handshake::missed(Route::Direct, line.no_route("another machine answers there"));
+            *handshake = Handshake::missed(
+                Route::Direct,
+                line.no_route("another machine answers there"),
+            );
         }
     }
 
     async fn dial_service(&self) -> Option<bool> {
-        match timeout(SERVICE_PATIENCE, TcpStream::connect(self.target.service_address?)).await.ok()? {
+        match timeout(
+            SERVICE_PATIENCE,
+            TcpStream::connect(self.target.service_address?),
+        )
+        .await
+        .ok()?
+        {
             Ok(_) => Some(true),
             Err(error) => (error.kind() == ErrorKind::ConnectionRefused).then_some(false),
         }

@@ -15,9 +15,18 @@ use crate::text::excerpt;
 /// Longer than the moment in which a restarted API server denies everyone.
 const RESTART_DENIALS: Duration = Duration::from_millis(250);
 
-pub async fn post(client: &Client, pod: &Key, port: u16, path: &str, body: Vec<u8>) -> Result<Answer, Miss> {
+pub async fn post(
+    client: &Client,
+    pod: &Key,
+    port: u16,
+    path: &str,
+    body: Vec<u8>,
+) -> Result<Answer, Miss> {
     let pods = object_path(&POD, Some(&pod.namespace), None);
-    let request = Call::request(&format!("{pods}/https:{}:{port}/proxy{path}", pod.name), body)?;
+    let request = Call::request(
+        &format!("{pods}/https:{}:{port}/proxy{path}", pod.name),
+        body,
+    )?;
     match attempt(client, request.clone()).await {
         Err(Miss::NoRoute(_)) => {
             tokio::time::sleep(RESTART_DENIALS).await;
@@ -35,9 +44,15 @@ async fn attempt(client: &Client, request: http::Request<Vec<u8>>) -> Result<Ans
         client.honour_retry_after(&response);
     }
     let answer = Answer::read(response).await;
-    let reply = Reply { code: answer.code, body: answer.body.clone().into_bytes() };
+    let reply = Reply {
+        code: answer.code,
+        body: answer.body.clone().into_bytes(),
+    };
     let api_fault = || Miss::Api(client.refusal(&reply, "create pods/proxy"));
-    match reply.status().and_then(|status| interpret(&answer, &status)) {
+    match reply
+        .status()
+        .and_then(|status| interpret(&answer, &status))
+    {
         Some(Origin::Route(miss)) => Err(miss),
         Some(Origin::Api) => Err(api_fault()),
         None if is_intercepted || is_throttled => Err(api_fault()),
@@ -61,9 +76,9 @@ fn interpret(answer: &Answer, status: &Value) -> Option<Origin> {
     match answer.code.as_u16() {
         403 if mentions(&["pods/proxy"]) => Some(no_route()),
         400 if mentions(&["address not allowed", "host assigned"]) => Some(no_route()),
-        404 if status["details"]["kind"] == "pods" => {
-            Some(Origin::Route(Failure::Refused("no longer exists".to_owned()).into()))
-        }
+        404 if status["details"]["kind"] == "pods" => Some(Origin::Route(
+            Failure::Refused("no longer exists".to_owned()).into(),
+        )),
         401 | 500.. => Some(Origin::Api),
         _ => None,
     }
@@ -78,11 +93,20 @@ fn unreachable(cause: &str) -> Miss {
     }
     let failure = if mentions(&["connection refused"]) {
         Failure::Refused(String::new())
-    } else if mentions(&["does not look like a TLS handshake", "HTTP response to HTTPS client"]) {
+    } else if mentions(&[
+        "does not look like a TLS handshake",
+        "HTTP response to HTTPS client",
+    ]) {
         Failure::Handshake("it does not speak TLS".to_owned())
     } else if mentions(&["TLS handshake timeout"]) {
         Failure::Silent
-    } else if mentions(&["timeout", "timed out", "deadline exceeded", "no route to host", "unreachable"]) {
+    } else if mentions(&[
+        "timeout",
+        "timed out",
+        "deadline exceeded",
+        "no route to host",
+        "unreachable",
+    ]) {
         Failure::Unreachable(cause)
     } else if mentions(&["tls:", "x509:"]) {
         Failure::Handshake(cause)
@@ -105,11 +129,23 @@ mod tests {
             Miss::Backend(failure) => failure,
             _ => panic!("{cause} is not blamed on the backend"),
         };
-        assert_eq!(failure("dial tcp 10.0.0.1:1: connect: connection refused"), Failure::Refused(String::new()));
+        assert_eq!(
+            failure("dial tcp 10.0.0.1:1: connect: connection refused"),
+            Failure::Refused(String::new())
+        );
         assert_eq!(failure("net/http: TLS handshake timeout"), Failure::Silent);
-        assert!(matches!(failure("dial tcp 10.0.0.1:1: i/o timeout"), Failure::Unreachable(_)));
-        assert!(matches!(failure("proxy error from 127.0.0.1:6443 while dialing 10.0.0.1:1, code 502"), Failure::Refused(_)));
+        assert!(matches!(
+            failure("dial tcp 10.0.0.1:1: i/o timeout"),
+            Failure::Unreachable(_)
+        ));
+        assert!(matches!(
+            failure("proxy error from 127.0.0.1:6443 while dialing 10.0.0.1:1, code 502"),
+            Failure::Refused(_)
+        ));
         assert!(matches!(failure("EOF"), Failure::Dropped(_)));
-        assert!(matches!(unreachable("remote error: tls: certificate required"), Miss::NeedsClientCertificate));
+        assert!(matches!(
+            unreachable("remote error: tls: certificate required"),
+            Miss::NeedsClientCertificate
+        ));
     }
 }

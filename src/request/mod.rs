@@ -54,12 +54,21 @@ enum Reading {
 
 /// Applies the module's rules to options of which some are not known yet.
 pub fn validate(options: &Map<String, Value>, is_unknown: IsUnknown) -> Result<(), Invalid> {
-    Reader { reading: Reading::ToValidate, is_unknown }.request(options).map(drop)
+    Reader {
+        reading: Reading::ToValidate,
+        is_unknown,
+    }
+    .request(options)
+    .map(drop)
 }
 
 impl Request {
     pub fn parse(options: &Map<String, Value>) -> Result<Self, Invalid> {
-        Reader { reading: Reading::ToRun, is_unknown: &|_| false }.request(options)
+        Reader {
+            reading: Reading::ToRun,
+            is_unknown: &|_| false,
+        }
+        .request(options)
     }
 }
 
@@ -75,7 +84,15 @@ impl<'a> Reader<'a> {
         let (fields, check) = if single || given("check") {
             self.fields_of_check(String::new(), options, RUN)?
         } else {
-            (Fields::new(String::new(), options, RUN.iter().collect(), self.is_unknown)?, None)
+            (
+                Fields::new(
+                    String::new(),
+                    options,
+                    RUN.iter().collect(),
+                    self.is_unknown,
+                )?,
+                None,
+            )
         };
         fields.require_one_of(&["check", "checks"])?;
         let checks = match check {
@@ -84,14 +101,25 @@ impl<'a> Reader<'a> {
         };
 
         let timeout = fields.get("timeout", coerce::duration)?.unwrap_or_default();
-        let stable_for = fields.get("stable_for", coerce::duration)?.unwrap_or_default();
+        let stable_for = fields
+            .get("stable_for", coerce::duration)?
+            .unwrap_or_default();
         // To the linter an absent timeout is unknown: `module_defaults` may set it.
         let timeout_is_known = self.reading == Reading::ToRun || fields.raw("timeout").is_some();
         if stable_for > timeout && timeout_is_known {
-            return Err(fields.invalid("`stable_for` is longer than `timeout`, so the run could never converge"));
+            return Err(fields.invalid(
+                "`stable_for` is longer than `timeout`, so the run could never converge",
+            ));
         }
         let namespace = fields.name("namespace", names::label)?;
-        Ok(Request { checks, single, timeout, stable_for, namespace, connection: connection(&fields)? })
+        Ok(Request {
+            checks,
+            single,
+            timeout,
+            stable_for,
+            namespace,
+            connection: connection(&fields)?,
+        })
     }
 
     /// While the check is not known, the options of every check are allowed.
@@ -104,19 +132,32 @@ impl<'a> Reader<'a> {
     where
         'a: 'b,
     {
-        let given = options.get("check").filter(|value| !value.is_null() && !(self.is_unknown)(value));
+        let given = options
+            .get("check")
+            .filter(|value| !value.is_null() && !(self.is_unknown)(value));
         let names: Vec<_> = CHECKS.iter().map(|check| check.name).collect();
         let check = given
-            .map(|value| fields::choose("check", &coerce::text(value).unwrap_or_else(|_| "...".into()), &names))
+            .map(|value| {
+                fields::choose(
+                    "check",
+                    &coerce::text(value).unwrap_or_else(|_| "...".into()),
+                    &names,
+                )
+            })
             .transpose()
             .map_err(|message| Invalid(format!("{place}{message}")))?;
-        let own = CHECKS.iter().filter(|c| check.is_none_or(|name| name == c.name)).flat_map(|c| c.options);
+        let own = CHECKS
+            .iter()
+            .filter(|c| check.is_none_or(|name| name == c.name))
+            .flat_map(|c| c.options);
         let table = own.chain(COMMON).chain(beside).collect();
         Ok((Fields::new(place, options, table, self.is_unknown)?, check))
     }
 
     fn list(&self, run: &Fields) -> Result<Vec<CheckRequest>, Invalid> {
-        let Some(given) = run.outline("checks") else { return Ok(Vec::new()) };
+        let Some(given) = run.outline("checks") else {
+            return Ok(Vec::new());
+        };
         let Value::Array(items) = coerce::structure(given) else {
             return Err(run.invalid("`checks` must be a list of mappings"));
         };
@@ -124,14 +165,23 @@ impl<'a> Reader<'a> {
             return Err(run.invalid("`checks` is empty, and checking nothing is not success"));
         }
         if items.len() > MOST_CHECKS {
-            return Err(run.invalid(format!("`checks` has {} items; the limit is {MOST_CHECKS}", items.len())));
+            return Err(run.invalid(format!(
+                "`checks` has {} items; the limit is {MOST_CHECKS}",
+                items.len()
+            )));
         }
         let mut checks = Vec::new();
         let mut ids = HashSet::new();
-        for (index, item) in items.iter().enumerate().filter(|(_, item)| !run.is_unknown(item)) {
+        for (index, item) in items
+            .iter()
+            .enumerate()
+            .filter(|(_, item)| !run.is_unknown(item))
+        {
             let place = format!("checks[{index}]: ");
             let Value::Object(options) = coerce::structure(item) else {
-                return Err(Invalid(format!("{place}must be a mapping with `check` and its options")));
+                return Err(Invalid(format!(
+                    "{place}must be a mapping with `check` and its options"
+                )));
             };
             let (fields, check) = self.fields_of_check(place, &options, &[])?;
             fields.require_one_of(&["check"])?;
@@ -158,8 +208,16 @@ impl<'a> Reader<'a> {
 
 /// Roles pass an empty string for a setting that their user left alone.
 fn connection(fields: &Fields) -> Result<Connection, Invalid> {
-    let text = |name| Ok(fields.get(name, coerce::text)?.filter(|text| !text.is_empty()));
-    let path = |name| Ok(fields.get(name, coerce::path)?.filter(|path| !path.as_os_str().is_empty()));
+    let text = |name| {
+        Ok(fields
+            .get(name, coerce::text)?
+            .filter(|text| !text.is_empty()))
+    };
+    let path = |name| {
+        Ok(fields
+            .get(name, coerce::path)?
+            .filter(|path| !path.as_os_str().is_empty()))
+    };
     let kubeconfig = fields.get("kubeconfig", |value| match coerce::structure(value) {
         Value::String(text) if text.is_empty() => Ok(None),
         Value::String(text) => Ok(Some(Kubeconfig::Path(text.into()))),

@@ -39,7 +39,9 @@ impl Memory {
     /// Forgets backends that have gone, and probes that were dropped.
     pub fn keep_only(&self, targets: &[&Target]) {
         let targets: std::collections::HashSet<_> = targets.iter().collect();
-        self.0.borrow_mut().retain(|target, entry| entry.overdue.take().is_none() && targets.contains(&target));
+        self.0
+            .borrow_mut()
+            .retain(|target, entry| entry.overdue.take().is_none() && targets.contains(&target));
     }
 
     /// Probes, unless what was seen still holds.
@@ -56,14 +58,27 @@ impl Memory {
         }
         let _turn = cx.turn_to_probe().await;
         let began = Instant::now();
-        self.with(target, |entry| entry.overdue = Some(began + PATIENCE / 4 + entry.took * 2));
+        self.with(target, |entry| {
+            entry.overdue = Some(began + PATIENCE / 4 + entry.took * 2)
+        });
         let sighting = hedged(probe.run(), HEDGE, || probe.run()).await?;
         let is_silent = matches!(sighting.failure, Some((Failure::Silent, _)));
         if is_silent {
             cx.pulse().await?;
         }
-        let took = if is_silent { Duration::ZERO } else { began.elapsed() };
-        self.with(target, |entry| *entry = Entry { seen: Some((sighting, Instant::now())), due: None, overdue: None, took });
+        let took = if is_silent {
+            Duration::ZERO
+        } else {
+            began.elapsed()
+        };
+        self.with(target, |entry| {
+            *entry = Entry {
+                seen: Some((sighting, Instant::now())),
+                due: None,
+                overdue: None,
+                took,
+            }
+        });
         Ok(())
     }
 
@@ -71,7 +86,9 @@ impl Memory {
     pub fn sighting(&self, target: &Target) -> Option<Sighting> {
         self.with(target, |entry| match (&entry.seen, entry.overdue) {
             (Some((sighting, _)), _) => Some(sighting.clone()),
-            (None, Some(overdue)) if overdue <= Instant::now() => Some(Sighting::of(Failure::Silent, Route::Proxy)),
+            (None, Some(overdue)) if overdue <= Instant::now() => {
+                Some(Sighting::of(Failure::Silent, Route::Proxy))
+            }
             _ => None,
         })
     }
@@ -81,8 +98,13 @@ impl Memory {
         let due = self.with(target, |entry| {
             let (sighting, seen_at) = entry.seen.as_ref()?;
             // A refused connection leaves no log line and costs one request.
-            let is_cheap = matches!(sighting.failure, Some((Failure::Refused(_), _))) && cx.run_age() < EAGER;
-            let pause = if is_cheap { SHORTEST_PAUSE } else { (cx.run_age() / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE) };
+            let is_cheap =
+                matches!(sighting.failure, Some((Failure::Refused(_), _))) && cx.run_age() < EAGER;
+            let pause = if is_cheap {
+                SHORTEST_PAUSE
+            } else {
+                (cx.run_age() / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
+            };
             Some(*entry.due.get_or_insert(*seen_at + pause))
         });
         cx.again_in(due.map_or(SHORTEST_PAUSE, |due| due - Instant::now()));
