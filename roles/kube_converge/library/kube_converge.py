@@ -31,7 +31,186 @@ attributes:
     description: Can run in the background.
     support: full
 # scripts/module-doc writes the rest from `kube-converge schema`.
-options: {}
+options:
+  checks:
+    description:
+      - "Checks to run concurrently, each a mapping with C(check) and its options."
+    type: list
+    elements: dict
+  timeout:
+    description:
+      - "One deadline for everything: seconds, or 240s, 5m, 1m30s. 0 looks once."
+    type: raw
+    default: 300
+    aliases: [wait_timeout]
+  stable_for:
+    description:
+      - "How long everything must stay ready, with probes repeated."
+    type: raw
+    default: 0
+  namespace:
+    description:
+      - "The namespace of checks that name none. The default is the context's."
+      - "The namespace to look in."
+    type: str
+  kubeconfig:
+    description:
+      - "The path of a kubeconfig, or its content as a mapping."
+    type: raw
+  context:
+    description:
+      - "The kubeconfig context to use."
+    type: str
+  host:
+    description:
+      - "The URL of the API server."
+    type: str
+  api_key:
+    description:
+      - "A bearer token for the API server."
+    type: str
+  ca_cert:
+    description:
+      - "The file of CA certificates that verify the API server."
+    type: path
+    aliases: [ssl_ca_cert]
+  client_cert:
+    description:
+      - "The client certificate file."
+    type: path
+    aliases: [cert_file]
+  client_key:
+    description:
+      - "The client key file."
+    type: path
+    aliases: [key_file]
+  validate_certs:
+    description:
+      - "Whether to verify the API server's certificate."
+    type: bool
+    aliases: [verify_ssl]
+  proxy:
+    description:
+      - "The URL of a proxy to the API server."
+    type: str
+  check:
+    description:
+      - "Which check to run."
+      - "V(admission): Wait until a server-side dry run of every object is accepted."
+      - "V(api): Wait until the API server reports itself ready."
+      - "V(certificate): Wait until cert-manager has issued a certificate."
+      - "V(manifest): Wait until everything that a manifest declares has converged."
+      - "V(namespace): Wait until a namespace exists and is Active."
+      - "V(resource): Wait until objects of any kind are ready, present or absent."
+      - "V(webhook): Wait until every backend of a webhook answers with a certificate that the API server trusts."
+    type: str
+    choices: [namespace, webhook, resource, certificate, admission, manifest, api]
+  id:
+    description:
+      - "A name for the check in the result."
+    type: str
+  required:
+    description:
+      - "If false, the check is waited for and then only warns."
+    type: bool
+    default: true
+  definition:
+    description:
+      - "With V(admission) or V(manifest): An object, a list of objects, or YAML text with any number of documents."
+    type: raw
+  src:
+    description:
+      - "With V(admission) or V(manifest): A manifest file, or a directory of them, on the host where the check runs."
+    type: path
+  name:
+    description:
+      - "With V(certificate): The Certificate's name."
+      - "With V(namespace): The namespace."
+      - "With V(resource): The object's name."
+    type: str
+  ingress:
+    description:
+      - "With V(certificate): Check the Certificates of this Ingress's TLS hosts."
+    type: str
+  hostname:
+    description:
+      - "With V(certificate): Check only this host of the Ingress."
+    type: str
+  grace:
+    description:
+      - "With V(certificate): How long issuing may take, by the cluster's own timestamps."
+    type: raw
+    default: 120
+  address:
+    description:
+      - "With V(certificate): HOST or HOST:PORT at which the issued certificate must be served."
+    type: str
+  kind:
+    description:
+      - "With V(resource): The kind, spelt as kubectl allows."
+    type: str
+  api_version:
+    description:
+      - "With V(resource): The API version, where the kind alone is ambiguous."
+    type: str
+  label_selectors:
+    description:
+      - "With V(resource): Label selectors, all of which must match."
+    type: list
+    elements: str
+  field_selectors:
+    description:
+      - "With V(resource): Field selectors, all of which must match."
+    type: list
+    elements: str
+  all_namespaces:
+    description:
+      - "With V(resource): Look in every namespace."
+    type: bool
+    default: false
+  state:
+    description:
+      - "With V(resource): The state that every match must be in."
+    type: str
+    default: ready
+    choices: [ready, present, absent]
+  condition:
+    description:
+      - "With V(resource): A condition to wait for: Type, Type=Status, or a mapping of type, status and reason."
+    type: raw
+    aliases: [wait_condition]
+  jsonpath:
+    description:
+      - "With V(resource): A JSONPath that must find something, such as {.status.phase}."
+    type: str
+  value:
+    description:
+      - "With V(resource): What the JSONPath must find."
+    type: str
+  min_count:
+    description:
+      - "With V(resource): How many objects must match. The default is V(1)."
+      - "With V(webhook): Accept this many verified backends while other pods are not ready."
+    type: int
+  return_resources:
+    description:
+      - "With V(resource): Return the matching objects, without any Secret's data."
+    type: bool
+    default: false
+  service:
+    description:
+      - "With V(webhook): Check the webhooks that call this Service: NAME or NAMESPACE/NAME."
+    type: str
+  configuration:
+    description:
+      - "With V(webhook): Check the webhooks of this webhook configuration or CRD."
+    type: str
+  probe:
+    description:
+      - "With V(webhook): How far to go with each backend."
+    type: str
+    default: http
+    choices: [http, tls, none]
 """
 
 EXAMPLES = r"""
