@@ -20,7 +20,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - name: The tag is the version
-        run: grep --fixed-strings --line-regexp "version:${GITHUB_REF_NAME/#v/ }" ansible/galaxy.yml
+        run: grep --fixed-strings --line-regexp "version:${GITHUB_REF_NAME/#v/ }" galaxy.yml
       - name: Install the toolchains
         run: |
           rustup toolchain install 1.95 --profile minimal --target aarch64-unknown-linux-gnu

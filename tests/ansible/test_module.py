@@ -69,10 +69,10 @@ def test_secrets_stay_out_of_the_most_verbose_output(cluster, kubeconfig, gate):
 def test_warnings_are_shown_and_no_log_hides_the_result(gate):
     absent = gate["kube_converge"] | {"timeout": 0}
     optional = {"kube_converge": absent | {"name": "optional", "required": False}}
-    hidden = {"kube_converge": absent | {"name": "hush-hush"}, "no_log": True}
-    outcome = play([optional, {"block": [hidden]}])
+    hidden = {"kube_converge": absent | {"id": "hush-hush"}, "no_log": True}
+    outcome = play([optional, hidden], "-v").ok()
     assert any("WARNING" in line and "optional" in line for line in outcome.output.splitlines())
-    assert "censored" in outcome.failure
+    assert "censored" in outcome.results[-1]
     assert "hush-hush" not in outcome.output
 
 

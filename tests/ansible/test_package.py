@@ -51,9 +51,8 @@ def test_checksums_cover_every_file(dist):
 def test_the_collection_from_its_archive(dist, tmp_path, webhook, kubeconfig):
     env = install(dist / COLLECTION, tmp_path)
     job = main_job("converge.k8s.kube_converge", webhook.install().check, kubeconfig)
-    job["tasks"].append(
-        job["tasks"][0] | {"async": 60, "poll": 1, "vars": {"ansible_python_interpreter": sys.executable}}
-    )
+    python = {"ansible_python_interpreter": sys.executable, "ansible_async_dir": str(tmp_path)}
+    job["tasks"].append(job["tasks"][0] | {"async": 60, "poll": 1, "vars": python})
     assert play(**job, roles=[], env=env).ok().of("gate")["converged"]
 
     documented = json.loads(command("ansible-doc", "--json", "converge.k8s.kube_converge", env=env))
@@ -69,9 +68,9 @@ def test_the_collection_s_roles_find_each_other_and_the_module(dist, tmp_path, c
 
 def test_the_collection_from_git_with_a_binary_on_the_path(tmp_path, binary, webhook, kubeconfig):
     repository = tmp_path / "repository"
-    for name in ("ansible", "roles"):
+    for name in ("meta", "plugins", "roles"):
         shutil.copytree(ROOT / name, repository / name, symlinks=True)
-    for name in ("LICENSE", ".gitignore"):
+    for name in ("galaxy.yml", ".gitignore"):
         shutil.copy(ROOT / name, repository)
     git = "git init -q . && git add . && git -c user.name=test -c user.email=test@example.com commit -qm test"
     command("sh", "-c", git, cwd=repository)
@@ -113,12 +112,8 @@ def test_the_collection_passes_the_production_profile(dist, tmp_path):
     command("ansible-lint", "--offline", "--strict", "--profile=production", env=env, cwd=installed)
 
 
-def test_the_collection_links_to_every_file_of_the_roles():
-    def files(top: Path) -> set[Path]:
-        return {path.resolve() for path in top.rglob("*") if path.suffix in (".yml", ".j2", ".md", ".py")}
-
-    assert files(ROOT / "ansible/roles") | files(ROOT / "ansible/plugins") == files(ROOT / "roles")
-    assert yaml.safe_load((ROOT / "ansible/galaxy.yml").read_text())["version"] == VERSION
+def test_the_collection_has_the_version_of_the_crate():
+    assert yaml.safe_load((ROOT / "galaxy.yml").read_text())["version"] == VERSION
 
 
 def test_the_workflows_are_valid():

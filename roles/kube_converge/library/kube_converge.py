@@ -264,13 +264,25 @@ msg:
   returned: always
   type: str
   sample: "webhook tekton/proxy: ForeignBackend: the Service also selects pod operator-7d9 (Deployment operator), which refuses port 8443"
+hint:
+  description: What to do about the first cause.
+  returned: when the binary ran
+  type: str
+kubeconfig_source:
+  description: Where the server and credentials came from.
+  returned: when a cluster was found
+  type: str
+server:
+  description: The URL of the API server.
+  returned: when a cluster was found
+  type: str
 elapsed:
   description: Seconds that the run took.
-  returned: when the checks ran
+  returned: when the binary ran
   type: float
 api_retries:
   description: How many requests were repeated after a transient error.
-  returned: when the checks ran
+  returned: when the binary ran
   type: int
 warnings:
   description: What could not be verified, and optional checks that are not ready. Ansible prints them.
@@ -292,6 +304,9 @@ checks:
     target:
       description: What it looked at.
       type: str
+    required:
+      description: The check's O(required).
+      type: bool
     status:
       description: V(pending) means that waiting may help, V(failed) that it will not, and V(unknown) that the cluster could not be observed.
       type: str
@@ -307,11 +322,15 @@ checks:
       description: What to do next.
       type: str
     elapsed:
-      description: Seconds until the check reached this state.
+      description: Seconds until the check became ready, or else until the run ended.
       type: float
     details:
       description: What was verified; the keys depend on the check.
       type: dict
+    timeline:
+      description: The check's changes of state, each with C(elapsed), C(status) and C(reason).
+      type: list
+      elements: dict
 stage:
   description: How far the certificate is.
   returned: for a single certificate check

@@ -1,4 +1,5 @@
 ---
+# The whole repository is the collection: an install from git cannot follow a link that leads out of it.
 namespace: converge
 name: k8s
 version: 0.1.0
@@ -9,3 +10,4 @@ license: [Apache-2.0]
 tags: [infrastructure, kubernetes, k3s, metallb, webhook]
 # Galaxy requires this key. scripts/package --repository URL fills it in.
 repository: unpublished
+build_ignore: [".*", "Cargo.*", "*.toml", ansible, dist, molecule, scripts, src, target, tests]

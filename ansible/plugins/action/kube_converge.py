@@ -1,1 +1,0 @@
-../../../roles/kube_converge/action_plugins/kube_converge.py

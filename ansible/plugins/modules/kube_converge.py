@@ -1,1 +1,0 @@
-../../../roles/kube_converge/library/kube_converge.py

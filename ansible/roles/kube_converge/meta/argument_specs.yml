@@ -1,1 +1,0 @@
-../../../../roles/kube_converge/meta/argument_specs.yml

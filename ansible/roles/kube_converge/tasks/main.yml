@@ -1,1 +1,0 @@
-../../../../roles/kube_converge/tasks/main.yml

@@ -1,1 +1,0 @@
-../../../../roles/metallb/defaults/main.yml

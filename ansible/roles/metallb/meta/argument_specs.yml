@@ -1,1 +1,0 @@
-../../../../roles/metallb/meta/argument_specs.yml

@@ -1,1 +1,0 @@
-../../../../roles/metallb/meta/main.yml

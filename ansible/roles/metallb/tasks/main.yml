@@ -1,1 +1,0 @@
-../../../../roles/metallb/tasks/main.yml

@@ -1,1 +1,0 @@
-../../../../roles/metallb/vars/main.yml

@@ -1,1 +1,0 @@
-../../../../roles/tls_gate/meta/argument_specs.yml

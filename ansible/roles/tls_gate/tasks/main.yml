@@ -1,1 +1,0 @@
-../../../../roles/tls_gate/tasks/main.yml

@@ -1,0 +1,1 @@
+../../roles/kube_converge/action_plugins/kube_converge.py
