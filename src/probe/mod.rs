@@ -172,6 +172,11 @@ impl Probe<'_> {
         if let Some(Ok(answer)) = &proxied {
             self.disown_a_stranger(&mut handshake, answer).await;
         }
+        // The pod proxy asks for no server name. A server that refuses it and not us insists on one.
+        let insists_on_a_name = handshake.outcome.is_ok()
+            && !handshake.wants_client_certificate
+            && matches!(&proxied, Some(Err(Miss::Backend(Failure::Handshake(cause)))) if cause.contains("remote error"));
+        let proxied = proxied.filter(|_| !insists_on_a_name);
         let mut sighting = Sighting::unseen("not probed");
         let own_route = handshake.route;
         sighting.certificate = match (handshake.chain, &handshake.outcome) {

@@ -91,6 +91,11 @@ fn unreachable(cause: &str) -> Miss {
     if mentions(&["certificate required", "bad certificate"]) {
         return Miss::NeedsClientCertificate;
     }
+    if mentions(&["unrecognized name"]) {
+        return Miss::NoRoute(
+            "it insists on a server name, which the pod proxy does not send".to_owned(),
+        );
+    }
     let failure = if mentions(&["connection refused"]) {
         Failure::Refused(String::new())
     } else if mentions(&[

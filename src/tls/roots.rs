@@ -52,6 +52,14 @@ impl Roots {
         self.certificates.is_empty()
     }
 
+    /// Why there is nothing to trust, as words that follow "the bundle". `None` if there is.
+    pub fn why_empty(&self) -> Option<String> {
+        self.is_empty().then(|| match &self.left_out {
+            Some(why) => format!("holds no certificate that Kubernetes can use: the first {why}"),
+            None => "holds no certificate in well-formed PEM".to_owned(),
+        })
+    }
+
     fn from_blocks(blocks: impl IntoIterator<Item = pem::Block>) -> Self {
         let mut seen = HashSet::new();
         let mut left_out = None;

@@ -50,7 +50,7 @@ impl<'a> Trust<'a> {
         self.bundles
             .iter()
             .find_map(|(hook, roots)| match hook.ca_bundle.is_empty() {
-                false if roots.is_empty() => Some(no_bundle(hook, "holds no certificate")),
+                false => roots.why_empty().map(|why| no_bundle(hook, &why)),
                 true if !is_certificate_seen
                     && matches!(hook.destination, Destination::Service { .. }) =>
                 {
@@ -82,7 +82,7 @@ impl<'a> Trust<'a> {
                 }
                 Distrust::Untrusted(_) if is_public => no_bundle(hook, "is empty, and no CA of this host signed the certificate"),
                 Distrust::Untrusted(_) => Verdict::pending("UntrustedCertificate", message).hint(format!(
-                    "Put the CA that signed it into the caBundle of {}, or restart a pod that still serves an old certificate.",
+                    "Put the CA that signed it into the caBundle of {}, issue a sound certificate, or restart a pod that still serves an old one.",
                     hook.registered_by
                 )),
                 Distrust::NameMismatch(_) => Verdict::pending("CertificateNameMismatch", message)
@@ -175,6 +175,15 @@ impl<'a> Finding<'a> {
                 not_ready,
             );
         };
+        let distrusted = |verdict: Verdict| {
+            (
+                verdict
+                    .message
+                    .trim_start_matches(&format!("{who}: "))
+                    .to_owned(),
+                verdict,
+            )
+        };
         let failure = self.sighting.and_then(|sighting| sighting.failure.as_ref());
         let failure =
             failure.map(|(failure, route)| (explain(failure, *port, chain.is_some()), *route));
@@ -182,6 +191,10 @@ impl<'a> Finding<'a> {
             .clone()
             .filter(|((reason, ..), _)| *reason != "BadResponse")
         {
+            // A handshake ends at an unsound certificate, which is then the cause to name.
+            if let Some(chain) = chain.filter(|_| reason == "TlsHandshakeFailed") {
+                trust.judge(&who, chain).map_err(distrusted)?;
+            }
             let seen_from = if route == Route::Direct {
                 ", as seen from this host"
             } else {
@@ -196,15 +209,6 @@ impl<'a> Finding<'a> {
             self.verified.extend(["connection", "tls"]);
         }
 
-        let distrusted = |verdict: Verdict| {
-            (
-                verdict
-                    .message
-                    .trim_start_matches(&format!("{who}: "))
-                    .to_owned(),
-                verdict,
-            )
-        };
         if let Some(verdict) = trust.missing_bundle(chain.is_some()) {
             return Err(distrusted(verdict));
         }
