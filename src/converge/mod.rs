@@ -38,7 +38,12 @@ pub fn run(request: Request, observer: Observer) -> Report {
         Ok(runtime) => runtime,
         Err(error) => return Report::broken(format!("cannot start: {error}")),
     };
-    let report = tokio::task::LocalSet::new().block_on(&runtime, converge(&request, observer));
+    let report = {
+        // A connection that is dropped with the unfinished tasks may still spawn one.
+        let _inside = runtime.enter();
+        let tasks = tokio::task::LocalSet::new();
+        tasks.block_on(&runtime, converge(&request, observer))
+    };
     // Dropping its tasks ends any credential plugin; a hung thread is not waited for.
     runtime.shutdown_background();
     report

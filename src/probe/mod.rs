@@ -167,8 +167,8 @@ impl Probe<'_> {
             proxied,
             Some(Ok(_) | Err(Miss::Backend(_) | Miss::NeedsClientCertificate))
         );
-        let time_limit = was_met.then(|| self.route_patience() + began.elapsed() * 2);
-        let mut handshake = self.shake_hands(time_limit).await;
+        let proxy_took = was_met.then(|| began.elapsed());
+        let mut handshake = self.shake_hands(proxy_took).await;
         if let Some(Ok(answer)) = &proxied {
             self.disown_a_stranger(&mut handshake, answer).await;
         }
@@ -267,10 +267,17 @@ impl Probe<'_> {
     }
 
     /// A direct dial that shows a trusted certificate settles it. Otherwise a port-forward has the last word.
-    async fn shake_hands(&self, time_limit: Option<Duration>) -> Handshake {
+    async fn shake_hands(&self, proxy_took: Option<Duration>) -> Handshake {
         let over = async |route| {
-            let line = self.line(route);
-            let handshake = timeout(time_limit.unwrap_or(Duration::MAX), line.shake_hands()).await;
+            let mut line = self.line(route);
+            let Some(proxy_took) = proxy_took else {
+                return line.shake_hands().await;
+            };
+            // Giving up on a cluster that is merely busy would pass a certificate unseen.
+            line.patience += proxy_took * 3;
+            // A dial may open to some other machine, but a forward that opens leads to the pod.
+            let limit = line.patience * if route == Route::PortForward { 3 } else { 1 };
+            let handshake = timeout(limit, line.shake_hands()).await;
             handshake.unwrap_or_else(|_| Handshake::missed(route, line.no_route("no answer")))
         };
         if self.target.pod.is_none() {
