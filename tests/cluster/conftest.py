@@ -25,6 +25,7 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
         return None
     if pyfuncitem not in _outcomes:
         tests = (item for item in pyfuncitem.session.items if isinstance(item, pytest.Function))
-        _outcomes.update(concurrently(call, filter(marked, tests)))
+        at_once = next(pyfuncitem.iter_markers("side_by_side")).kwargs.get("at_once", 8)
+        _outcomes.update(concurrently(call, filter(marked, tests), at_once))
     _outcomes.pop(pyfuncitem).result()
     return True

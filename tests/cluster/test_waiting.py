@@ -1,0 +1,117 @@
+"""One deadline, many checks: `timeout`, `required`, `id` and `stable_for`."""
+
+import time
+
+import pytest
+
+from testbed import Json, Webhook, unique
+from testbed.objects import config_map
+
+pytestmark = pytest.mark.side_by_side
+
+
+def namespace_check(name: str, **options: object) -> Json:
+    return {"check": "namespace", "name": name, **options}
+
+
+def statuses(result: Json) -> list[str]:
+    return [check["status"] for check in result["checks"]]
+
+
+def test_checks_share_one_deadline_and_keep_their_order(cluster):
+    names = ["never-c", "default", "never-a", "never-b"]
+    result = cluster.product().run(checks=[namespace_check(name) for name in names], timeout=3)
+    assert [check["target"] for check in result["checks"]] == names
+    assert statuses(result) == ["pending", "ready", "pending", "pending"]
+    assert 3 <= result["elapsed"] <= 4
+    assert (result["rc"], result["failed"], result["converged"]) == (1, True, False)
+    assert "never-c" in result["msg"]
+
+
+def test_ids_are_kept_and_default_to_distinct_ones(cluster):
+    checks = [
+        namespace_check("default", id="mine"),
+        namespace_check("default"),
+        namespace_check("kube-system"),
+    ]
+    ids = [check["id"] for check in cluster.product().run(checks=checks)["checks"]]
+    assert ids[0] == "mine"
+    assert len(set(ids)) == 3
+
+
+def test_an_optional_check_is_waited_for_and_then_only_warns(cluster):
+    checks = [namespace_check("default"), namespace_check("never", required=False)]
+    result = cluster.product().run(checks=checks, timeout=3)
+    assert (result["rc"], result["converged"], result["failed"]) == (0, True, False)
+    assert statuses(result) == ["ready", "pending"]
+    assert result["elapsed"] >= 3
+    assert any("never" in warning and "NotFound" in warning for warning in result["warnings"])
+
+
+def test_an_optional_check_that_becomes_ready_does_not_warn(cluster):
+    name = unique("late")
+    checks = [namespace_check("default"), namespace_check(name, required=False)]
+    run = cluster.product().start(checks=checks).wait_for("NotFound")
+    cluster.namespace(name)
+    result = run.result(within=10)
+    assert (statuses(result), result["warnings"]) == (["ready", "ready"], [])
+
+
+def test_checks_must_be_ready_at_the_same_time(cluster):
+    api = cluster.api.within(cluster.namespace())
+    checks = [{"check": "resource", "kind": "ConfigMap", "name": name} for name in ("first", "second")]
+    api.create(config_map("first"))
+    run = cluster.product().start(checks=checks, namespace=api.namespace).wait_for("NotFound")
+    api.delete("ConfigMap", "first")
+    run.wait_for("NotFound")
+    api.create(config_map("second"))
+    time.sleep(2)
+    assert run.running, run.result()
+    api.create(config_map("first"))
+    assert run.result(within=10)["converged"]
+
+
+def test_a_timeout_gives_the_last_thing_seen_and_how_it_came_about(cluster):
+    webhook = Webhook(cluster, cluster.namespace())
+    run = cluster.product().start(**webhook.check, timeout=15).wait_for("NotRegistered")
+    webhook.register()
+    result = run.result().expect("pending", "ServiceNotFound")
+    assert [change["reason"] for change in result.check["timeline"]] == ["NotRegistered", "ServiceNotFound"]
+
+
+def test_stable_for_holds_back_a_pass(cluster):
+    result = cluster.product().run(**namespace_check("default"), stable_for="2s").expect("ready")
+    assert result["elapsed"] >= 2
+
+
+def test_stable_for_repeats_probes_and_starts_again_after_a_lapse(cluster):
+    webhook = Webhook(cluster, cluster.namespace()).install(listen=False)
+    server = webhook.backends[0].server
+    run = cluster.product().start(**webhook.check, stable_for=6).wait_for("ConnectionRefused")
+    server.start()
+    run.wait_for("Ready")
+    server.stop()
+    run.wait_for("ConnectionRefused")
+    healed = time.monotonic()
+    server.start()
+    run.result().expect("ready")
+    assert time.monotonic() - healed >= 6
+
+
+def test_a_spell_that_the_deadline_cuts_short_is_no_pass(cluster):
+    name = unique("late")
+    run = cluster.product().start(**namespace_check(name), stable_for=7, timeout=8).wait_for("NotFound")
+    time.sleep(2)
+    cluster.namespace(name)
+    result = run.result()
+    assert (result["rc"], result["converged"]) == (1, False)
+    assert "stable" in result["msg"].lower()
+
+
+def test_a_check_takes_its_own_namespace_then_the_runs_then_the_contexts(cluster):
+    own, of_run, of_context = (cluster.namespace() for _ in range(3))
+    product = cluster.product(cluster.write_kubeconfig(namespace=of_context))
+    check = {"check": "webhook", "service": "hook"}
+    result = product.run(checks=[check | {"namespace": own}, check], namespace=of_run, timeout=0)
+    assert [each["target"] for each in result["checks"]] == [f"{own}/hook", f"{of_run}/hook"]
+    assert product.run(**check, timeout=0).check["target"] == f"{of_context}/hook"

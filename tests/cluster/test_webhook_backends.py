@@ -1,0 +1,217 @@
+"""Which pods count, what is sent to them, and how their answers are read."""
+
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from testbed import Cluster, Webhook, authority, spawn
+from testbed.network import pod_address
+from testbed.objects import deployment
+from testbed.processes import scratch
+from testbed.tcp import Request, response
+from testbed.webhook_server import WebhookServer
+
+pytestmark = pytest.mark.side_by_side
+
+
+def new_webhook(cluster: Cluster) -> Webhook:
+    return Webhook(cluster, cluster.namespace())
+
+
+def look(hook: Webhook, **options: object):
+    return hook.cluster.product().run(**hook.check, timeout=0, **options)
+
+
+def test_a_rolling_restart_is_pending_while_only_the_old_pod_works(cluster):
+    hook = new_webhook(cluster).install(replicas=0)
+    hook.api.create(deployment("hook", hook.labels, hook.pod_spec()))
+    old = hook.start_backend(hook.api.wait_all("Pod", bool)[0])
+    look(hook).expect("ready")
+
+    assert cluster.kubectl("rollout", "restart", "deployment/hook", "-n", hook.namespace).returncode == 0
+    [pod] = hook.api.wait_all("Pod", bool, fieldSelector=f"metadata.name!={old.name}")
+    assert hook.call() == "allowed"
+    look(hook).expect("pending", "BackendNotReady", pod["metadata"]["name"])
+
+    run = cluster.product().start(**hook.check).wait_for("BackendNotReady")
+    new = hook.start_backend(pod, listen=False)
+    run.wait_for("ConnectionRefused")
+    new.server.start()
+    run.result(within=15).expect("ready")
+
+
+def test_a_terminating_pod_is_neither_probed_nor_counted(cluster):
+    hook = new_webhook(cluster).install(replicas=2)
+    leaving, staying = hook.backends
+    hook.api.delete("Pod", leaving.name, grace=600)
+    look(hook).expect("ready")
+    assert look(hook, min_count=2).check["status"] == "pending"
+    hook.api.delete("Pod", staying.name, grace=600)
+    look(hook).expect("pending", "NoEndpoints")
+    assert leaving.server.connections == 0
+
+
+def test_min_count_accepts_enough_verified_backends(cluster):
+    hook = new_webhook(cluster).install(replicas=2)
+    hook.add_backend(state="NotReady")
+    look(hook).expect("pending", "BackendNotReady")
+    look(hook, min_count=2).expect("ready")
+    look(hook, min_count=3).expect("pending", "BackendNotReady")
+
+
+def test_min_count_waits_for_more_backends(cluster):
+    hook = new_webhook(cluster).install()
+    assert look(hook, min_count=2).check["status"] == "pending"
+    run = cluster.product().start(**hook.check, min_count=2)
+    hook.add_backend()
+    run.result().expect("ready")
+
+
+def test_min_count_never_accepts_a_ready_backend_that_is_broken(cluster):
+    hook = new_webhook(cluster).install(replicas=2)
+    broken = hook.add_backend(listen=False)
+    look(hook, min_count=1).expect("pending", "ConnectionRefused", broken.name)
+
+
+def test_a_service_without_a_selector_is_followed_to_its_endpoints(cluster):
+    hook = new_webhook(cluster)
+    hook.create_service(selector=None)
+    hook.register()
+    server = WebhookServer(pod_address(), 8443, hook.ca.issue(hook.host))
+    cluster.defer(server.stop)
+    subsets = [{"addresses": [{"ip": server.address}], "ports": [{"port": 8443}]}]
+    hook.api.create(
+        {"apiVersion": "v1", "kind": "Endpoints", "metadata": {"name": "hook"}, "subsets": subsets}
+    )
+    run = cluster.product().start(**hook.check).wait_for("ConnectionRefused")
+    server.start()
+    run.result(within=15).expect("ready")
+
+
+def test_a_target_port_that_no_pod_names_is_a_mismatch(cluster):
+    hook = new_webhook(cluster)
+    hook.add_backend()
+    hook.create_service(target_port="https")
+    hook.register()
+    hook.api.wait_all("EndpointSlice", bool)
+    look(hook).expect("pending", "ServicePortMismatch", "https")
+
+
+def test_the_probe_is_the_safe_one_and_creates_nothing(cluster):
+    hook = new_webhook(cluster).install()
+    look(hook).expect("ready")
+    empty, review = hook.backends[0].server.requests
+    assert (empty.method, empty.body, empty.headers["Content-Type"]) == ("POST", b"", "application/json")
+    request = json.loads(review.body)["request"]
+    assert (request["operation"], request["dryRun"], request.get("object")) == ("CONNECT", True, None)
+    groups = {request[key]["group"] for key in ("kind", "resource", "requestKind", "requestResource")}
+    assert groups == {"probe.invalid"}
+    assert cluster.token not in f"{empty.headers}{review.headers}"
+    assert len(hook.api.items("Pod")) == 1
+
+
+def answering(first: bytes, second: bytes = response(200)):
+    def answer(request: Request) -> bytes:
+        return second if request.body else first
+
+    return answer
+
+
+ANSWERS = {
+    "200": ("ready", answering(response(200, b"{}"))),
+    "417": ("ready", answering(response(417))),
+    "500": ("ready", answering(response(500, b"panic"))),
+    "401": ("ready", answering(response(401))),
+    "403": ("ready", answering(response(403))),
+    "429": ("ready", answering(response(429))),
+    "400-then-404": ("ready", answering(response(400), response(404))),
+    "400-then-500": ("ready", answering(response(400), response(500))),
+    "400-then-503": ("pending", answering(response(400), response(503))),
+    "405": ("pending", answering(response(405))),
+    "301": ("pending", answering(response(301, extra="Location: /validate/\r\n"))),
+    "502": ("pending", answering(response(502))),
+    "504": ("pending", answering(response(504))),
+    "no-controller": (
+        "pending",
+        answering(response(400, b"no controller registered for: /validate", "text/plain")),
+    ),
+    "reset": ("pending", "reset"),
+    "huge": ("ready", answering(response(200, b" " * 8_000_000))),
+}
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_answers_are_read_as_the_frameworks_mean_them(cluster, name):
+    status, behaviour = ANSWERS[name]
+    result = look(new_webhook(cluster).install(behaviour=behaviour)).expect(status)
+    assert result["warnings"] == []
+
+
+def test_text_from_a_backend_cannot_drive_the_terminal(cluster):
+    hook = new_webhook(cluster).install(
+        behaviour=answering(response(503, b"\x1b[2J\x07\xff\xe2\x80\xa8" * 999))
+    )
+    assert len(look(hook).expect("pending", "BadResponse")["msg"]) < 2000
+    finished = cluster.product().cli("webhook", hook.service, "-n", hook.namespace, "--timeout=0")
+    assert finished.returncode == 1
+    assert not set(finished.stdout + finished.stderr) & set("\x1b\x07\u2028")
+
+
+def test_probe_tls_sends_no_request_but_checks_trust(cluster):
+    hook = new_webhook(cluster).install(behaviour="stall")
+    server = hook.backends[0].server
+    look(hook, probe="tls").expect("ready")
+    assert server.requests == []
+    server.change(identity=authority().issue(hook.host))
+    look(hook, probe="tls").expect("pending", "UntrustedCertificate")
+
+
+def test_probe_none_makes_no_connection(cluster):
+    hook = new_webhook(cluster).install(behaviour="silent")
+    look(hook, probe="none").expect("ready")
+    assert hook.backends[0].server.connections == 0
+    hook.set_state(hook.backends[0], "NotReady")
+    look(hook, probe="none").expect("pending", "BackendNotReady")
+
+
+@pytest.mark.parametrize("place", ["node", "laptop"])
+def test_a_server_that_wants_a_client_certificate_is_not_broken(cluster, place):
+    hook = new_webhook(cluster).install(client_authority=authority("clients"))
+    product = cluster.product(laptop=place == "laptop")
+    result = product.run(**hook.check, timeout=30).expect("ready")
+    assert any("client certificate" in warning for warning in result["warnings"]), result
+    hook.backends[0].server.change(identity=authority().issue(hook.host))
+    product.run(**hook.check, timeout=0).expect("pending", "UntrustedCertificate")
+
+
+def test_probes_back_off_and_spare_the_sound_backend(cluster):
+    hook = new_webhook(cluster).install()
+    sound, broken = hook.backends[0], hook.add_backend(behaviour=answering(response(503)))
+    started = time.monotonic()
+    cluster.product().run(**hook.check, timeout=10).expect("pending", "BadResponse")
+    assert 2 <= len(broken.server.requests) <= 5 * (time.monotonic() - started)
+    assert len(sound.server.requests) <= len(broken.server.requests)
+
+
+def test_kopf_is_waited_for_and_runs_no_handler(cluster):
+    hook = new_webhook(cluster).install(listen=False)
+    server, calls = hook.backends[0].server, scratch("calls", "")
+    run = cluster.product().start(**hook.check).wait_for("ConnectionRefused")
+    settings = {
+        "KUBECONFIG": cluster.kubeconfig,
+        "POD_IP": server.address,
+        "TLS_CERT": server.identity.cert_file,
+        "TLS_KEY": server.identity.key_file,
+        "CALLS": calls,
+    }
+    operator = Path(__file__).with_name("kopf_operator.py")
+    command = ["kopf", "run", "--standalone", f"--namespace={hook.namespace}", str(operator)]
+    cluster.defer(spawn(command, env={**os.environ, **settings}, stderr=subprocess.DEVNULL).kill)
+    assert run.result().expect("ready")["warnings"] == []
+    assert calls.read_text() == ""
+    assert "denied by kopf" in hook.call()
+    assert calls.read_text() == "guarded\n"

@@ -1,0 +1,140 @@
+"""Our own lack of a route or of rights never makes a webhook broken, and never hides what can be seen."""
+
+import json
+import time
+
+import pytest
+
+from testbed import Cluster, Json, Webhook, WebhookServer, authority, free_port, rule, unique
+from testbed.network import Laptop, local_address
+from testbed.tcp import response
+
+pytestmark = pytest.mark.side_by_side
+
+READ = rule(
+    "get list watch",
+    "validatingwebhookconfigurations mutatingwebhookconfigurations customresourcedefinitions "
+    "services endpointslices pods",
+)
+PROXY = rule("create get", "pods/proxy")
+FORWARD = rule("create get", "pods/portforward")
+RIGHTS = {"read": [READ], "proxy": [READ, PROXY], "forward": [READ, FORWARD], "all": [READ, PROXY, FORWARD]}
+
+
+def installed(cluster: Cluster, **backend: object) -> Webhook:
+    return Webhook(cluster, cluster.namespace()).install(1, **backend)
+
+
+def look(hook: Webhook, place: str, rules: list[Json], timeout: int = 0):
+    kubeconfig = hook.cluster.write_kubeconfig(hook.cluster.user(unique("gate"), rules))
+    return hook.cluster.product(kubeconfig, laptop=place == "laptop").run(**hook.check, timeout=timeout)
+
+
+@pytest.mark.parametrize("rights", RIGHTS)
+@pytest.mark.parametrize("place", ["node", "laptop"])
+def test_a_sound_webhook_is_ready_whatever_we_lack(cluster, place, rights):
+    hook = installed(cluster)
+    result = look(hook, place, RIGHTS[rights], timeout=60).expect("ready")
+    assert hook.backends[0].name in json.dumps(result.check["details"])
+    assert result["elapsed"] < 10, "a missing right must not wait out the grace for 403"
+    if place == "laptop" and rights in ("read", "proxy"):
+        assert any("certificate" in warning for warning in result["warnings"]), result
+    if rights == "all":
+        assert result["warnings"] == []
+
+
+@pytest.mark.parametrize(("place", "rights"), [("node", "read"), ("laptop", "proxy"), ("laptop", "forward")])
+def test_any_one_route_shows_that_nothing_listens(cluster, place, rights):
+    look(installed(cluster, listen=False), place, RIGHTS[rights]).expect("pending", "ConnectionRefused")
+
+
+@pytest.mark.parametrize(("place", "rights"), [("node", "read"), ("node", "proxy"), ("laptop", "forward")])
+def test_any_one_route_to_the_certificate_shows_a_wrong_one(cluster, place, rights):
+    hook = installed(cluster, identity=authority().issue("elsewhere"))
+    result = look(hook, place, RIGHTS[rights]).expect("pending")
+    assert result.check["reason"] in ("UntrustedCertificate", "CertificateNameMismatch")
+
+
+def test_an_empty_bundle_is_seen_without_the_certificate(cluster):
+    hook = installed(cluster)
+    hook.register(ca_bundle="")
+    look(hook, "laptop", RIGHTS["proxy"]).expect("pending", "CaBundleMissing")
+
+
+def test_no_right_to_read_crds_does_not_hold_up_an_admission_webhook(cluster):
+    read = READ | {"resources": [name for name in READ["resources"] if name != "customresourcedefinitions"]}
+    result = look(installed(cluster), "node", [read, PROXY], timeout=60).expect("ready")
+    assert result["elapsed"] < 10
+    assert result["warnings"]
+
+
+def test_no_right_to_read_registrations_is_unknown(cluster):
+    look(installed(cluster), "node", [rule("get list watch", "services endpointslices pods")]).expect(
+        "unknown", "Forbidden"
+    )
+
+
+def test_an_unreachable_kubelet_only_leaves_the_certificate_unverified(cluster):
+    node = unique("node")
+    cluster.kubelet.add_node(node, port=free_port())
+    result = look(installed(cluster, node=node), "laptop", RIGHTS["all"], timeout=60).expect("ready")
+    assert any("certificate" in warning for warning in result["warnings"]), result
+
+
+@pytest.mark.parametrize("stranger", ["refuses", "https", "plain", "silent"])
+@pytest.mark.parametrize("rights", ["proxy", "all"])
+def test_another_machine_with_the_pods_address_is_not_taken_for_the_pod(cluster, rights, stranger):
+    hook, laptop = installed(cluster), Laptop()
+    address = hook.backends[0].server.address
+    laptop.ip("route", "add", "local", f"{address}/32", "dev", "lo")
+    if stranger != "refuses":
+        behaviour = (lambda _: response(200, b"<html>", "text/html")) if stranger == "https" else stranger
+        printer = WebhookServer(address, 8443, authority("printer.lan"), behaviour)
+        printer.start(laptop.socket())
+        cluster.defer(printer.stop)
+    kubeconfig = cluster.write_kubeconfig(cluster.user(unique("gate"), RIGHTS[rights]))
+    cluster.product(kubeconfig, laptop=laptop).run(**hook.check, timeout=20).expect("ready")
+
+
+def test_a_cluster_address_that_refuses_is_not_routed_yet(cluster):
+    hook = installed(cluster)
+    address = hook.api.get("Service", hook.service)["spec"]["clusterIP"]
+    with local_address(address):
+        cluster.product().run(**hook.check, timeout=0).expect("pending", "ServiceNotRouted", address)
+        run = cluster.product().start(**hook.check).wait_for("ServiceNotRouted")
+        routed = WebhookServer(address, 443, hook.backends[0].server.identity)
+        cluster.defer(routed.stop)
+        routed.start()
+        run.result(within=15).expect("ready")
+
+
+def test_a_broken_backend_is_the_cause_rather_than_the_cluster_address(cluster):
+    hook = installed(cluster, listen=False)
+    with local_address(hook.api.get("Service", hook.service)["spec"]["clusterIP"]):
+        cluster.product().run(**hook.check, timeout=0).expect("pending", "ConnectionRefused")
+
+
+def test_a_refusal_of_the_cluster_address_means_nothing_on_a_laptop(cluster):
+    hook, laptop = installed(cluster), Laptop()
+    laptop.ip(
+        "route", "add", "local", hook.api.get("Service", hook.service)["spec"]["clusterIP"], "dev", "lo"
+    )
+    cluster.product(laptop=laptop).run(**hook.check, timeout=20).expect("ready")
+
+
+def test_a_url_that_only_the_api_server_can_reach_is_not_called_broken(cluster):
+    hook = installed(cluster)
+    server = hook.backends[0].server
+    server.change(identity=hook.ca.issue(server.address))
+    hook.register(url=f"https://{server.address}:{server.port}/validate")
+    assert hook.call() == "allowed"
+    result = cluster.product(laptop=True).run(check="webhook", configuration=hook.configuration, timeout=0)
+    assert result.check["status"] == "unknown" or (result["converged"] and result["warnings"]), result
+
+
+def test_a_busy_cluster_is_no_reason_to_pass_a_certificate_unseen(cluster):
+    hook = installed(cluster, identity=authority().issue("elsewhere"))
+    server = hook.backends[0].server
+    assert server.tls
+    server.tls.sni_callback = lambda *_: time.sleep(1.2)
+    look(hook, "laptop", RIGHTS["all"]).expect("pending")

@@ -1,0 +1,84 @@
+"""Which webhooks a check covers: by Service, by configuration, or all in the cluster."""
+
+import json
+
+from testbed import Webhook
+from testbed.objects import crd
+
+
+def convert_through(hook: Webhook, **client: object) -> str:
+    settings = {"conversionReviewVersions": ["v1"], "clientConfig": hook.client_config() | client}
+    conversion = {"strategy": "Webhook", "webhook": settings}
+    created = hook.api.apply(
+        crd(f"{hook.namespace}.example.com", versions=("v1", "v2"), conversion=conversion)
+    )
+    return str(created["metadata"]["name"])
+
+
+def test_finding_no_webhook_is_never_ready(product):
+    product.run(check="webhook", timeout=0).expect("pending", "NotRegistered")
+
+
+def test_all_webhooks_are_checked_and_the_broken_one_is_named(cluster, product, webhook):
+    webhook.install()
+    other = Webhook(cluster, cluster.namespace(), "other").install(listen=False)
+    product.run(**webhook.check, timeout=0).expect("ready")
+    product.run(check="webhook", timeout=0).expect("pending", "ConnectionRefused", f"{other.namespace}/other")
+    run = product.start(check="webhook").wait_for("ConnectionRefused")
+    other.backends[0].server.start()
+    run.result(within=15).expect("ready")
+
+
+def test_an_ignorable_webhook_counts_only_when_named(cluster, product, webhook):
+    webhook.install()
+    other = Webhook(cluster, webhook.namespace, "other").install(listen=False)
+    other.register(failure_policy="Ignore")
+    result = product.run(check="webhook", timeout=30).expect("ready")
+    assert any("other" in warning and "ConnectionRefused" in warning for warning in result["warnings"]), (
+        result
+    )
+    product.run(check="webhook", configuration=other.configuration, timeout=0).expect(
+        "pending", "ConnectionRefused"
+    )
+
+
+def test_a_configuration_that_comes_late_is_waited_for(product, webhook):
+    check = {"check": "webhook", "configuration": webhook.configuration}
+    product.run(**check, timeout=0).expect("pending", "NotRegistered", webhook.configuration)
+    run = product.start(**check).wait_for("NotRegistered")
+    webhook.install()
+    run.result(within=15).expect("ready")
+
+
+def test_a_service_of_the_same_name_elsewhere_is_no_registration(cluster, product, webhook):
+    Webhook(cluster, cluster.namespace()).install()
+    webhook.create_service()
+    webhook.add_backend()
+    product.run(**webhook.check, timeout=0).expect("pending", "NotRegistered")
+
+
+def test_every_registration_of_a_service_must_work(product, webhook):
+    webhook.install()
+    for fault, reason in [({"path": "/mutate"}, "BadResponse"), ({"ca_bundle": ""}, "CaBundleMissing")]:
+        webhook.register(kind="Mutating", **fault)
+        product.run(**webhook.check, timeout=0).expect("pending", reason)
+        product.run(check="webhook", configuration=webhook.configuration, timeout=0).expect("pending", reason)
+
+
+def test_a_conversion_webhook_gets_a_review_with_no_objects(product, webhook):
+    webhook.create_service()
+    server = webhook.add_backend(listen=False).server
+    name = convert_through(webhook)
+    for check in (webhook.check, {"check": "webhook"}, {"check": "webhook", "configuration": name}):
+        product.run(**check, timeout=0).expect("pending", "ConnectionRefused")
+    server.start()
+    product.run(**webhook.check, timeout=0).expect("ready")
+    [review] = [json.loads(request.body) for request in server.requests if request.body]
+    assert (review["kind"], review["request"]["objects"]) == ("ConversionReview", [])
+
+
+def test_a_conversion_webhook_needs_its_bundle(product, webhook):
+    webhook.create_service()
+    webhook.add_backend()
+    name = convert_through(webhook, caBundle=None)
+    product.run(**webhook.check, timeout=0).expect("pending", "CaBundleMissing", name)
