@@ -44,18 +44,22 @@ impl Kind {
         }
     }
 
-    /// Whether its group is not one of Kubernetes' own. Some add-ons also use `k8s.io`.
     pub fn is_custom(&self) -> bool {
-        const OWN: &str = "admissionregistration apiextensions apiregistration authentication authorization \
-            certificates coordination discovery events flowcontrol.apiserver internal.apiserver networking node \
-            rbac.authorization resource scheduling storage storagemigration";
-        let is_own = |group| OWN.split_whitespace().any(|own| own == group);
-        self.group().contains('.') && !self.group().strip_suffix(".k8s.io").is_some_and(is_own)
+        is_custom_group(self.group())
     }
 
     pub fn is_built_in(&self) -> bool {
         BUILT_IN.iter().any(|(kind, _)| kind == self)
     }
+}
+
+/// Whether a group is not one of Kubernetes' own. Some add-ons also use `k8s.io`.
+pub fn is_custom_group(group: &str) -> bool {
+    const OWN: &str = "admissionregistration apiextensions apiregistration authentication authorization \
+        certificates coordination discovery events flowcontrol.apiserver internal.apiserver networking node \
+        rbac.authorization resource scheduling storage storagemigration";
+    let is_own = |group| OWN.split_whitespace().any(|own| own == group);
+    group.contains('.') && !group.strip_suffix(".k8s.io").is_some_and(is_own)
 }
 
 pub fn group_of(api_version: &str) -> &str {

@@ -2,8 +2,10 @@
 //! None of them waits: `converge` runs a check again when something that it read has changed.
 
 mod api;
+mod certificate;
 mod namespace;
 mod parts;
+mod resource;
 mod webhook;
 
 use async_trait::async_trait;
@@ -32,8 +34,8 @@ pub fn build(spec: &Spec, namespace: &str) -> Box<dyn Check> {
         Spec::Namespace(name) => Box::new(namespace::Namespace(name.clone())),
         Spec::Webhook(options) => Box::new(webhook::Webhook::new(options, namespace)),
         Spec::Api => Box::new(api::Api),
-        Spec::Resource(_) => todo!(),
-        Spec::Certificate(_) => todo!(),
+        Spec::Resource(options) => Box::new(resource::Resource::new(options, namespace)),
+        Spec::Certificate(options) => Box::new(certificate::Certificate::new(options, namespace)),
         Spec::Admission(_) => todo!(),
         Spec::Manifest(_) => todo!(),
     }

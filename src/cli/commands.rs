@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Arg, Args, Command, value_parser};
 
-use super::{flags, lint};
+use super::{flags, judge, lint};
 use crate::request::options::CHECKS;
 
 const OVERVIEW: &str = "\
@@ -86,6 +86,11 @@ pub fn all() -> Command {
             checks
                 .chain([run])
                 .map(|command| command.args(flags::shared()).args_override_self(true)),
+        )
+        .subcommand(
+            judge::Args::augment_args(Command::new("judge"))
+                .about("Tell whether saved objects are ready, with no cluster")
+                .after_help(judge::EXAMPLES),
         )
         .subcommand(
             lint::Args::augment_args(Command::new("lint"))

@@ -2,6 +2,7 @@
 
 mod commands;
 mod flags;
+mod judge;
 mod lint;
 mod output;
 
@@ -38,6 +39,7 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
         Err(error) => return usage(&error),
     };
     match matches.subcommand() {
+        Some(("judge", matches)) => with_arguments(matches, judge::run),
         Some(("lint", matches)) => with_arguments(matches, lint::run),
         Some(("schema", _)) => output::print(&format!("{:#}\n", options::schema())),
         Some(("completions", matches)) => completions(matches),

@@ -16,6 +16,7 @@ mod network;
 mod node;
 pub mod object;
 mod pod;
+pub mod saved;
 mod storage;
 mod workload;
 

@@ -39,6 +39,11 @@ impl Objects {
     }
 
     pub fn from_paths(paths: &[PathBuf]) -> Result<Self, String> {
+        Self::read(paths)?.unless_empty()
+    }
+
+    /// The objects in these files and directories, which may be none.
+    pub fn read(paths: &[PathBuf]) -> Result<Self, String> {
         let origin = crate::text::some_of(paths.iter().map(|path| path.display().to_string()), 3);
         let mut objects = Self {
             origin,
@@ -55,7 +60,7 @@ impl Objects {
                 }
             }
         }
-        objects.unless_empty()
+        Ok(objects)
     }
 
     fn unless_empty(self) -> Result<Self, String> {

@@ -42,8 +42,8 @@ pub struct Link {
     pub selector: Option<String>,
     revision: Option<i64>,
     created: Option<Timestamp>,
-    /// The ReplicaSet whose time ran out.
-    overdue: Option<String>,
+    /// The ReplicaSet that a Deployment's Progressing condition speaks of.
+    progressing: Option<String>,
     scheduled: bool,
     started: bool,
 }
@@ -66,9 +66,10 @@ impl Link {
                 "Deployment" | "ReplicaSet" | "StatefulSet" | "DaemonSet"
             ) | ("batch", "Job")
         );
-        let overdue = object
+        let progress = object
             .condition("Progressing")
-            .filter(|c| c.reason() == "ProgressDeadlineExceeded");
+            .map(|c| c.message())
+            .unwrap_or_default();
         let containers = ["initContainerStatuses", "containerStatuses"]
             .map(|list| items(&object.status()[list]));
         Self {
@@ -84,15 +85,11 @@ impl Link {
                 .annotation("deployment.kubernetes.io/revision")
                 .and_then(|r| r.parse().ok()),
             created: object.created(),
-            overdue: overdue.and_then(|c| {
-                Some(
-                    c.message()
-                        .strip_prefix("ReplicaSet \"")?
-                        .split_once('"')?
-                        .0
-                        .to_owned(),
-                )
-            }),
+            progressing: progress
+                .split('"')
+                .nth(1)
+                .filter(|name| *name != object.name())
+                .map(str::to_owned),
             scheduled: object.spec()["nodeName"].is_string(),
             started: containers.into_iter().flatten().any(|status| {
                 let waits_for = status["state"]["waiting"]["reason"].as_str();
@@ -105,6 +102,18 @@ impl Link {
         other.owner.as_ref().is_some_and(|[kind, name, uid]| {
             (kind, name, &other.namespace) == (&self.kind, &self.name, &self.namespace)
                 && (uid.is_empty() || self.uid.is_empty() || *uid == self.uid)
+        })
+    }
+
+    /// Whether a pod is a Deployment's, going by names alone: a ReplicaSet is called DEPLOYMENT-HASH.
+    fn seems_to_run(&self, pod: &Self) -> bool {
+        pod.owner.as_ref().is_some_and(|[kind, set, _]| {
+            (self.kind.as_str(), kind.as_str(), &pod.namespace)
+                == ("Deployment", "ReplicaSet", &self.namespace)
+                && set
+                    .rsplit_once('-')
+                    .is_some_and(|(deployment, _)| deployment == self.name)
+                && self.progressing.as_ref().is_none_or(|newest| newest == set)
         })
     }
 
@@ -177,7 +186,7 @@ pub fn blame_pod<'a>(
 
     // After a rollback the controller keeps the old failure, under the new generation, until it sees progress.
     let is_superseded = |set: &&Link| {
-        workload.overdue.as_ref() == Some(&set.name)
+        workload.progressing.as_ref() == Some(&set.name)
             && newest.is_some_and(|newest| newest.revision > set.revision)
     };
     if let Some(old) = generations
@@ -193,7 +202,10 @@ pub fn blame_pod<'a>(
         verdict = Verdict::pending("RolloutInProgress", message).hint("Allow more time.");
     }
 
-    let is_current = |pod: &Link| newest.unwrap_or(workload).owns(pod);
+    let is_current = |pod: &Link| {
+        newest.unwrap_or(workload).owns(pod)
+            || (generations.is_empty() && workload.seems_to_run(pod))
+    };
     let is_in_the_way = |pod: &Suspect| {
         pod.verdict.reason == "Terminating" && generations.iter().any(|set| set.owns(&pod.link))
     };
@@ -233,10 +245,10 @@ pub fn blame_pod<'a>(
     {
         verdict.message += &format!(" (likewise {})", count(others, "other pod"));
     }
-    if is_replaceable(&verdict) && is_telling(reason) && !culprit.ended {
+    if !is_telling(&verdict.reason) && is_telling(reason) && !culprit.ended {
         verdict.reason.clone_from(reason);
         verdict.hint.clone_from(hint);
-    } else if is_replaceable(&verdict) {
+    } else if !is_telling(&verdict.reason) {
         verdict.hint.clone_from(hint);
     } else if is_telling(reason) && verdict.reason == "ProgressDeadlineExceeded" {
         verdict.hint = format!("{hint} Then apply again, or run `kubectl rollout undo`.");
@@ -279,7 +291,7 @@ pub fn quote_event<'a>(
         return verdict;
     };
     verdict.message += &format!("; event {}: {}", event.reason, event.message);
-    if is_replaceable(&verdict)
+    if !is_telling(&verdict.reason)
         && is_telling(word_or(&event.reason, "ConditionNotMet"))
         && event.reason != "Failed"
     {
@@ -288,11 +300,12 @@ pub fn quote_event<'a>(
     verdict
 }
 
-fn is_telling(reason: &str) -> bool {
+/// Whether a reason says more than "not yet".
+pub fn is_telling(reason: &str) -> bool {
     !NOT_YET.contains(&reason)
 }
 
-fn is_replaceable(verdict: &Verdict) -> bool {
-    !is_telling(&verdict.reason)
-        && !matches!(verdict.reason.as_str(), "StaleStatus" | "Terminating")
+/// Whether pods and events can say anything about a verdict. They cannot while the status is not to be believed.
+pub fn has_cause(verdict: &Verdict) -> bool {
+    !verdict.is_ready() && !matches!(verdict.reason.as_str(), "StaleStatus" | "Terminating")
 }

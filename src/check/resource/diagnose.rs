@@ -1,0 +1,129 @@
+//! Reads what explains a verdict. It is best effort: what cannot be read only shortens the message.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::cluster::{Fault, Lens, Look, Query, View};
+use crate::health::cause::{Link, Suspect, blame_pod, has_cause, quote_event};
+use crate::health::events::Event;
+use crate::kinds::{EVENT, Kind, NAMESPACE, POD, REPLICA_SET};
+use crate::text::nearest;
+use crate::verdict::{Status, Verdict};
+
+/// The verdict that `explained` comes to. If that takes long, the bare one stands meanwhile.
+pub async fn patiently(
+    cx: &Look<'_>,
+    bare: &Verdict,
+    explained: impl Future<Output = Verdict>,
+) -> Result<Verdict, Fault> {
+    // A failure ends the run, so this is the only chance to explain it.
+    let patience = Duration::from_secs(if bare.status == Status::Failed { 3 } else { 1 });
+    let explained = cx
+        .linger(explained, patience, || Some(bare.clone()))
+        .await?;
+    Ok(explained.unwrap_or_else(|bare| bare))
+}
+
+/// Adds the pod and the event that hold `subject` back.
+pub async fn with_cause(cx: &Look<'_>, verdict: Verdict, subject: &Link) -> Verdict {
+    if !has_cause(&verdict) || subject.namespace.is_empty() {
+        return verdict;
+    }
+    let Some(selector) = &subject.selector else {
+        return with_event(cx, verdict, subject).await;
+    };
+    let [set_query, pod_query] =
+        [REPLICA_SET, POD].map(|kind| Query::within(&kind, &subject.namespace).labelled(selector));
+    let suspect = Lens::new("suspect", |pod| Suspect::of(pod).map(Box::new));
+    let link = Lens::new("link", Link::of);
+    let replica_sets = async {
+        match subject.kind.as_str() {
+            "Deployment" => cx.view(&set_query, &link).await.map(Some),
+            _ => Ok(None),
+        }
+    };
+    let (replica_sets, pods) = futures::join!(replica_sets, cx.view(&pod_query, &suspect));
+
+    let sets: Vec<&Link> = replica_sets
+        .iter()
+        .flatten()
+        .flat_map(View::values)
+        .collect();
+    let suspects: Vec<&Suspect> = pods
+        .iter()
+        .flat_map(View::values)
+        .filter_map(Option::as_deref)
+        .collect();
+    let (mut verdict, pod) = blame_pod(verdict, subject, &sets, &suspects);
+    if let Some(denied) = [pods.as_ref().err(), replica_sets.as_ref().err()]
+        .into_iter()
+        .flatten()
+        .find(|f| f.is_forbidden())
+    {
+        verdict.warnings.push(format!(
+            "its pods could not be examined: {}",
+            denied.message
+        ));
+    }
+    with_event(cx, verdict, pod.unwrap_or(subject)).await
+}
+
+async fn with_event(cx: &Look<'_>, verdict: Verdict, subject: &Link) -> Verdict {
+    // One feed per kind serves whichever object turns out to be at fault.
+    let only_warnings = if subject.kind == "PersistentVolumeClaim" {
+        ""
+    } else {
+        ",type=Warning"
+    };
+    let fields = Some(format!(
+        "involvedObject.kind={}{only_warnings}",
+        subject.kind
+    ));
+    let query = Query {
+        fields,
+        ..Query::within(&EVENT, &subject.namespace)
+    };
+    let events = cx.view(&query, &Lens::new("event", Event::of)).await;
+    quote_event(
+        verdict,
+        subject,
+        events.iter().flat_map(View::values),
+        Timestamp::now(),
+    )
+}
+
+/// Adds what suggests that a query found nothing because of a slip.
+pub async fn with_likely_slip(cx: &Look<'_>, mut verdict: Verdict, query: &Query) -> Verdict {
+    let Some(namespace) = query.namespace.as_deref().filter(|_| query.kind.namespaced) else {
+        return verdict;
+    };
+    let names = Lens::new("name", |_| ());
+    if cx
+        .view(&Query::all(&NAMESPACE).named(namespace), &names)
+        .await
+        .is_ok_and(|found| found.first().is_none())
+    {
+        verdict.message += &format!("; there is no namespace {namespace}");
+    } else if let Some(name) = query
+        .name
+        .as_deref()
+        .filter(|_| is_cheap_to_list(&query.kind))
+    {
+        let others = cx
+            .view(&Query::within(&query.kind, namespace), &names)
+            .await;
+        let others = others
+            .iter()
+            .flat_map(View::iter)
+            .map(|(key, ())| key.name.as_str());
+        if let Some(near) = nearest(name, others).filter(|near| *near != name) {
+            verdict.message += &format!("; did you mean {near}?");
+        }
+    }
+    verdict
+}
+
+fn is_cheap_to_list(kind: &Kind) -> bool {
+    !matches!(&*kind.name, "Pod" | "Secret" | "ConfigMap" | "Event")
+}

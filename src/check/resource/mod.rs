@@ -1,0 +1,219 @@
+//! `resource`: every object that matches is in the state asked for, and there are enough.
+
+mod diagnose;
+mod goal;
+mod tally;
+
+use std::rc::Rc;
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use serde_json::Value;
+
+pub use self::diagnose::{patiently, with_cause};
+use self::goal::Judged;
+use self::tally::{Match, Tally};
+use super::Check;
+use crate::cluster::{Fault, Key, Lens, Look, Lookup, Query, Served};
+use crate::health::KindFacts;
+use crate::kinds::Spelling;
+use crate::request::checks::{self, State};
+use crate::verdict::Verdict;
+
+pub struct Resource {
+    wanted: Rc<checks::Resource>,
+    namespace: String,
+}
+
+impl Resource {
+    pub fn new(wanted: &checks::Resource, namespace: &str) -> Self {
+        Self {
+            wanted: Rc::new(wanted.clone()),
+            namespace: namespace.to_owned(),
+        }
+    }
+
+    /// One object in one state. A cluster-scoped kind ignores the namespace.
+    pub fn named(kind: &Spelling, namespace: &str, name: &str, state: State) -> Self {
+        let wanted = checks::Resource {
+            kind: kind.clone(),
+            name: Some(name.to_owned()),
+            labels: None,
+            fields: None,
+            all_namespaces: false,
+            state,
+            condition: None,
+            jsonpath: None,
+            value: None,
+            min_count: 1,
+            return_resources: false,
+        };
+        Self::new(&wanted, namespace)
+    }
+
+    fn query(&self, served: &Served) -> Query {
+        Query {
+            kind: served.kind.clone(),
+            namespace: (!self.wanted.all_namespaces).then(|| self.namespace.clone()),
+            name: self.wanted.name.clone(),
+            labels: self.wanted.labels.clone(),
+            fields: self.wanted.fields.clone(),
+        }
+    }
+
+    fn lens(&self, served: &Served) -> Lens<Judged> {
+        let kind = KindFacts {
+            custom_with_status: served.custom_with_status,
+        };
+        let wanted = Rc::clone(&self.wanted);
+        let checks::Resource {
+            state,
+            condition,
+            jsonpath,
+            value,
+            return_resources,
+            ..
+        } = &*wanted;
+        let id = format!(
+            "{:?}",
+            (kind, state, condition, jsonpath, value, return_resources)
+        );
+        Lens::new(id, move |object| {
+            Judged::of(object, &wanted, kind, Timestamp::now())
+        })
+    }
+
+    fn means_one_object(&self) -> bool {
+        self.wanted.name.is_some() && !self.wanted.all_namespaces
+    }
+
+    async fn judge(
+        &self,
+        cx: &Look<'_>,
+        query: &Query,
+        matches: &[Match<'_>],
+    ) -> Result<Verdict, Fault> {
+        let label = |key: &Key| {
+            let name = if self.wanted.all_namespaces {
+                key.to_string()
+            } else {
+                key.name.clone()
+            };
+            format!("{} {name}", query.kind.name)
+        };
+        let tally = Tally::of(matches);
+        let verdict = match matches {
+            [] if self.wanted.state == State::Absent => {
+                return Ok(Verdict::ready("Absent", "nothing matches"));
+            }
+            [(_, only)] if self.means_one_object() => {
+                return explained(cx, only, |verdict| verdict).await;
+            }
+            [] if self.means_one_object() => {
+                let selected = query.labels.is_some() || query.fields.is_some();
+                let message = if selected {
+                    "it does not exist, or the selectors exclude it"
+                } else {
+                    "it does not exist"
+                };
+                Verdict::pending("NotFound", message)
+                    .hint("Check the name and the namespace, and that whatever creates it has been applied.")
+            }
+            _ => {
+                let sum_up = |worst| tally.verdict(worst, self.wanted.min_count, label);
+                match tally.unmet.first() {
+                    Some((_, worst)) => {
+                        return explained(cx, worst, |verdict| sum_up(Some(verdict))).await;
+                    }
+                    None => sum_up(None),
+                }
+            }
+        };
+        if !matches.is_empty() || verdict.is_ready() {
+            return Ok(verdict);
+        }
+        patiently(
+            cx,
+            &verdict,
+            diagnose::with_likely_slip(cx, verdict.clone(), query),
+        )
+        .await
+    }
+}
+
+/// The verdict on one match with its cause, as `present` words it.
+async fn explained(
+    cx: &Look<'_>,
+    judged: &Judged,
+    present: impl Fn(Verdict) -> Verdict,
+) -> Result<Verdict, Fault> {
+    let bare = present(judged.verdict.clone());
+    let Some(link) = &judged.link else {
+        return Ok(bare);
+    };
+    patiently(cx, &bare, async {
+        present(with_cause(cx, judged.verdict.clone(), link).await)
+    })
+    .await
+}
+
+#[async_trait(?Send)]
+impl Check for Resource {
+    fn target(&self) -> String {
+        let wanted = &*self.wanted;
+        let built_in = wanted.kind.built_in();
+        let kind = built_in.map_or(&*wanted.kind.kind, |kind| &kind.name);
+        let is_within = !wanted.all_namespaces && built_in.is_none_or(|kind| kind.namespaced);
+        let mut target = match (&wanted.name, is_within) {
+            (Some(name), true) => format!("{kind} {}/{name}", self.namespace),
+            (Some(name), false) => format!("{kind} {name}"),
+            (None, true) => format!("{kind} in {}", self.namespace),
+            (None, false) => kind.to_owned(),
+        };
+        let selectors: Vec<&str> = wanted
+            .labels
+            .iter()
+            .chain(&wanted.fields)
+            .map(String::as_str)
+            .collect();
+        if !selectors.is_empty() {
+            target += &format!(" with {}", selectors.join(","));
+        }
+        target
+    }
+
+    async fn look(&self, cx: &Look) -> Result<Verdict, Fault> {
+        let wants_absence = self.wanted.state == State::Absent;
+        let kind = &self.wanted.kind;
+        let lookup = if wants_absence {
+            cx.kind_for_certain(kind).await?
+        } else {
+            cx.kind(kind).await?
+        };
+        let (verdict, view) = match lookup {
+            Lookup::Unserved(unserved) if wants_absence => (
+                Verdict::ready("Absent", "its kind is not served")
+                    .warning(unserved.verdict().message),
+                None,
+            ),
+            Lookup::Unserved(unserved) => (unserved.verdict(), None),
+            Lookup::Served(served) => {
+                let query = self.query(&served);
+                let view = cx.view(&query, &self.lens(&served)).await?;
+                (
+                    self.judge(cx, &query, &view.iter().collect::<Vec<_>>())
+                        .await?,
+                    Some(view),
+                )
+            }
+        };
+        let matches = || view.iter().flat_map(|view| view.values());
+        let verdict = verdict.detail("matched", matches().count());
+        let objects = matches().filter_map(|judged| judged.object.as_deref().cloned());
+        Ok(if self.wanted.return_resources {
+            verdict.detail("resources", Value::from_iter(objects))
+        } else {
+            verdict
+        })
+    }
+}

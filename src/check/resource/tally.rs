@@ -1,0 +1,119 @@
+//! From the verdict on each match to the verdict on the selection.
+
+use std::cmp::Reverse;
+
+use serde_json::{Value, json};
+
+use super::goal::Judged;
+use crate::cluster::Key;
+use crate::health::cause::is_telling;
+use crate::health::leftover::Leftovers;
+use crate::text::{count, some_of};
+use crate::verdict::{Status, Verdict};
+
+/// How many objects a result lists by name.
+const MOST_NAMED: usize = 10;
+
+pub type Match<'a> = (&'a Key, &'a Judged);
+
+pub struct Tally<'a> {
+    pub met: Vec<Match<'a>>,
+    /// The one that explains most comes first.
+    pub unmet: Vec<Match<'a>>,
+    leftovers: Vec<Match<'a>>,
+}
+
+impl<'a> Tally<'a> {
+    pub fn of(matches: &[Match<'a>]) -> Self {
+        let leftovers = Leftovers::among(matches.iter().map(|(_, judged)| &judged.standing));
+        let (met, rest): (Vec<Match>, Vec<Match>) = matches
+            .iter()
+            .partition(|(_, judged)| judged.verdict.is_ready());
+        let (leftovers, mut unmet): (Vec<Match>, Vec<Match>) = rest
+            .into_iter()
+            .partition(|(_, judged)| leftovers.includes(&judged.standing));
+        unmet.sort_by_cached_key(|(_, judged)| {
+            Reverse((status(judged), is_telling(&judged.verdict.reason)))
+        });
+        Self {
+            met,
+            unmet,
+            leftovers,
+        }
+    }
+
+    /// `worst` is the verdict on the first unmet match, with its cause. `label` names a match.
+    pub fn verdict(
+        &self,
+        worst: Option<Verdict>,
+        min_count: usize,
+        label: impl Fn(&Key) -> String,
+    ) -> Verdict {
+        let (met, unmet) = (self.met.len(), self.unmet.len());
+        let mut verdict = match (worst.zip(self.unmet.first()), self.met.first()) {
+            (Some((mut worst, (key, judged))), _) => {
+                worst.message = format!("{}: {}", label(key), worst.message);
+                if met + unmet > 1 {
+                    worst.message += &format!(" ({unmet} of {} matches are not as asked)", met + unmet);
+                }
+                if judged.standing.is_failed_try() {
+                    worst.status = Status::Pending;
+                }
+                worst
+            }
+            (None, Some((key, only))) if met == 1 && min_count <= 1 => {
+                let message = format!("{}: {}", label(key), only.verdict.message);
+                Verdict { message, warnings: Vec::new(), ..only.verdict.clone() }
+            }
+            (None, Some((_, first))) if met >= min_count => {
+                Verdict::ready(&first.verdict.reason, format!("all {met} matches are as asked"))
+            }
+            (None, None) if min_count == 0 => {
+                Verdict::ready("NoMatches", "nothing matches").warning("nothing matches, which min_count 0 accepts")
+            }
+            (None, None) => Verdict::pending("NoMatches", "nothing matches")
+                .hint("Check the selectors and the namespace, and that whatever creates these objects has run."),
+            (None, Some(_)) => Verdict::pending("NoMatches", format!("only {met} of the {min_count} matches wanted exist"))
+                .hint("Allow more time, or check the selectors and `min_count`."),
+        };
+
+        if !self.leftovers.is_empty() {
+            let names = self
+                .leftovers
+                .iter()
+                .map(|(key, judged)| format!("{} ({})", label(key), judged.verdict.reason));
+            let left_out = format!(
+                "{} left out: {}",
+                count(self.leftovers.len(), "failed pod"),
+                some_of(names, 3)
+            );
+            if verdict.reason == "NoMatches" {
+                verdict.message += &format!("; {left_out}");
+            }
+            verdict.warnings.push(left_out);
+        }
+        let warnings = self
+            .met
+            .iter()
+            .flat_map(|(key, judged)| judged.verdict.warnings.iter().map(move |w| (key, w)));
+        verdict.warnings.extend(
+            warnings
+                .take(MOST_NAMED)
+                .map(|(key, warning)| format!("{}: {warning}", label(key))),
+        );
+
+        let listed = self.unmet.iter().take(MOST_NAMED).map(|(key, judged)| {
+            json!({"name": key.name, "namespace": key.namespace, "reason": judged.verdict.reason})
+        });
+        verdict.detail("unmet", Value::from_iter(listed))
+    }
+}
+
+/// A Job may yet follow a failed pod with another.
+fn status(judged: &Judged) -> Status {
+    if judged.standing.is_failed_try() {
+        Status::Pending
+    } else {
+        judged.verdict.status
+    }
+}

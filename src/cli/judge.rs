@@ -1,0 +1,59 @@
+//! `judge`: the verdicts of `resource` on saved objects, with no cluster.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use super::output::Output;
+use crate::health::saved;
+use crate::report::{CheckReport, Report};
+use crate::request::objects::Objects;
+use crate::verdict::Verdict;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  kube-converge judge deployment.yaml
+  kubectl get deploy,rs,pods,events -n shop -o yaml | kube-converge judge -
+
+Exit status: 0 everything is ready, 1 something is not or there is no object, 2 unreadable input.";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// YAML or JSON with objects and their status: files, directories, or - for standard input
+    #[arg(value_name = "FILE", required = true)]
+    paths: Vec<PathBuf>,
+
+    /// The form of the result
+    #[arg(short, long, value_name = "FORMAT", default_value = "text", value_parser = ["text", "json", "junit"])]
+    output: String,
+}
+
+pub fn run(args: &Args) -> u8 {
+    let report =
+        Objects::read(&args.paths).map_or_else(Report::refused, |objects| report(&objects));
+    Output::plain(&args.output).report(&report)
+}
+
+fn report(objects: &Objects) -> Report {
+    let values: Vec<_> = objects.items.iter().map(|object| &object.value).collect();
+    let findings = saved::judge(&values, Timestamp::now()).into_iter();
+    let mut checks: Vec<CheckReport> = findings
+        .map(|finding| CheckReport {
+            required: !finding.is_leftover,
+            ..CheckReport::new("resource", finding.target, finding.verdict)
+        })
+        .collect();
+    if checks.is_empty() {
+        let nothing = Verdict::pending("NoMatches", "there is no object to judge")
+            .hint("Check the namespace and the selectors of the command that saved it.");
+        checks.push(CheckReport::new(
+            "resource",
+            format!("in {}", objects.origin),
+            nothing,
+        ));
+    }
+    Report {
+        single: checks.len() == 1,
+        ..Report::of(checks)
+    }
+}

@@ -1,0 +1,239 @@
+"""The `resource` check: spellings, selections, states, and kinds other than workloads."""
+
+import base64
+import json
+
+import pytest
+
+from testbed import Api, Json
+from testbed.certmanager import CertManager, definition
+from testbed.workloads import pod
+
+WIDGET = {"check": "resource", "kind": "widgets.example.com", "name": "w"}
+PODS = {"check": "resource", "kind": "pods", "label_selectors": ["app=web"]}
+CONFIG = {"check": "resource", "kind": "cm", "name": "settings"}
+
+
+def widget(api: Api, status: bool = True) -> None:
+    api.create(definition("example.com/v1", "Widget", status, ["wd"]))
+    api.create("{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: {size: 1}}")
+
+
+def report(api: Api, *conditions: Json, **status: object) -> None:
+    api.set_status("Widget", "w", status | {"conditions": conditions})
+
+
+def config_map(api: Api, **metadata: object) -> None:
+    api.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"} | metadata})
+
+
+def test_a_kind_is_spelt_as_for_kubectl(api, product):
+    widget(api, status=False)
+    for kind in ("Widget", "widget", "widgets", "wd", "widgets.example.com", "widgets.v1.example.com"):
+        product.run(**WIDGET | {"kind": kind}, timeout=0).expect("ready")
+    product.run(**WIDGET | {"kind": "Widget"}, api_version="example.com/v1", timeout=0).expect("ready")
+    product.run(**WIDGET | {"kind": "widgte"}, timeout=0).expect("pending", "KindNotServed", "Widget")
+
+
+def test_a_kind_whose_crd_is_still_to_come_is_waited_for(api, product):
+    run = product.start(**WIDGET).wait_for("KindNotServed")
+    widget(api)
+    run.wait_for("StaleStatus")
+    report(api, {"type": "Ready", "status": "True"})
+    run.result().expect("ready")
+    product.run(check="resource", kind="crd", name="widgets.example.com", timeout=0).expect("ready")
+
+
+def test_other_kinds_go_by_their_conditions(api, product):
+    widget(api)
+    report(api, {"type": "Available", "status": "False", "reason": "NoDisk", "message": "the disk is full"})
+    product.run(**WIDGET, timeout=0).expect("pending", "NoDisk", "the disk is full")
+    report(api, {"type": "Ready", "status": "True"}, {"type": "Reconciling", "status": "True"})
+    product.run(**WIDGET, timeout=0).expect("pending", None, "Reconciling")
+    report(api, {"type": "Stalled", "status": "True", "message": "no such chart"})
+    product.run(**WIDGET, timeout=600).expect("failed", "Stalled", "no such chart")
+
+
+@pytest.mark.parametrize("options", [{}, {"condition": "Ready"}])
+def test_a_stale_generation_is_pending(api, product, options):
+    widget(api)
+    api.patch("Widget", "w", {"spec": {"size": 2}})
+    ready = {"type": "Ready", "status": "True"}
+    report(api, ready, observedGeneration=1)
+    product.run(**WIDGET, timeout=0, **options).expect("pending", "StaleStatus")
+    report(api, ready | {"observedGeneration": 1}, observedGeneration=2)
+    product.run(**WIDGET, timeout=0, **options).expect("pending", "StaleStatus")
+    report(api, ready | {"observedGeneration": 2})
+    product.run(**WIDGET, timeout=0, **options).expect("ready")
+
+
+def test_condition_and_jsonpath_must_both_hold(api, product):
+    widget(api)
+    report(api, {"type": "Synced", "status": "False", "reason": "Off"}, size=1)
+    product.run(**WIDGET, condition="Synced", timeout=0).expect("pending", "ConditionNotMet", "Off")
+    product.run(**WIDGET, wait_condition={"type": "Synced", "status": False, "reason": "Off"}).expect("ready")
+    run = product.start(**WIDGET, condition="Synced=False", jsonpath="{.status.size}", value=2)
+    run.wait_for("ConditionNotMet")
+    api.set_status("Widget", "w", {"size": 2})
+    run.result().expect("ready")
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        ("{.status.phase}", "Running"),
+        ("{.status.phase}", "running"),
+        (r"{.metadata.labels.app\.kubernetes\.io/name}", "web"),
+        ('{.status.conditions[?(@.type=="Ready")].status}', "True"),
+        ('{.status.conditions[?(@.type=="Other")].status}', "True"),
+        ("{.status.containerStatuses[0].ready}", "true"),
+        ("{.status.containerStatuses[-1].restartCount}", "0"),
+        ("{.status.podIP}", ""),
+        ("{.status.nominatedNodeName}", ""),
+    ],
+)
+def test_jsonpath_agrees_with_kubectl_wait(cluster, namespace, api, product, path, value):
+    labelled = pod("a")
+    labelled["metadata"]["labels"]["app.kubernetes.io/name"] = "web"
+    cluster.kubelet.set_state(api.create(labelled))
+    test = f"{path}={value}".rstrip("=")
+    theirs = cluster.kubectl("wait", "-n", namespace, "pod/a", f"--for=jsonpath={test}", "--timeout=0")
+    ours = product.run(check="resource", kind="pod", name="a", jsonpath=path, value=value or None, timeout=0)
+    assert ours["rc"] == theirs.returncode, (ours, theirs)
+
+
+def test_the_selection_is_live(cluster, api, product):
+    api.create(pod("other", app="other"))
+    run = product.start(**PODS, min_count=2).wait_for("NoMatches")
+    cluster.kubelet.set_state(api.create(pod("doomed")), "CrashLoopBackOff")
+    run.wait_for("CrashLoopBackOff")
+    cluster.kubelet.set_state(api.create(pod("done")), "Succeeded")
+    api.delete("Pod", "doomed")
+    run.wait_for("NoMatches")
+    cluster.kubelet.set_state(api.create(pod("serving")))
+    assert run.result().expect("ready")["matched"] == 2
+    product.run(**PODS, condition="Ready", timeout=0).expect("ready")
+
+
+def test_enough_ready_matches_do_not_excuse_one_that_is_not(cluster, api, product):
+    cluster.kubelet.set_state(api.create(pod("good")))
+    cluster.kubelet.set_state(api.create(pod("slow")), "NotReady")
+    product.run(**PODS, min_count=1, timeout=0).expect("pending", None, "slow", "1 of 2")
+    product.run(**PODS, field_selectors=["metadata.name!=slow"], timeout=0).expect("ready")
+    product.run(**PODS, state="present", min_count=2, timeout=0).expect("ready")
+
+
+def test_all_namespaces(cluster, namespace, api, product):
+    other = cluster.namespace()
+    for place in (namespace, other):
+        config_map(api.within(place), labels={"test": namespace})
+    options = {"check": "resource", "kind": "cm", "label_selectors": f"test={namespace}", "timeout": 0}
+    assert product.run(**options)["matched"] == 1
+    assert product.run(**options, all_namespaces=True)["matched"] == 2
+
+
+def test_a_slip_in_the_name_or_namespace_is_pointed_out(api, product):
+    widget(api, status=False)
+    api.create("{apiVersion: example.com/v1, kind: Widget, metadata: {name: gearbox}}")
+    product.run(**WIDGET | {"name": "gaerbox"}, timeout=0).expect(
+        "pending", "NotFound", "did you mean gearbox"
+    )
+    product.run(**PODS, namespace="nowhere", timeout=0).expect("pending", "NoMatches", "no namespace nowhere")
+
+
+def test_an_object_that_is_being_deleted_is_neither_ready_nor_absent(api, product):
+    config_map(api, finalizers=["example.com/hold"])
+    product.run(**CONFIG, timeout=0).expect("ready")
+    run = product.start(**CONFIG, state="absent").wait_for("StillPresent")
+    api.delete("ConfigMap", "settings")
+    for state, reason in [("ready", "Terminating"), ("present", "Terminating"), ("absent", "StillPresent")]:
+        product.run(**CONFIG, state=state, timeout=0).expect("pending", reason, "example.com/hold")
+    assert run.running
+    api.patch("ConfigMap", "settings", {"metadata": {"finalizers": None}})
+    assert run.result().expect("ready")["warnings"] == []
+
+
+def test_absent_on_a_kind_that_is_not_served_warns(product):
+    result = product.run(check="resource", kind="deploymnet", state="absent").expect("ready")
+    assert "does not serve" in result["warnings"][0]
+    assert "Deployment" in result["warnings"][0]
+
+
+def test_absent_passes_when_the_crd_is_deleted_meanwhile(api, product):
+    widget(api)
+    run = product.start(**WIDGET, state="absent").wait_for("StillPresent")
+    api.delete("CustomResourceDefinition", "widgets.example.com")
+    run.result().expect("ready")
+
+
+def test_absent_is_unknown_without_the_right_to_look(cluster, namespace):
+    product = cluster.product(cluster.write_kubeconfig(cluster.user("nobody"), namespace=namespace))
+    product.run(**CONFIG, state="absent", timeout=0).expect("unknown", "Forbidden")
+
+
+def test_resources_are_returned_on_request_but_never_a_secrets_data(cluster, namespace, api, product):
+    config_map(api)
+    api.patch("ConfigMap", "settings", {"data": {"colour": "blue"}})
+    assert "resources" not in product.run(**CONFIG)
+    assert product.run(**CONFIG, return_resources=True)["resources"][0]["data"] == {"colour": "blue"}
+
+    secret = "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: hunter2hunter2}}"
+    assert cluster.kubectl("apply", "-n", namespace, "-f", "-", stdin=f"---\n{secret}").returncode == 0
+    for options in ({}, {"jsonpath": "{.data.password}", "value": "x"}, {"jsonpath": "{..*}", "value": "x"}):
+        run = product.start(check="resource", kind="secret", return_resources=True, timeout=0, **options)
+        result = run.result()
+        assert result["resources"][0]["metadata"]["name"] == "login"
+        for spelling in ("hunter2hunter2", base64.b64encode(b"hunter2hunter2").decode()):
+            assert spelling not in json.dumps(result) + run.trace
+
+
+ADDRESS = {"loadBalancer": {"ingress": [{"ip": "192.0.2.7"}]}}
+CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+
+
+@pytest.mark.parametrize(
+    ("api_version", "kind", "spec", "status"),
+    [
+        ("v1", "Service", {"type": "LoadBalancer", "ports": [{"port": 80}]}, ADDRESS),
+        ("networking.k8s.io/v1", "Ingress", {"rules": [{"host": "shop.example.com"}]}, ADDRESS),
+        ("v1", "PersistentVolumeClaim", CLAIM, {"phase": "Bound"}),
+        ("v1", "Node", {}, {"conditions": [{"type": "Ready", "status": "True"}]}),
+    ],
+)
+def test_a_built_in_kind_waits_for_its_status(api, product, api_version, kind, spec, status):
+    api.create({"apiVersion": api_version, "kind": kind, "metadata": {"name": "it"}, "spec": spec})
+    run = product.start(check="resource", kind=kind, name="it").wait_for("ConditionNotMet")
+    api.set_status(kind, "it", status)
+    run.result().expect("ready")
+
+
+def test_an_api_service_must_be_available(namespace, api, product):
+    spec = {"group": "metrics.example.com", "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1}
+    spec["service"] = {"namespace": namespace, "name": "metrics"}
+    name = "v1.metrics.example.com"
+    api.create(
+        {
+            "apiVersion": "apiregistration.k8s.io/v1",
+            "kind": "APIService",
+            "metadata": {"name": name},
+            "spec": spec,
+        }
+    )
+    product.start(check="resource", kind="apiservice", name=name).wait_for("ServiceNotFound")
+    product.run(check="resource", kind="apiservice", name="v1.apps", timeout=0).expect("ready")
+
+
+def test_a_certificate_must_be_issued(api, product):
+    manager = CertManager(api).install()
+    manager.certificate("shop-tls", "shop.example.com")
+    run = product.start(check="resource", kind="certificates.cert-manager.io").wait_for("CertificateIssuing")
+    manager.issue("shop-tls")
+    run.result().expect("ready")
+
+
+def test_nothing_that_a_healthy_control_plane_holds_is_waited_for(product):
+    kinds = ["flowschemas", "prioritylevelconfigurations", "servicecidrs", "priorityclasses", "clusterroles"]
+    checks = [{"check": "resource", "kind": kind} for kind in kinds]
+    checks.append({"check": "resource", "kind": "svc", "namespace": "default"})
+    result = product.run(checks=checks, timeout=20)
+    assert (result["converged"], result["warnings"]) == (True, []), result
