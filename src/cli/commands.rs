@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Arg, Args, Command, value_parser};
 
 use super::{flags, judge, lint};
+use crate::request::DOCTOR;
 use crate::request::options::CHECKS;
 
 const OVERVIEW: &str = "\
@@ -60,6 +61,10 @@ fn command(name: &'static str, about: &'static str) -> Command {
     Command::new(name).about(about).after_help(examples(name))
 }
 
+fn with_shared_flags(command: Command) -> Command {
+    command.args(flags::shared()).args_override_self(true)
+}
+
 pub fn all() -> Command {
     let checks = CHECKS
         .iter()
@@ -72,6 +77,9 @@ pub fn all() -> Command {
         "Run the checks of a YAML file that holds the module's options",
     )
     .arg(file.help("The file, or - for standard input"));
+    let doctor = with_shared_flags(command(DOCTOR, "Look at the whole cluster once: what has not converged, and why"))
+        .mut_arg("timeout", |flag| flag.help("Wait this long for the cluster to converge [default: 0]"))
+        .mut_arg("namespace", |flag| flag.help("Report workloads and certificates of this namespace only"));
     let shell = Arg::new("SHELL")
         .required(true)
         .value_parser(value_parser!(clap_complete::Shell));
@@ -83,9 +91,7 @@ pub fn all() -> Command {
         .subcommand_required(true)
         .arg_required_else_help(true)
         .subcommands(
-            checks
-                .chain([run])
-                .map(|command| command.args(flags::shared()).args_override_self(true)),
+            checks.chain([run]).map(with_shared_flags).chain([doctor]),
         )
         .subcommand(
             judge::Args::augment_args(Command::new("judge"))

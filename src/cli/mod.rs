@@ -13,7 +13,7 @@ use clap::{Arg, ArgMatches, FromArgMatches};
 use serde_json::{Map, Value};
 
 use crate::report::Report;
-use crate::request::{Request, options};
+use crate::request::{DOCTOR, Request, options};
 use crate::yaml;
 use output::Output;
 
@@ -97,6 +97,7 @@ fn command_first(mut arguments: Vec<OsString>) -> Vec<OsString> {
 fn request(command: &str, matches: &ArgMatches) -> Result<Request, String> {
     let file = matches.try_get_one::<PathBuf>("FILE").ok().flatten();
     let mut options = match file {
+        None if command == DOCTOR => Map::new(),
         Some(file) => check_file(file)?,
         None => flags::check_options(command, matches)?,
     };
@@ -104,7 +105,8 @@ fn request(command: &str, matches: &ArgMatches) -> Result<Request, String> {
     let place = file
         .map(|file| format!("{}: ", file.display()))
         .unwrap_or_default();
-    Request::parse(&options).map_err(|invalid| format!("{place}{invalid}"))
+    let request = if command == DOCTOR { Request::doctor(options) } else { Request::parse(&options) };
+    request.map_err(|invalid| format!("{place}{invalid}"))
 }
 
 /// The module's options, or just the list of checks.

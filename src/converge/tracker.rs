@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep};
 use crate::check::{self, Check};
 use crate::cluster::pace::Pace;
 use crate::cluster::{Cluster, Fault, Look};
-use crate::report::{Change, CheckReport};
+use crate::report::{Change, CheckReport, NOT_CHECKED};
 use crate::request::CheckRequest;
 use crate::text::printable;
 use crate::verdict::{Status, Verdict};
@@ -215,7 +215,7 @@ impl<'a> Tracker<'a> {
         let mut verdict = self.verdict.borrow().clone().unwrap_or_else(|| Verdict {
             details: self.check.details_when_unobserved(),
             ..Verdict::unknown(
-                "NotChecked",
+                NOT_CHECKED,
                 "the run ended before this check had an answer",
             )
         });

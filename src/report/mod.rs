@@ -6,11 +6,14 @@ pub mod progress;
 pub mod text;
 mod tree;
 
+use std::cmp::Reverse;
 use std::time::Duration;
 
+use crate::request::DOCTOR;
 use crate::text::{count, printable};
 use crate::verdict::{Status, Verdict};
 
+pub const NOT_CHECKED: &str = "NotChecked";
 /// How many causes `msg` spells out. The rest are in `checks`.
 const MOST_CAUSES: usize = 5;
 
@@ -89,7 +92,12 @@ impl CheckReport {
         )
     }
 
-    pub fn blocks(&self) -> bool {
+    /// A check that had no time to answer says less than any that did.
+    fn severity(&self) -> Option<Status> {
+        (self.verdict.reason != NOT_CHECKED).then_some(self.verdict.status)
+    }
+
+    fn blocks(&self) -> bool {
         self.required && !self.verdict.is_ready()
     }
 }
@@ -124,19 +132,17 @@ impl Report {
     /// The required checks that are not ready: the worst first, and then in the order given.
     fn blockers(&self) -> Vec<&CheckReport> {
         let mut blockers: Vec<_> = self.checks.iter().filter(|check| check.blocks()).collect();
-        blockers.sort_by_key(|check| match check.verdict.reason.as_str() {
-            "NotChecked" => std::cmp::Reverse(Status::Ready),
-            _ => std::cmp::Reverse(check.verdict.status),
-        });
+        // The doctor's own order is that of cause and effect.
+        if blockers.iter().all(|check| check.check != DOCTOR) {
+            blockers.sort_by_key(|check| Reverse(check.severity()));
+        }
         blockers
     }
 
     /// 0 converged, 1 not converged, 2 bad arguments or configuration, 3 cluster not observable.
     pub fn rc(&self) -> u8 {
-        match (
-            &self.ending,
-            self.blockers().first().map(|check| check.verdict.status),
-        ) {
+        let worst = self.blockers().into_iter().max_by_key(|check| check.severity());
+        match (&self.ending, worst.map(|check| check.verdict.status)) {
             (Ending::Refused(_), _) => 2,
             (Ending::Broken(_), _) | (Ending::Concluded, Some(Status::Unknown)) => 3,
             (Ending::Concluded, None) if !self.checks.is_empty() => 0,

@@ -20,6 +20,26 @@ pub enum Spec {
     Admission(Objects),
     Manifest(Objects),
     Api,
+    /// Only the command line asks for this. The namespace limits it.
+    Doctor(Area, Option<String>),
+}
+
+/// A part of the cluster that `doctor` reports on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Area {
+    Api,
+    Nodes,
+    ApiServices,
+    Crds,
+    Webhooks,
+    Workloads,
+    Certificates,
+    Namespaces,
+}
+
+impl Area {
+    /// A fault in an earlier one tends to cause faults in the later ones.
+    pub const ROOT_CAUSES_FIRST: [Self; 8] = [Self::Api, Self::Nodes, Self::ApiServices, Self::Crds, Self::Webhooks, Self::Workloads, Self::Certificates, Self::Namespaces];
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

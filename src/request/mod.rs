@@ -15,11 +15,12 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use checks::Spec;
+use checks::{Area, Spec};
 use connection::{Connection, Kubeconfig};
 use fields::{Fields, IsUnknown};
 use options::{CHECKS, COMMON, Opt, RUN};
 
+pub const DOCTOR: &str = "doctor";
 const MOST_CHECKS: usize = 2000;
 
 /// Why the options were refused.
@@ -63,6 +64,21 @@ pub fn validate(options: &Map<String, Value>, is_unknown: IsUnknown) -> Result<(
 }
 
 impl Request {
+    /// Every area of the cluster, with the options of a run. It looks once unless given a timeout.
+    pub fn doctor(mut options: Map<String, Value>) -> Result<Self, Invalid> {
+        options.insert("check".to_owned(), "api".into());
+        options.entry("timeout").or_insert(0.into());
+        let run = Self::parse(&options)?;
+        let checks = Area::ROOT_CAUSES_FIRST.map(|area| CheckRequest {
+            check: DOCTOR,
+            id: None,
+            namespace: None,
+            required: true,
+            spec: Spec::Doctor(area, run.namespace.clone()),
+        });
+        Ok(Self { checks: checks.into(), single: false, ..run })
+    }
+
     pub fn parse(options: &Map<String, Value>) -> Result<Self, Invalid> {
         Reader {
             reading: Reading::ToRun,

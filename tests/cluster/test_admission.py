@@ -1,0 +1,107 @@
+"""The `admission` check, against the real API server's dry runs."""
+
+import json
+
+import pytest
+
+from testbed.certmanager import definition
+from testbed.cluster import rule
+from testbed.processes import scratch
+from testbed.workloads import pod, workload
+
+CONFIG = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}, "data": {"a": "b"}}
+
+
+def admit(product, definition, timeout=30, **options):
+    return product.run(check="admission", definition=definition, timeout=timeout, **options)
+
+
+def test_an_accepted_dry_run_changes_nothing(product, api):
+    existing = api.create(CONFIG)
+    generated = CONFIG | {"metadata": {"generateName": "one-"}}
+    objects = [existing | {"data": {"a": "changed"}}, workload("Deployment"), generated]
+    admit(product, objects).expect("ready", "Accepted", "3 objects")
+    assert [each["data"] for each in api.items("ConfigMap") if "a" in each["data"]] == [{"a": "b"}]
+    assert api.items("Deployment") == []
+
+
+def test_a_file_and_yaml_text_are_read_like_objects(product):
+    text = f"---\n{json.dumps(CONFIG)}\n---\n# nothing\n---\n{json.dumps(workload('Deployment'))}\n"
+    admit(product, text).expect("ready", "Accepted", "2 objects")
+    product.run(check="admission", src=scratch("manifest", text)).expect("ready", "Accepted", "2 objects")
+
+
+def test_a_webhook_that_does_not_listen_yet_is_waited_for(product, webhook):
+    webhook.install(listen=False)
+    assert "connection refused" in webhook.call()
+    run = product.start(check="admission", definition=webhook.guarded_object()).wait_for("WebhookUnavailable")
+    webhook.backends[0].server.start()
+    run.result().expect("ready", "Accepted")
+
+
+def test_a_silent_webhook_is_not_blamed_on_the_api_server(product, webhook):
+    webhook.install()
+    assert webhook.call() == "allowed"
+    webhook.backends[0].server.behaviour = "silent"
+    admit(product, webhook.guarded_object(), timeout=4).expect("pending", "WebhookUnavailable")
+
+
+def test_a_denial_ends_the_run(product, webhook):
+    webhook.install(behaviour="deny")
+    assert "denied the request" in webhook.call()
+    admit(product, webhook.guarded_object(), timeout=600).expect("failed", "Denied", "hook.example.com")
+
+
+def test_a_denial_by_pod_security_is_not_a_lack_of_rights(product, api, namespace):
+    api.patch("Namespace", namespace, {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}})
+    admit(product, pod("web"), timeout=600).expect("failed", "Denied", "PodSecurity")
+
+
+@pytest.mark.parametrize(
+    ("spec", "evidence"),
+    [({"replicas": -1}, "spec.replicas"), ({"replicas": "two"}, "spec.replicas"), ({"replicaz": 1}, "replicaz")],
+)
+def test_an_invalid_object_fails_and_names_the_field(product, spec, evidence):
+    admit(product, workload("Deployment", **spec), timeout=600).expect("failed", "Invalid", "web", evidence)
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
+def test_a_changed_selector_must_be_recreated(product, api, kind):
+    api.create(workload(kind, replicas=0))
+    changed = workload(kind, "other") | {"metadata": {"name": "web"}}
+    result = admit(product, changed, timeout=600).expect("failed", "ImmutableField")
+    assert f"delete the {kind} and recreate it" in result.check["hint"]
+
+
+def test_a_field_that_the_users_apply_would_remove_is_no_false_alarm(product, api):
+    api.create(workload("Deployment", replicas=0))
+    admit(product, workload("Deployment", strategy={"type": "Recreate"})).expect("ready", "Accepted")
+    assert api.get("Deployment", "web")["spec"]["strategy"]["type"] == "RollingUpdate"
+
+
+def test_a_namespace_and_a_kind_that_come_late_are_waited_for(product, cluster, namespace):
+    late = f"{namespace}-late"
+    widget = {"apiVersion": "late.example.com/v1", "kind": "Widget", "metadata": {"name": "w", "namespace": late}}
+    run = product.start(check="admission", definition=widget).wait_for("KindNotServed")
+    cluster.api.create(definition("late.example.com/v1", "Widget"))
+    run.wait_for(f"the namespace {late} does not exist")
+    cluster.namespace(late)
+    run.result().expect("ready", "Accepted")
+
+
+def test_objects_that_need_their_own_namespace_say_so(product):
+    own = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "never"}}
+    inside = CONFIG | {"metadata": {"name": "a", "namespace": "never"}}
+    assert "creates nothing" in admit(product, [own, inside], timeout=0).expect("pending", "NotFound")["hint"]
+
+
+def test_a_lack_of_rights_is_no_verdict_on_the_object(cluster, namespace):
+    reader = cluster.user("dry-runner", [rule("get", "configmaps")])
+    product = cluster.product(cluster.write_kubeconfig(user=reader, namespace=namespace))
+    admit(product, CONFIG, timeout=0).expect("unknown", "Forbidden", "dry-runner", "patch", "configmaps")
+
+
+@pytest.mark.parametrize("fields", [{"stringData": {"k": 987654321}}, {"data": {"k": "987654321 is no base64"}}])
+def test_an_invalid_secret_is_not_quoted(product, fields):
+    result = admit(product, {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}} | fields)
+    assert "987654321" not in json.dumps(result.expect("failed", "Invalid"))
