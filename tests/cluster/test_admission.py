@@ -42,7 +42,7 @@ def test_a_webhook_that_does_not_listen_yet_is_waited_for(product, webhook):
 def test_a_silent_webhook_is_not_blamed_on_the_api_server(product, webhook):
     webhook.install()
     assert webhook.call() == "allowed"
-    webhook.backends[0].server.behaviour = "silent"
+    webhook.backends[0].server.change("stall")
     admit(product, webhook.guarded_object(), timeout=4).expect("pending", "WebhookUnavailable")
 
 

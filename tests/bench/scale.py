@@ -1,0 +1,60 @@
+"""Many pods, objects and webhooks. Each is measured at two sizes, to show how time grows."""
+
+import json
+from collections.abc import Callable, Iterator
+
+from testbed import Cluster, Json, Webhook, binary, concurrently
+from testbed.processes import scratch
+from testbed.workloads import pod, workload
+
+from .measure import Command, Row, compared, footprint, median, seconds, shown
+
+
+def _make(one: Callable[[int], object], numbers: range) -> None:
+    for made in concurrently(one, numbers, 4).values():
+        made.result()
+
+
+def _row(work: str, command: Command) -> Row:
+    return Row(work, f"{shown(median(lambda: seconds(command), 5))}, {footprint(command)}")
+
+
+def _pods(cluster: Cluster) -> Iterator[Row]:
+    api = cluster.api.within(cluster.namespace("pods"))
+
+    def ready_pod(number: int) -> None:
+        made = pod(f"web-{number}")
+        made["spec"]["nodeName"] = "node-1"
+        cluster.kubelet.set_state(api.create(made))
+
+    command: Command = [binary(), "resource", "pods", "-n", "pods", "-l", "app=web"]
+    _make(ready_pod, range(500))
+    theirs = seconds(["kubectl", "wait", "pods", "-n", "pods", "-l", "app=web", "--for=condition=Ready"])
+    yield compared("500 Ready pods by selector", median(lambda: seconds(command), 5), "`kubectl wait`", theirs)
+    _make(ready_pod, range(500, 5000))
+    yield _row("5,000 Ready pods", command)
+
+
+def _manifest(cluster: Cluster) -> Iterator[Row]:
+    api = cluster.api.within(cluster.namespace("manifest"))
+    config: Json = {"apiVersion": "v1", "kind": "ConfigMap", "data": {"settings": "x" * 500}}
+    objects = [
+        workload("Deployment", f"web-{n}", replicas=0) if n % 10 == 0 else config | {"metadata": {"name": f"config-{n}"}}
+        for n in range(1000)
+    ]
+    for numbers in (range(100), range(100, 1000)):
+        _make(lambda number: api.create(objects[number]), numbers)
+        text = "".join(f"---\n{json.dumps(each)}\n" for each in objects[: numbers.stop])
+        command: Command = [binary(), "manifest", "-n", "manifest", "-f", scratch("manifest", text)]
+        yield _row(f"A manifest of {numbers.stop:,} objects", command)
+
+
+def _webhooks(cluster: Cluster) -> Iterator[Row]:
+    for numbers in (range(10), range(10, 100)):
+        _make(lambda number: Webhook(cluster, cluster.namespace(f"hook-{number}")).install(), numbers)
+        yield _row(f"{numbers.stop} webhooks, each in its own namespace", [binary(), "webhook"])
+
+
+def measure(cluster: Cluster) -> Iterator[Row]:
+    for part in (_webhooks, _manifest, _pods):
+        yield from part(cluster)
