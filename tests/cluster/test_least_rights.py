@@ -1,0 +1,93 @@
+"""Each check works with exactly the ClusterRoles that docs/rbac.md gives it."""
+
+import json
+import re
+
+import pytest
+import yaml
+
+from testbed import ROOT, rule, unique
+from testbed.certmanager import CertManager
+from testbed.workloads import pods_with, workload
+
+ROLES = {each["metadata"]["name"]: each for each in yaml.safe_load_all((ROOT / "docs/rbac.yaml").read_text())}
+CONFIG = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}}
+
+
+@pytest.fixture
+def user_of(cluster, namespace):
+    def product(check, *more):
+        row = re.search(rf"^\| `{check}` \|(.*?)\|", (ROOT / "docs/rbac.md").read_text(), re.MULTILINE)
+        assert row
+        rules = [each for name in re.findall("`(kube-converge.*?)`", row[1]) for each in ROLES[name]["rules"]]
+        user = cluster.user(unique("least"), [*rules, *more])
+        return cluster.product(cluster.write_kubeconfig(user, namespace=namespace), laptop=True)
+
+    return product
+
+
+def undenied(run):
+    result = run.result().expect("ready")
+    assert "403" not in re.findall(r": (\d{3}) ", run.trace), run.trace
+    assert result["warnings"] == []
+    return result
+
+
+def test_the_roles_are_valid_and_the_whole_one_covers_the_parts(cluster):
+    assert cluster.kubectl("apply", "--dry-run=server", "-f", str(ROOT / "docs/rbac.yaml")).returncode == 0
+
+    def rights(name):
+        rules = ROLES[name]["rules"]
+        return {(g, r, v) for each in rules for g in each["apiGroups"] for r in each["resources"] for v in each["verbs"]}
+
+    assert all(rights(name) <= rights("kube-converge") for name in ROLES if name != "kube-converge-probe")
+
+
+def test_api(user_of):
+    undenied(user_of("api").start(check="api"))
+
+
+def test_namespace(user_of, cluster, namespace):
+    run = user_of("namespace").start(check="namespace", name=f"{namespace}-late").wait_for("watch=true")
+    cluster.namespace(f"{namespace}-late")
+    undenied(run)
+
+
+def test_webhook(user_of, webhook):
+    result = undenied(user_of("webhook").start(**webhook.install().check))
+    assert result["backends"][0]["verified"] == ["connection", "tls", "trust", "http"]
+
+
+def test_resource(user_of, api, cluster):
+    api.create(workload("Deployment"))
+    pod = cluster.kubelet.set_state(pods_with(api)[0], "ImagePullBackOff")
+    run = user_of("resource").start(check="resource", kind="deploy", name="web").wait_for("ImagePullBackOff")
+    cluster.kubelet.set_state(pod)
+    undenied(run)
+
+
+def test_certificate(user_of, api):
+    manager = CertManager(api).install()
+    manager.ingress("shop", {"shop-tls": ["shop.example.com"]})
+    manager.certificate("shop-tls", "shop.example.com")
+    run = user_of("certificate").start(check="certificate", ingress="shop").wait_for("CertificateIssuing")
+    manager.issue("shop-tls")
+    undenied(run)
+
+
+def test_admission(user_of):
+    undenied(user_of("admission", rule("patch create", "configmaps")).start(check="admission", definition=CONFIG))
+
+
+def test_manifest(user_of, api):
+    api.create(CONFIG)
+    undenied(user_of("manifest", rule("list watch", "configmaps")).start(check="manifest", definition=CONFIG))
+
+
+def test_doctor(user_of, api, webhook):
+    CertManager(api).install()
+    webhook.install()
+    api.create(workload("Deployment"))
+    result = json.loads(user_of("doctor").cli("doctor", "-o", "json").stdout)
+    assert [each for each in result["checks"] if each["status"] == "unknown"] == []
+    assert "forbidden" not in json.dumps(result).lower()
