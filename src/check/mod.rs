@@ -1,8 +1,11 @@
 //! The checks. Each gathers what it needs through a [`Look`] and judges it with a pure function.
 //! None of them waits: `converge` runs a check again when something that it read has changed.
 
+mod admission;
 mod api;
 mod certificate;
+mod doctor;
+mod manifest;
 mod namespace;
 mod parts;
 mod resource;
@@ -36,7 +39,8 @@ pub fn build(spec: &Spec, namespace: &str) -> Box<dyn Check> {
         Spec::Api => Box::new(api::Api),
         Spec::Resource(options) => Box::new(resource::Resource::new(options, namespace)),
         Spec::Certificate(options) => Box::new(certificate::Certificate::new(options, namespace)),
-        Spec::Admission(_) => todo!(),
-        Spec::Manifest(_) => todo!(),
+        Spec::Admission(objects) => Box::new(admission::Admission::new(objects, namespace)),
+        Spec::Manifest(objects) => Box::new(manifest::Manifest::new(objects, namespace)),
+        Spec::Doctor(area, limit) => Box::new(doctor::Doctor::new(*area, limit.as_deref())),
     }
 }

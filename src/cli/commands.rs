@@ -77,9 +77,16 @@ pub fn all() -> Command {
         "Run the checks of a YAML file that holds the module's options",
     )
     .arg(file.help("The file, or - for standard input"));
-    let doctor = with_shared_flags(command(DOCTOR, "Look at the whole cluster once: what has not converged, and why"))
-        .mut_arg("timeout", |flag| flag.help("Wait this long for the cluster to converge [default: 0]"))
-        .mut_arg("namespace", |flag| flag.help("Report workloads and certificates of this namespace only"));
+    let doctor = with_shared_flags(command(
+        DOCTOR,
+        "Look at the whole cluster once: what has not converged, and why",
+    ))
+    .mut_arg("timeout", |flag| {
+        flag.help("Wait this long for the cluster to converge [default: 0]")
+    })
+    .mut_arg("namespace", |flag| {
+        flag.help("Report workloads and certificates of this namespace only")
+    });
     let shell = Arg::new("SHELL")
         .required(true)
         .value_parser(value_parser!(clap_complete::Shell));
@@ -90,9 +97,7 @@ pub fn all() -> Command {
         .max_term_width(110)
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .subcommands(
-            checks.chain([run]).map(with_shared_flags).chain([doctor]),
-        )
+        .subcommands(checks.chain([run]).map(with_shared_flags).chain([doctor]))
         .subcommand(
             judge::Args::augment_args(Command::new("judge"))
                 .about("Tell whether saved objects are ready, with no cluster")

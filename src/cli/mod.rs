@@ -105,7 +105,11 @@ fn request(command: &str, matches: &ArgMatches) -> Result<Request, String> {
     let place = file
         .map(|file| format!("{}: ", file.display()))
         .unwrap_or_default();
-    let request = if command == DOCTOR { Request::doctor(options) } else { Request::parse(&options) };
+    let request = if command == DOCTOR {
+        Request::doctor(options)
+    } else {
+        Request::parse(&options)
+    };
     request.map_err(|invalid| format!("{place}{invalid}"))
 }
 

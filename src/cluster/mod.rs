@@ -19,7 +19,7 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 pub use client::{Client, Reply};
-pub use discovery::{Lookup, Served, Unserved};
+pub use discovery::{Lookup, Served};
 pub use fault::{Fault, FaultClass};
 pub use look::Look;
 pub use query::{Query, object_path};

@@ -214,10 +214,7 @@ impl<'a> Tracker<'a> {
     pub fn report(&self) -> CheckReport {
         let mut verdict = self.verdict.borrow().clone().unwrap_or_else(|| Verdict {
             details: self.check.details_when_unobserved(),
-            ..Verdict::unknown(
-                NOT_CHECKED,
-                "the run ended before this check had an answer",
-            )
+            ..Verdict::unknown(NOT_CHECKED, "the run ended before this check had an answer")
         });
         if let Some((seen, at)) = self
             .last_seen

@@ -141,7 +141,10 @@ impl Report {
 
     /// 0 converged, 1 not converged, 2 bad arguments or configuration, 3 cluster not observable.
     pub fn rc(&self) -> u8 {
-        let worst = self.blockers().into_iter().max_by_key(|check| check.severity());
+        let worst = self
+            .blockers()
+            .into_iter()
+            .max_by_key(|check| check.severity());
         match (&self.ending, worst.map(|check| check.verdict.status)) {
             (Ending::Refused(_), _) => 2,
             (Ending::Broken(_), _) | (Ending::Concluded, Some(Status::Unknown)) => 3,

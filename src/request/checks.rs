@@ -39,7 +39,16 @@ pub enum Area {
 
 impl Area {
     /// A fault in an earlier one tends to cause faults in the later ones.
-    pub const ROOT_CAUSES_FIRST: [Self; 8] = [Self::Api, Self::Nodes, Self::ApiServices, Self::Crds, Self::Webhooks, Self::Workloads, Self::Certificates, Self::Namespaces];
+    pub const ROOT_CAUSES_FIRST: [Self; 8] = [
+        Self::Api,
+        Self::Nodes,
+        Self::ApiServices,
+        Self::Crds,
+        Self::Webhooks,
+        Self::Workloads,
+        Self::Certificates,
+        Self::Namespaces,
+    ];
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -76,7 +76,11 @@ impl Request {
             required: true,
             spec: Spec::Doctor(area, run.namespace.clone()),
         });
-        Ok(Self { checks: checks.into(), single: false, ..run })
+        Ok(Self {
+            checks: checks.into(),
+            single: false,
+            ..run
+        })
     }
 
     pub fn parse(options: &Map<String, Value>) -> Result<Self, Invalid> {

@@ -109,8 +109,14 @@ impl Objects {
 impl Object {
     /// `Deployment shop/web`.
     pub fn label(&self, namespace: Option<&str>) -> String {
-        let name = self.name.as_deref().or(self.value["metadata"]["generateName"].as_str()).unwrap_or_default();
-        let namespace = namespace.map(|namespace| format!("{namespace}/")).unwrap_or_default();
+        let name = self
+            .name
+            .as_deref()
+            .or(self.value["metadata"]["generateName"].as_str())
+            .unwrap_or_default();
+        let namespace = namespace
+            .map(|namespace| format!("{namespace}/"))
+            .unwrap_or_default();
         format!("{} {namespace}{name}", self.kind.kind)
     }
 

@@ -21,7 +21,7 @@ mod policy;
 mod roots;
 mod signature;
 
-pub use chain::{Chain, Distrust, Summary};
+pub use chain::{Chain, Distrust};
 pub use client::{client_config, distrust_in};
 pub use identity::Identity;
 pub use inspect::{HandshakeError, Inspection, inspect};

@@ -54,8 +54,12 @@ def gate(cluster: Cluster) -> Iterator[Row]:
     host = {"node": {"ansible_connection": "local", "ansible_python_interpreter": shutil.which("python")}}
     empty: Json = {"hosts": host, "roles": []}
     task = {"kube_converge": {"namespace": namespace, "checks": CHECKS}}
-    ours = _extra(empty, {"hosts": host, "tasks": [task], "vars": {"kube_converge_binary": str(binary())}}, 3 * RUNS)
-    theirs = _extra(empty, empty | {"tasks": [{"command": f"kubectl -n {namespace} {line}"} for line in COMMANDS]})
+    ours = _extra(
+        empty, {"hosts": host, "tasks": [task], "vars": {"kube_converge_binary": str(binary())}}, 3 * RUNS
+    )
+    theirs = _extra(
+        empty, empty | {"tasks": [{"command": f"kubectl -n {namespace} {line}"} for line in COMMANDS]}
+    )
     yield compared("A sound MetalLB-shaped gate, less an empty play", ours, "eight kubectl tasks", theirs)
 
 
@@ -65,7 +69,13 @@ def ssh(cluster: Cluster) -> Iterator[Row]:
     library = scratch("library")
     library.mkdir()
     shutil.copy(binary(), library / "plain_binary")
-    options = {"check": "namespace", "name": "default", "host": cluster.server, "api_key": cluster.token, "validate_certs": False}
+    options = {
+        "check": "namespace",
+        "name": "default",
+        "host": cluster.server,
+        "api_key": cluster.token,
+        "validate_certs": False,
+    }
     common = {
         "hosts": {"node": host.variables()},
         "env": {"ANSIBLE_LIBRARY": str(library)},
@@ -74,6 +84,14 @@ def ssh(cluster: Cluster) -> Iterator[Row]:
 
     def further(module: str) -> float:
         task = [{module: options}]
-        return _extra(common | {"tasks": task}, common | {"tasks": task * (1 + FURTHER_TASKS)}, 5) / FURTHER_TASKS
+        return (
+            _extra(common | {"tasks": task}, common | {"tasks": task * (1 + FURTHER_TASKS)}, 5)
+            / FURTHER_TASKS
+        )
 
-    yield compared("Each further task over SSH", further("kube_converge"), "the same as a plain binary module", further("plain_binary"))
+    yield compared(
+        "Each further task over SSH",
+        further("kube_converge"),
+        "the same as a plain binary module",
+        further("plain_binary"),
+    )

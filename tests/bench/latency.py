@@ -60,14 +60,25 @@ def _k8s_info(name: str) -> None:
 def _webhook_reaction(cluster: Cluster, settle: float) -> float:
     webhook = Webhook(cluster, cluster.namespace()).install(listen=False)
     command: Command = [binary(), "webhook", "hook", "-n", webhook.namespace]
-    return _reaction(lambda: subprocess.run(command, check=True, capture_output=True), webhook.backends[0].server.start, settle)
+    return _reaction(
+        lambda: subprocess.run(command, check=True, capture_output=True),
+        webhook.backends[0].server.start,
+        settle,
+    )
 
 
 def measure(cluster: Cluster) -> Iterator[Row]:
     work = "From a pod turning Ready to the exit"
     ours = _pod_reaction(cluster, lambda name: seconds([binary(), "resource", f"pod/{name}"]), 15, 0.5)
-    kubectl = _pod_reaction(cluster, lambda name: seconds(["kubectl", "wait", f"pod/{name}", "--for=condition=Ready"]), 15, 0.5)
+    kubectl = _pod_reaction(
+        cluster, lambda name: seconds(["kubectl", "wait", f"pod/{name}", "--for=condition=Ready"]), 15, 0.5
+    )
     yield compared(work, ours, "`kubectl wait`", kubectl)
-    yield Row("The same, to the end of a play", "", f"`k8s_info`: {shown(_pod_reaction(cluster, _k8s_info, 5, 5))}")
+    yield Row(
+        "The same, to the end of a play", "", f"`k8s_info`: {shown(_pod_reaction(cluster, _k8s_info, 5, 5))}"
+    )
     times = [_webhook_reaction(cluster, settle) for settle in [1.0] * 14 + [28.0]]
-    yield Row("From a webhook starting to listen to the exit", f"{shown(statistics.median(times))}, at worst {shown(max(times))}")
+    yield Row(
+        "From a webhook starting to listen to the exit",
+        f"{shown(statistics.median(times))}, at worst {shown(max(times))}",
+    )

@@ -30,7 +30,9 @@ def _pods(cluster: Cluster) -> Iterator[Row]:
     command: Command = [binary(), "resource", "pods", "-n", "pods", "-l", "app=web"]
     _make(ready_pod, range(500))
     theirs = seconds(["kubectl", "wait", "pods", "-n", "pods", "-l", "app=web", "--for=condition=Ready"])
-    yield compared("500 Ready pods by selector", median(lambda: seconds(command), 5), "`kubectl wait`", theirs)
+    yield compared(
+        "500 Ready pods by selector", median(lambda: seconds(command), 5), "`kubectl wait`", theirs
+    )
     _make(ready_pod, range(500, 5000))
     yield _row("5,000 Ready pods", command)
 
@@ -39,7 +41,9 @@ def _manifest(cluster: Cluster) -> Iterator[Row]:
     api = cluster.api.within(cluster.namespace("manifest"))
     config: Json = {"apiVersion": "v1", "kind": "ConfigMap", "data": {"settings": "x" * 500}}
     objects = [
-        workload("Deployment", f"web-{n}", replicas=0) if n % 10 == 0 else config | {"metadata": {"name": f"config-{n}"}}
+        workload("Deployment", f"web-{n}", replicas=0)
+        if n % 10 == 0
+        else config | {"metadata": {"name": f"config-{n}"}}
         for n in range(1000)
     ]
     for numbers in (range(100), range(100, 1000)):

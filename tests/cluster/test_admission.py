@@ -53,13 +53,19 @@ def test_a_denial_ends_the_run(product, webhook):
 
 
 def test_a_denial_by_pod_security_is_not_a_lack_of_rights(product, api, namespace):
-    api.patch("Namespace", namespace, {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}})
+    api.patch(
+        "Namespace", namespace, {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}
+    )
     admit(product, pod("web"), timeout=600).expect("failed", "Denied", "PodSecurity")
 
 
 @pytest.mark.parametrize(
     ("spec", "evidence"),
-    [({"replicas": -1}, "spec.replicas"), ({"replicas": "two"}, "spec.replicas"), ({"replicaz": 1}, "replicaz")],
+    [
+        ({"replicas": -1}, "spec.replicas"),
+        ({"replicas": "two"}, "spec.replicas"),
+        ({"replicaz": 1}, "replicaz"),
+    ],
 )
 def test_an_invalid_object_fails_and_names_the_field(product, spec, evidence):
     admit(product, workload("Deployment", **spec), timeout=600).expect("failed", "Invalid", "web", evidence)
@@ -81,7 +87,11 @@ def test_a_field_that_the_users_apply_would_remove_is_no_false_alarm(product, ap
 
 def test_a_namespace_and_a_kind_that_come_late_are_waited_for(product, cluster, namespace):
     late = f"{namespace}-late"
-    widget = {"apiVersion": "late.example.com/v1", "kind": "Widget", "metadata": {"name": "w", "namespace": late}}
+    widget = {
+        "apiVersion": "late.example.com/v1",
+        "kind": "Widget",
+        "metadata": {"name": "w", "namespace": late},
+    }
     run = product.start(check="admission", definition=widget).wait_for("KindNotServed")
     cluster.api.create(definition("late.example.com/v1", "Widget"))
     run.wait_for(f"the namespace {late} does not exist")
@@ -101,7 +111,9 @@ def test_a_lack_of_rights_is_no_verdict_on_the_object(cluster, namespace):
     admit(product, CONFIG, timeout=0).expect("unknown", "Forbidden", "dry-runner", "patch", "configmaps")
 
 
-@pytest.mark.parametrize("fields", [{"stringData": {"k": 987654321}}, {"data": {"k": "987654321 is no base64"}}])
+@pytest.mark.parametrize(
+    "fields", [{"stringData": {"k": 987654321}}, {"data": {"k": "987654321 is no base64"}}]
+)
 def test_an_invalid_secret_is_not_quoted(product, fields):
     result = admit(product, {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}} | fields)
     assert "987654321" not in json.dumps(result.expect("failed", "Invalid"))

@@ -67,7 +67,9 @@ def test_the_exit_status_tells_the_outcome(product, line, status, words):
 
 
 def test_a_pipe_gets_one_plain_line_per_change(product, cluster, namespace):
-    run = product.start_cli("namespace", f"{namespace}-late", "-v").wait_for("NotFound").wait_for("watch=true")
+    run = (
+        product.start_cli("namespace", f"{namespace}-late", "-v").wait_for("NotFound").wait_for("watch=true")
+    )
     run.wait_for("watch=true")
     cluster.namespace(f"{namespace}-late")
     finished = run.finish()
@@ -93,13 +95,17 @@ def test_a_failed_webhook_is_drawn_with_its_broken_link(product, webhook, namesp
         f"  ✓ ValidatingWebhookConfiguration {webhook.configuration}  1 webhook",
         f"  └─ ✓ Service {namespace}/hook  port 443 to 8443",
     ]
-    assert f"✗ pod {broken.name} at {broken.pod['status']['podIP']}  ← ConnectionRefused" in "".join(lines[4:6])
+    assert f"✗ pod {broken.name} at {broken.pod['status']['podIP']}  ← ConnectionRefused" in "".join(
+        lines[4:6]
+    )
     assert lines[6].startswith("  hint: ")
 
 
 def test_a_flag_overrides_the_check_file_and_junit_has_a_case_per_check(product):
     report = scratch("report.xml", "")
-    finished = product.cli("run", "-", "--timeout=0", "-o", "json", "--junit", report, stdin=CHECKS + "wait_timeout: 1h")
+    finished = product.cli(
+        "run", "-", "--timeout=0", "-o", "json", "--junit", report, stdin=CHECKS + "wait_timeout: 1h"
+    )
     assert [each["status"] for each in json.loads(finished.stdout)["checks"]] == ["ready", "pending"]
     suite = ElementTree.parse(report).find("testsuite")
     assert (suite.get("tests"), suite.get("failures")) == ("2", "1")
@@ -117,11 +123,16 @@ def test_it_is_a_kubectl_plugin(product, cluster):
     environment = {**os.environ, **product.env, "PATH": f"{directory}:{os.environ['PATH']}"}
     for arguments, words in [("namespace default", "Converged"), ("api --help", "kubectl converge api")]:
         command = ["kubectl", "converge", *arguments.split()]
-        assert words in subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
+        assert (
+            words
+            in subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
+        )
 
 
 def test_bash_completes_commands(product):
     script = product.cli("completions", "bash").stdout
     ask = 'COMP_WORDS=(kube-converge web); COMP_CWORD=1; $(complete -p kube-converge | grep -o "_kube[^ ]*") kube-converge web'
-    finished = subprocess.run(["bash"], input=f"{script}\n{ask}\necho $COMPREPLY", capture_output=True, text=True, check=True)
+    finished = subprocess.run(
+        ["bash"], input=f"{script}\n{ask}\necho $COMPREPLY", capture_output=True, text=True, check=True
+    )
     assert finished.stdout == "webhook\n"

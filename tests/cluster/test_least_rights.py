@@ -38,7 +38,13 @@ def test_the_roles_are_valid_and_the_whole_one_covers_the_parts(cluster):
 
     def rights(name):
         rules = ROLES[name]["rules"]
-        return {(g, r, v) for each in rules for g in each["apiGroups"] for r in each["resources"] for v in each["verbs"]}
+        return {
+            (g, r, v)
+            for each in rules
+            for g in each["apiGroups"]
+            for r in each["resources"]
+            for v in each["verbs"]
+        }
 
     assert all(rights(name) <= rights("kube-converge") for name in ROLES if name != "kube-converge-probe")
 
@@ -76,7 +82,9 @@ def test_certificate(user_of, api):
 
 
 def test_admission(user_of):
-    undenied(user_of("admission", rule("patch create", "configmaps")).start(check="admission", definition=CONFIG))
+    undenied(
+        user_of("admission", rule("patch create", "configmaps")).start(check="admission", definition=CONFIG)
+    )
 
 
 def test_manifest(user_of, api):

@@ -73,7 +73,8 @@ def test_an_api_service_must_be_available(product, api):
             "apiVersion": "apiregistration.k8s.io/v1",
             "kind": "APIService",
             "metadata": {"name": "v1.down.example.com"},
-            "spec": spec | {"service": {"namespace": "default", "name": "none"}, "insecureSkipTLSVerify": True},
+            "spec": spec
+            | {"service": {"namespace": "default", "name": "none"}, "insecureSkipTLSVerify": True},
         }
     )
     look(product, service).expect("pending", None, "APIService v1.down.example.com")
@@ -86,7 +87,9 @@ def test_every_missing_object_is_listed(product, api):
     assert result["problem_count"] == len(result["problems"]) == 7
 
 
-@pytest.mark.parametrize("text", ["", "---\n# only a comment\n---\n", "apiVersion: v1\nkind: List\nitems: []\n"])
+@pytest.mark.parametrize(
+    "text", ["", "---\n# only a comment\n---\n", "apiVersion: v1\nkind: List\nitems: []\n"]
+)
 def test_an_empty_manifest_is_an_error(product, text):
     result = product.run(check="manifest", src=scratch("manifest", text))
     assert result["rc"] == 2

@@ -33,11 +33,23 @@ pub struct Admission {
 impl Admission {
     pub fn new(objects: &Objects, namespace: &str) -> Self {
         let accepted = vec![Cell::new(None); objects.items.len()];
-        Self { objects: objects.clone(), namespace: namespace.to_owned(), accepted }
+        Self {
+            objects: objects.clone(),
+            namespace: namespace.to_owned(),
+            accepted,
+        }
     }
 
-    async fn judge(&self, cx: &Look<'_>, object: &Object, accepted: &Cell<Option<Instant>>) -> Result<Part, Fault> {
-        let mut part = Part { target: object.label(None), verdict: answer::accepted() };
+    async fn judge(
+        &self,
+        cx: &Look<'_>,
+        object: &Object,
+        accepted: &Cell<Option<Instant>>,
+    ) -> Result<Part, Fault> {
+        let mut part = Part {
+            target: object.label(None),
+            verdict: answer::accepted(),
+        };
         if let Some(at) = accepted.get().filter(|at| cx.is_fresh(*at)) {
             cx.rely_on(at);
             return Ok(part);
@@ -47,8 +59,18 @@ impl Admission {
             Lookup::Served(served) => {
                 let namespace = object.namespace.as_deref().unwrap_or(&self.namespace);
                 part.target = object.label(served.kind.namespaced.then_some(namespace));
-                match (DryRun { client: cx.client(), object, kind: &served.kind, namespace }).verdict().await {
-                    Err(fault) if fault.class == FaultClass::Silent => cx.pulse().await.map(|()| answer::unanswered())?,
+                match (DryRun {
+                    client: cx.client(),
+                    object,
+                    kind: &served.kind,
+                    namespace,
+                })
+                .verdict()
+                .await
+                {
+                    Err(fault) if fault.class == FaultClass::Silent => {
+                        cx.pulse().await.map(|()| answer::unanswered())?
+                    }
                     verdict => verdict?,
                 }
             }
@@ -62,10 +84,17 @@ impl Admission {
 
     fn waits_for_itself(&self, object: &Object, verdict: &Verdict) -> bool {
         let namespace = object.namespace.as_ref().unwrap_or(&self.namespace);
-        let declared = |kind: &'static Kind| self.objects.items.iter().filter(move |other| other.kind.built_in() == Some(kind));
+        let declared = |kind: Kind| {
+            self.objects
+                .items
+                .iter()
+                .filter(move |other| other.kind.built_in() == Some(&kind))
+        };
         match verdict.reason.as_str() {
-            "NotFound" => declared(&NAMESPACE).any(|other| other.name.as_ref() == Some(namespace)),
-            "KindNotServed" => declared(&CRD).any(|other| other.value["spec"]["names"]["kind"] == object.kind.kind),
+            "NotFound" => declared(NAMESPACE).any(|other| other.name.as_ref() == Some(namespace)),
+            "KindNotServed" => {
+                declared(CRD).any(|other| other.value["spec"]["names"]["kind"] == object.kind.kind)
+            }
             _ => false,
         }
     }
@@ -79,11 +108,13 @@ impl Check for Admission {
 
     async fn look(&self, cx: &Look) -> Result<Verdict, Fault> {
         let last_answer = Cell::new(Instant::now());
-        let runs = try_join_all(self.objects.items.iter().zip(&self.accepted).map(async |(object, accepted)| {
-            let part = self.judge(cx, object, accepted).await;
-            last_answer.set(Instant::now());
-            part
-        }));
+        let runs = try_join_all(self.objects.items.iter().zip(&self.accepted).map(
+            async |(object, accepted)| {
+                let part = self.judge(cx, object, accepted).await;
+                last_answer.set(Instant::now());
+                part
+            },
+        ));
         let so_far = || (last_answer.get().elapsed() >= PATIENCE / 4).then(answer::unanswered);
         let parts = match cx.linger(runs, PATIENCE, so_far).await? {
             Ok(parts) => parts?,
@@ -92,11 +123,15 @@ impl Check for Admission {
         let waiting = parts.iter().filter(|part| !part.verdict.is_ready()).count();
         if waiting > 0 {
             // Nothing tells when a dry run would pass, and each one runs the user's webhooks.
-            let pause = (cx.run_age() / 8).clamp(Duration::from_millis(300), Duration::from_secs(2));
+            let pause =
+                (cx.run_age() / 8).clamp(Duration::from_millis(300), Duration::from_secs(2));
             cx.again_in(pause.max(Duration::from_millis(20) * waiting as u32));
         }
         let summary = format!("a dry run of {} was accepted", count(parts.len(), "object"));
-        Ok(parts::combine(parts, Verdict::ready("Accepted", summary).detail("objects", self.objects.items.len())))
+        Ok(parts::combine(
+            parts,
+            Verdict::ready("Accepted", summary).detail("objects", self.objects.items.len()),
+        ))
     }
 }
 
@@ -114,11 +149,15 @@ impl DryRun<'_> {
             None => ("create", self.send(Method::POST, self.body()).await?),
         };
         let action = format!("{verb} {}", self.kind.resource());
-        let verdict = answer::judge(&reply, self.object).ok_or_else(|| match reply.code.is_success() {
-            true => self.client.garbled(&action),
-            false => self.client.refusal(&reply, &action),
-        })?;
-        if verdict.reason == "Invalid" && self.object.name.is_some() && self.is_valid_as_replacement().await? {
+        let verdict =
+            answer::judge(&reply, self.object).ok_or_else(|| match reply.code.is_success() {
+                true => self.client.garbled(&action),
+                false => self.client.refusal(&reply, &action),
+            })?;
+        if verdict.reason == "Invalid"
+            && self.object.name.is_some()
+            && self.is_valid_as_replacement().await?
+        {
             return Ok(answer::accepted());
         }
         Ok(verdict)
@@ -129,12 +168,16 @@ impl DryRun<'_> {
     async fn is_valid_as_replacement(&self) -> Result<bool, Fault> {
         let live = self.client.get(&self.path()).await?;
         let live: Value = serde_json::from_slice(&live.body).unwrap_or_default();
-        let Some(version) = live["metadata"]["resourceVersion"].as_str() else { return Ok(false) };
+        let Some(version) = live["metadata"]["resourceVersion"].as_str() else {
+            return Ok(false);
+        };
         let mut body = self.body();
         body["metadata"]["resourceVersion"] = version.into();
         let reply = self.send(Method::PUT, body).await?;
         if reply.code == http::StatusCode::CONFLICT {
-            return Err(self.client.refusal(&reply, &format!("update {}", self.kind.resource())));
+            return Err(self
+                .client
+                .refusal(&reply, &format!("update {}", self.kind.resource())));
         }
         Ok(answer::judge(&reply, self.object).is_some_and(|verdict| verdict.is_ready()))
     }
@@ -147,7 +190,16 @@ impl DryRun<'_> {
     fn body(&self) -> Value {
         let mut body = self.object.value.clone();
         if let Some(metadata) = body["metadata"].as_object_mut() {
-            metadata.retain(|key, _| !["resourceVersion", "uid", "managedFields", "creationTimestamp", "namespace"].contains(&key.as_str()));
+            metadata.retain(|key, _| {
+                ![
+                    "resourceVersion",
+                    "uid",
+                    "managedFields",
+                    "creationTimestamp",
+                    "namespace",
+                ]
+                .contains(&key.as_str())
+            });
         }
         body
     }
@@ -157,8 +209,12 @@ impl DryRun<'_> {
             Method::PATCH => ("&force=true", "application/apply-patch+yaml"),
             _ => ("", "application/json"),
         };
-        let mut request = self.client.request(method, &format!("{}?{DRY_RUN}{force}", self.path()))?;
-        request.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+        let mut request = self
+            .client
+            .request(method, &format!("{}?{DRY_RUN}{force}", self.path()))?;
+        request
+            .headers_mut()
+            .insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
         *request.body_mut() = body.to_string().into_bytes();
         self.client.call(request).await
     }

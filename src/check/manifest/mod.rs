@@ -57,71 +57,150 @@ impl Manifest {
     pub fn new(objects: &Objects, namespace: &str) -> Self {
         // Of two declarations of one object, the later is what an apply leaves.
         let mut seen = HashSet::new();
-        let latest = objects.items.iter().rev().filter_map(|object| Declared::new(object, namespace));
-        let mut declared: Vec<_> = latest.filter(|d| seen.insert((d.kind.clone(), d.namespace.clone(), d.name.clone()))).collect();
+        let latest = objects
+            .items
+            .iter()
+            .rev()
+            .filter_map(|object| Declared::new(object, namespace));
+        let mut declared: Vec<_> = latest
+            .filter(|d| seen.insert((d.kind.clone(), d.namespace.clone(), d.name.clone())))
+            .collect();
         declared.reverse();
-        let nameless = objects.items.iter().filter(|object| object.name.is_none()).map(|object| object.label(None));
-        Self { origin: objects.origin.clone(), declared, nameless: nameless.collect() }
+        let nameless = objects
+            .items
+            .iter()
+            .filter(|object| object.name.is_none())
+            .map(|object| object.label(None));
+        Self {
+            origin: objects.origin.clone(),
+            declared,
+            nameless: nameless.collect(),
+        }
     }
 }
 
 impl Declared {
     fn new(object: &Object, default_namespace: &str) -> Option<Self> {
-        let (name, namespace) = (object.name.as_deref()?, object.namespace.as_deref().unwrap_or(default_namespace));
-        let ready = |stage| (stage, Box::new(Resource::named(&object.kind, namespace, name, State::Ready)) as Box<dyn Check>);
-        let mut checks = match (group_of(object.kind.api_version.as_deref()?), object.kind.kind.as_str()) {
-            ("", "Namespace") | ("apiextensions.k8s.io", "CustomResourceDefinition") => vec![ready(Stage::Foundation)],
+        let (name, namespace) = (
+            object.name.as_deref()?,
+            object.namespace.as_deref().unwrap_or(default_namespace),
+        );
+        let ready = |stage| {
+            (
+                stage,
+                Box::new(Resource::named(&object.kind, namespace, name, State::Ready))
+                    as Box<dyn Check>,
+            )
+        };
+        let mut checks = match (
+            group_of(object.kind.api_version.as_deref()?),
+            object.kind.kind.as_str(),
+        ) {
+            ("", "Namespace") | ("apiextensions.k8s.io", "CustomResourceDefinition") => {
+                vec![ready(Stage::Foundation)]
+            }
             ("apps", "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet")
             | ("batch", "Job")
             | ("", "Pod" | "ReplicationController") => vec![ready(Stage::Workloads)],
             ("apiregistration.k8s.io", "APIService") => vec![ready(Stage::Extensions)],
-            ("cert-manager.io", "Certificate") => vec![(Stage::Certificates, Box::new(Certificate::named(namespace, name, NO_GRACE)) as _)],
+            ("cert-manager.io", "Certificate") => vec![(
+                Stage::Certificates,
+                Box::new(Certificate::named(namespace, name, NO_GRACE)) as _,
+            )],
             _ => Vec::new(),
         };
-        let has_webhook = !items(&object.value["webhooks"]).is_empty() || object.value["spec"]["conversion"]["strategy"] == "Webhook";
+        let has_webhook = !items(&object.value["webhooks"]).is_empty()
+            || object.value["spec"]["conversion"]["strategy"] == "Webhook";
         if has_webhook && object.kind.built_in().is_some() {
-            let options = checks::Webhook { subject: WebhookSubject::Configuration(name.to_owned()), ..Default::default() };
-            checks.push((Stage::Extensions, Box::new(Webhook::new(&options, namespace))));
+            let options = checks::Webhook {
+                subject: WebhookSubject::Configuration(name.to_owned()),
+                ..Default::default()
+            };
+            checks.push((
+                Stage::Extensions,
+                Box::new(Webhook::new(&options, namespace)),
+            ));
         }
         let (kind, images) = (object.kind.clone(), Images::of(&object.value));
-        Some(Self { kind, name: name.to_owned(), namespace: namespace.to_owned(), images, checks })
+        Some(Self {
+            kind,
+            name: name.to_owned(),
+            namespace: namespace.to_owned(),
+            images,
+            checks,
+        })
     }
 
     async fn judge(&self, cx: &Look<'_>) -> Result<Vec<(Stage, Part)>, Fault> {
         let part = |is_namespaced: bool, verdict| {
-            let namespace = if is_namespaced { format!("{}/", self.namespace) } else { String::new() };
-            Part { target: format!("{} {namespace}{}", self.kind.kind, self.name), verdict }
+            let namespace = if is_namespaced {
+                format!("{}/", self.namespace)
+            } else {
+                String::new()
+            };
+            Part {
+                target: format!("{} {namespace}{}", self.kind.kind, self.name),
+                verdict,
+            }
         };
         let kind = match cx.kind(&self.kind).await? {
             Lookup::Served(served) => served.kind,
-            Lookup::Unserved(unserved) => return Ok(vec![(Stage::Presence, part(false, unserved.verdict()))]),
+            Lookup::Unserved(unserved) => {
+                return Ok(vec![(Stage::Presence, part(false, unserved.verdict()))]);
+            }
         };
         // The images are read first: a status that is older than they are would be the predecessor's.
         let lens = Lens::new("applied", |live| (Images::of(live), health::presence(live)));
-        let obstacle = match cx.view(&Query::within(&kind, &self.namespace).named(&self.name), &lens).await {
+        let obstacle = match cx
+            .view(
+                &Query::within(&kind, &self.namespace).named(&self.name),
+                &lens,
+            )
+            .await
+        {
             Ok(view) => self.obstacle(view.first()),
-            Err(fault) if fault.class == FaultClass::NotServed => Some((Stage::Presence, fault.verdict())),
+            Err(fault) if fault.class == FaultClass::NotServed => {
+                Some((Stage::Presence, fault.verdict()))
+            }
             Err(fault) => return Err(fault),
         };
         if let Some((stage, verdict)) = obstacle {
             return Ok(vec![(stage, part(kind.namespaced, verdict))]);
         }
-        try_join_all(self.checks.iter().map(async |(stage, check)| Ok((*stage, part(kind.namespaced, check.look(cx).await?))))).await
+        try_join_all(
+            self.checks.iter().map(async |(stage, check)| {
+                Ok((*stage, part(kind.namespaced, check.look(cx).await?)))
+            }),
+        )
+        .await
     }
 
     /// What shows that this very object is not in the cluster yet.
     fn obstacle(&self, live: Option<&(Images, Verdict)>) -> Option<(Stage, Verdict)> {
         const HINT: &str = "Check that the manifest was applied. k3s applies files some time after they are written, \
             and reports errors as events: kubectl get events -n kube-system.";
-        let stage = self.checks.first().map_or(Stage::Presence, |(stage, _)| Stage::Presence.min(*stage));
+        let stage = self
+            .checks
+            .first()
+            .map_or(Stage::Presence, |(stage, _)| Stage::Presence.min(*stage));
         let Some((images, presence)) = live else {
-            return Some((stage, Verdict::pending("NotFound", "it does not exist").hint(HINT)));
+            return Some((
+                stage,
+                Verdict::pending("NotFound", "it does not exist").hint(HINT),
+            ));
         };
         if let Some((container, declared, running)) = self.images.mismatch(images) {
             let has = running.map_or("no such container".to_owned(), str::to_owned);
-            let message = format!("the manifest gives container {container} the image {declared}, but the cluster has {has}");
+            let message = format!(
+                "the manifest gives container {container} the image {declared}, but the cluster has {has}"
+            );
             let verdict = Verdict::pending("NotAppliedYet", message).hint(HINT);
-            return Some((Stage::Applying, verdict.detail("declared_image", declared).detail("live_image", running)));
+            return Some((
+                Stage::Applying,
+                verdict
+                    .detail("declared_image", declared)
+                    .detail("live_image", running),
+            ));
         }
         (!presence.is_ready()).then(|| (stage, presence.clone()))
     }
@@ -136,13 +215,25 @@ impl Check for Manifest {
     async fn look(&self, cx: &Look) -> Result<Verdict, Fault> {
         let unfindable = |object| format!("{object} has a generated name, so it cannot be checked");
         if let ([], [first, ..]) = (&self.declared[..], &self.nameless[..]) {
-            return Ok(Verdict::failed("NoMatches", unfindable(first)).hint("Use a resource check with label_selectors."));
+            return Ok(Verdict::failed("NoMatches", unfindable(first))
+                .hint("Use a resource check with label_selectors."));
         }
         let judged = try_join_all(self.declared.iter().map(|declared| declared.judge(cx))).await?;
         let mut parts: Vec<_> = judged.into_iter().flatten().collect();
         parts.sort_by_key(|(stage, _)| *stage);
-        let mut converged = Verdict::ready("Converged", format!("{} applied and converged", count(self.declared.len(), "object")));
-        converged.warnings.extend(self.nameless.iter().map(unfindable));
-        Ok(parts::combine(parts.into_iter().map(|(_, part)| part).collect(), converged.detail("objects", self.declared.len())))
+        let mut converged = Verdict::ready(
+            "Converged",
+            format!(
+                "{} applied and converged",
+                count(self.declared.len(), "object")
+            ),
+        );
+        converged
+            .warnings
+            .extend(self.nameless.iter().map(unfindable));
+        Ok(parts::combine(
+            parts.into_iter().map(|(_, part)| part).collect(),
+            converged.detail("objects", self.declared.len()),
+        ))
     }
 }
