@@ -267,7 +267,7 @@ UNUSABLE_BUNDLE: dict[str, tuple[Build, str]] = {
     ),
     "root with an extension twice": (under(basic_constraints(True)), "twice"),
     "root named with a printable underscore": (
-        issued(root=lambda: ca(name("a_b", 0x13))),
+        bundled(lambda _: ca(name("a_b", 0x13)).pem),
         "malformed subject",
     ),
     "bundle of junk": (bundled(lambda _: b"\n"), "well-formed PEM"),
