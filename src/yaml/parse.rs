@@ -23,8 +23,8 @@ pub fn parse(text: &str, dialect: Dialect) -> Result<Vec<Node>, Error> {
     let text = text
         .trim_start_matches('\u{feff}')
         .replace("\n\u{feff}", "\n");
-    build(&text, dialect).or_else(|error| match lenient::reindent(&text) {
-        Some(mended) => build(&mended, dialect),
+    build(&text, dialect).or_else(|error| match lenient::mend(&text) {
+        Some(mended) => build(&mended, dialect).map_err(|e| lenient::locate(e, &text, &mended)),
         None => Err(error),
     })
 }
@@ -48,10 +48,16 @@ fn position(marker: Marker) -> Position {
 fn explain(error: &ScanError, text: &str) -> Error {
     let at = position(*error.marker());
     let line = text.lines().nth(at.line.saturating_sub(1)).unwrap_or("");
+    // A bad key is noticed only on one of the next lines.
+    let near = text.lines().take(at.line).skip(at.line.saturating_sub(3));
     let cause = match error.info() {
         "recursion limit exceeded" => return Error::too_deep(at),
         _ if line.trim_start_matches(' ').starts_with('\t') => {
             "a tab in the indentation: YAML allows only spaces"
+        }
+        _ if line.starts_with("```") => "a Markdown code fence: remove it",
+        _ if near.clone().any(|line| line.contains('\u{a0}')) => {
+            "a non-breaking space on this line or just above: use a plain one"
         }
         _ if line.starts_with("<<<<<<< ") => "an unresolved merge conflict",
         info if info.starts_with("unexpected character") => {

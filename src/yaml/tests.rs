@@ -1,5 +1,6 @@
 use std::path::Path;
 
+use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
 use super::*;
@@ -85,6 +86,8 @@ fn errors_give_the_place_but_not_the_content() {
         ("a:\n\tb: s3cret", "line 2,", "tab"),
         ("a: 1\nb: s3cret: x", "line 2, column 10", "colon"),
         ("a: 1\nb: \"s3cret", "line 2, column 4", "never closed"),
+        ("```yaml\na: s3cret", "line 1,", "Markdown"),
+        ("a: 1\nb:\u{a0}s3cret\nc: 2", "line ", "non-breaking"),
         ("a: *s3cret", "line 1, column 4", "unknown anchor"),
         ("a: &s3cret [*s3cret]", "line 1,", "holds it"),
         ("a: {{ s3cret }}", "line 1,", "template"),
@@ -149,5 +152,23 @@ fn quotes_and_brackets_may_go_on_at_any_indentation() {
     let text = "a:\n  - k: \"one\n  two\"\n    s: |\n      x: \"\n      y\n    l: [ # it's\n  'p''\nq', it's,\n]\n    m: {\n    b: 1\n    }\n";
     let item = json!({"k": "one two", "s": "x: \"\ny\n", "l": ["p' q", "it's"], "m": {"b": 1}});
     assert_eq!(values(text), [json!({"a": [item]})]);
+    assert_eq!(values("- [-f, -]\n- 'a'#b"), [json!([["-f", "-"], "a"])]);
     assert!(error(&format!("{text}b: c: d")).starts_with("line 14, column 5"));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), failure_persistence: None, cases: 3000, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_text_is_read_or_refused_with_a_place(text in "(- |a: |[-:?&*!|>'\"#%{}\\[\\],a0é\u{feff}\\\\ \t\r\n]|\n |<<: |---\n){0,24}") {
+        match documents(&text) {
+            Ok(documents) => prop_assert!(documents.iter().all(|d| d.line > 0 && !d.value.is_null())),
+            Err(error) => prop_assert!(error.position().is_some()),
+        }
+    }
+
+    #[test]
+    fn any_bytes_are_decoded_or_refused(bytes in prop::collection::vec(prop::sample::select(&b"\0a\xff\xfe\xd8\xc3\n"[..]), 0..12)) {
+        prop_assert!(decode(&bytes).ok().is_none_or(|text| !text.contains('\0')));
+    }
 }
