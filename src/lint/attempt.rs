@@ -25,7 +25,11 @@ pub fn command_result(rc: Option<u8>, stdout: Option<&str>) -> Value {
 
 /// The result of `k8s_info`, which succeeds whatever it finds.
 pub fn info_result(resources: Value) -> Value {
-    Value::record([("failed", Value::Bool(false)), ("resources", resources)])
+    Value::record([
+        ("failed", Value::Bool(false)),
+        ("api_found", Value::Bool(true)),
+        ("resources", resources),
+    ])
 }
 
 pub fn nothing_found() -> Value {

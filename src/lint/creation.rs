@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{
     Context,
-    attempt::{nothing_found, passes},
+    attempt::{ends_retries, nothing_found},
 };
 use crate::playbook::{Call, Task, is_one_of, jinja::is_templated};
 
@@ -17,6 +17,8 @@ pub struct Object<'a> {
     pub kind: Option<&'a str>,
     pub name: Option<&'a str>,
     pub namespace: Option<&'a str>,
+    /// The first label selector.
+    pub selector: Option<&'a str>,
 }
 
 impl<'a> Object<'a> {
@@ -26,6 +28,9 @@ impl<'a> Object<'a> {
             kind: task.option_text("kind"),
             name: task.option_text("name"),
             namespace: task.option_text("namespace"),
+            selector: task
+                .option("label_selectors")
+                .and_then(|all| all.as_str().or(all[0].as_str())),
         }
     }
 
@@ -34,6 +39,7 @@ impl<'a> Object<'a> {
             kind: call.resource(),
             name: call.name(),
             namespace: call.value("namespace"),
+            selector: call.value("selector"),
         }
     }
 
@@ -43,25 +49,44 @@ impl<'a> Object<'a> {
             kind: definition["kind"].as_str().or(outer.kind),
             name: metadata["name"].as_str().or(outer.name),
             namespace: metadata["namespace"].as_str().or(outer.namespace),
+            selector: None,
         }
     }
 
-    /// Whether it is, or may be, of one of these lower-case kinds.
-    fn may_be_kind(&self, kinds: &str) -> bool {
-        self.kind
-            .is_none_or(|kind| is_templated(kind) || is_one_of(&kind.to_lowercase(), kinds))
-    }
-
+    /// Whether a controller may start pods for it, as for any custom resource.
     pub fn may_run_pods(&self) -> bool {
-        self.may_be_kind("deployment deploy statefulset daemonset job replicaset helmchart")
+        let inert = "namespace ns pod secret configmap cm service svc serviceaccount sa ingress \
+            role rolebinding clusterrole clusterrolebinding persistentvolumeclaim storageclass \
+            persistentvolume networkpolicy customresourcedefinition certificate issuer \
+            clusterissuer token";
+        self.kind
+            .is_none_or(|kind| !is_one_of(&kind.to_lowercase(), inert))
     }
 
     pub fn may_share_namespace(&self, other: &Object) -> bool {
         may_equal(self.namespace, other.namespace)
     }
 
+    /// Whether this is surely `other`, or one of the objects that `other` stands for.
     fn is(&self, other: &Object) -> bool {
-        self.name.is_some() && self.name == other.name && self.may_be(other)
+        let is_same_kind = self.kind.is_some() && may_equal(self.kind, other.kind);
+        let is_named_alike = match other.name {
+            Some(_) => self.name == other.name,
+            None => {
+                self.kind == other.kind
+                    && self.selector.is_none_or(|own| Some(own) == other.selector)
+            }
+        };
+        is_same_kind && is_named_alike && self.may_share_namespace(other)
+    }
+
+    /// A cluster that answers has nodes, and OpenShift's settings, which are all named `cluster`.
+    pub fn always_exists(&self) -> bool {
+        let is_node = self
+            .kind
+            .is_some_and(|kind| is_one_of(&kind.to_lowercase(), "no node nodes"));
+        let is_setting = self.name == Some("cluster") && self.namespace.is_none();
+        is_setting || (is_node && self.name.is_none() && self.selector.is_none())
     }
 
     fn may_be(&self, other: &Object) -> bool {
@@ -199,9 +224,9 @@ impl Context<'_> {
         made.any(|made| !made.is_deferred && made.object.may_be(object))
     }
 
-    /// Whether a task just before has made the object, or required it, by its very name.
+    /// Whether an earlier task has made the object, or required it.
     pub fn has_seen(&self, task: &Task, object: &Object) -> bool {
-        self.recent(task).any(|earlier| {
+        self.playbook.before(task).take(3 * RECENT).any(|earlier| {
             let made = creations(earlier);
             made.iter().any(|made| made.object.is(object)) || self.requires(earlier, object)
         })
@@ -214,14 +239,26 @@ impl Context<'_> {
     }
 
     fn requires(&self, task: &Task, object: &Object) -> bool {
-        let is_tested = || !passes(task, &nothing_found()) || self.is_output_used_later(task);
+        // A wait for some status is a gate in its own right, and is judged on its own.
+        let is_existence_test = || {
+            let mentions_status = task.jinja().iter().any(|source| source.contains("status."));
+            let rejects_nothing = ends_retries(task, &nothing_found()) == Ok(Some(false));
+            let is_look_up = !task.is_retried() && self.is_output_used_later(task);
+            task.switch("wait") == Some(false)
+                && !mentions_status
+                && (rejects_nothing || is_look_up)
+        };
         let by_options = match task.module() {
             "kube_converge" => Object::in_options(task).is(object),
-            _ => task.is_info() && Object::in_options(task).is(object) && is_tested(),
+            _ => task.is_info() && Object::in_options(task).is(object) && is_existence_test(),
         };
+        // Of a list, only `wait` requires that it is not empty.
+        let insists =
+            |call: &&Call| call.is("wait") || (call.name().is_some() && !call.is("delete"));
         let by_call = task
             .calls
             .iter()
+            .filter(insists)
             .any(|call| Object::in_call(call).is(object));
         (by_options || by_call) && task.is_gate()
     }

@@ -28,7 +28,12 @@ enum Place {
 
 impl Place {
     fn of(path: &Path) -> Place {
-        let directories = path.iter().rev().skip(1).filter_map(|name| name.to_str());
+        let directories = path
+            .iter()
+            .rev()
+            .skip(1)
+            .take(4)
+            .filter_map(|name| name.to_str());
         let mut places = directories.filter_map(|name| match name {
             "tasks" | "handlers" => Some(Place::Tasks),
             "playbooks" | "roles" | "molecule" => Some(Place::Elsewhere),
@@ -43,13 +48,14 @@ impl Place {
 }
 
 pub fn sources(paths: &[PathBuf], errors: &mut Vec<Unreadable>) -> Vec<Source> {
+    let here = std::env::current_dir().unwrap_or_default();
     let mut sources = Vec::new();
     for root in paths {
         if !root.is_dir() {
             sources.push(Source {
                 path: root.clone(),
                 is_named: true,
-                place: Place::of(root),
+                place: Place::of(root.strip_prefix(&here).unwrap_or(root)),
             });
             continue;
         }
@@ -105,10 +111,24 @@ impl Source {
         match self.place {
             Place::Tasks => true,
             Place::Data => self.is_named && error.io_kind().is_some(),
+            Place::Elsewhere if self.is_named || error.io_kind().is_some() => true,
+            // Only an error in the encoding has a position.
             Place::Elsewhere => {
-                self.is_named || error.io_kind().is_some() || error.position().is_some()
+                error.position().is_some()
+                    && fs::read(&self.path)
+                        .is_ok_and(|bytes| self.should_parse(&String::from_utf8_lossy(&bytes)))
             }
         }
+    }
+
+    /// A task file in which the dash before the task was forgotten.
+    pub fn misshapen(&self, text: &str) -> Option<yaml::Error> {
+        let line = text.lines().position(|line| line.starts_with("name:"))? + 1;
+        let is_task =
+            !starts_as_list(text) && has_ansible_keys(text) && !text.contains("apiVersion:");
+        let cause = "a task file must be a list: start each task with `- `";
+        (self.place == Place::Tasks && is_task)
+            .then(|| yaml::Error::at(yaml::Position { line, column: 1 }, cause))
     }
 
     /// Tasks and plays come in lists, which spares parsing every manifest in a project.
@@ -118,8 +138,11 @@ impl Source {
 
     /// Whether a syntax error in `text` is a fault, and not the mark of a template.
     pub fn should_parse(&self, text: &str) -> bool {
-        let is_template = significant_lines(text).any(|line| {
-            line.starts_with("apiVersion:") || line.starts_with("{%") || line.starts_with("{{")
+        let is_template = text.lines().any(|line| {
+            let is_statement = ["{%", "{{-"]
+                .iter()
+                .any(|mark| line.trim_start().starts_with(mark));
+            is_statement || line.starts_with("apiVersion:") || line.starts_with("{{")
         });
         match self.place {
             Place::Tasks => true,

@@ -72,7 +72,9 @@ fn load(source: &Source) -> Result<Option<(String, Playbook)>, yaml::Error> {
         return Ok(None);
     }
     match Playbook::parse(&text) {
-        Ok(playbook) if playbook.tasks.iter().all(|task| task.action.is_none()) => Ok(None),
+        Ok(playbook) if playbook.tasks.iter().all(|task| task.action.is_none()) => {
+            source.misshapen(&text).map_or(Ok(None), Err)
+        }
         Ok(playbook) => Ok(Some((text, playbook))),
         Err(error) if source.should_parse(&text) => Err(error),
         Err(_) => Ok(None),

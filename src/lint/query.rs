@@ -10,10 +10,11 @@ use crate::playbook::{
 /// `kubectl ... | stage | stage`, as a task's only work.
 pub struct Query<'a> {
     pub call: Call,
-    /// The first command is the kubectl.
-    pipeline: &'a Pipeline,
+    /// The kubectl and the commands after it.
+    commands: &'a [Command],
+    pub is_negated: bool,
     /// The `[ ... ]` that tests the output of the pipeline.
-    test: Option<&'a Pipeline>,
+    test: Option<&'a Command>,
     /// The command after `||`.
     fallback: Option<&'a Command>,
     pub has_pipefail: bool,
@@ -47,6 +48,17 @@ impl<'a> Query<'a> {
         Some(Self { fallback, ..query })
     }
 
+    /// The last step of a script that may do other work first.
+    pub fn at_end(task: &'a Task) -> Option<Self> {
+        Self::new(
+            task,
+            task.script()?
+                .steps()
+                .last()
+                .filter(|step| !step.is_fallback)?,
+        )
+    }
+
     /// The condition of a `while` or `until` loop in the script, and whether success ends the loop.
     pub fn of_loop(task: &'a Task) -> Option<(Self, bool)> {
         let script = task.script().filter(|_| task.calls.len() == 1)?;
@@ -57,16 +69,20 @@ impl<'a> Query<'a> {
         Some((query, head.keyword == Some("until")))
     }
 
-    pub fn new(task: &Task, pipeline: &'a Pipeline) -> Option<Self> {
+    fn new(task: &Task, pipeline: &'a Pipeline) -> Option<Self> {
         let shell = task.option_text("executable").unwrap_or_default();
         let has_pipefail = task.script()?.sets_pipefail()
             || shell.contains("pipefail")
             || task
                 .inherited("environment")
                 .any(|env| env.get("SHELLOPTS").is_some());
+        let mut commands = pipeline.commands.iter().enumerate().rev();
+        let (at, call) =
+            commands.find_map(|(at, command)| Some((at, Call::recognise(command)?)))?;
         Some(Self {
-            call: Call::recognise(pipeline.commands.first()?)?,
-            pipeline,
+            call,
+            commands: &pipeline.commands[at..],
+            is_negated: pipeline.is_negated,
             test: None,
             fallback: None,
             has_pipefail,
@@ -76,7 +92,8 @@ impl<'a> Query<'a> {
     fn tested_by(task: &Task, script: &'a Script, test: &'a Pipeline) -> Option<Self> {
         match script.substituted.as_slice() {
             [pipeline] if is_test(test) => Some(Self {
-                test: Some(test),
+                test: test.commands.first(),
+                is_negated: test.is_negated,
                 ..Self::new(task, pipeline)?
             }),
             _ => None,
@@ -85,12 +102,12 @@ impl<'a> Query<'a> {
 
     /// The commands that the output of kubectl passes through.
     pub fn stages(&self) -> &'a [Command] {
-        &self.pipeline.commands[1..]
+        &self.commands[1..]
     }
 
     /// Whether the output is saved for later use.
     pub fn writes_file(&self) -> bool {
-        self.pipeline.commands.iter().any(|command| {
+        self.commands.iter().any(|command| {
             let file = command.output_file.as_deref();
             command.program() == "tee" || file.is_some_and(|file| file != "/dev/null")
         })
@@ -98,7 +115,7 @@ impl<'a> Query<'a> {
 
     /// Whether the task's result is simply kubectl's.
     pub fn is_bare(&self) -> bool {
-        let is_decorated = self.test.is_some() || self.pipeline.is_negated || self.writes_file();
+        let is_decorated = self.test.is_some() || self.is_negated || self.writes_file();
         self.stages().is_empty() && !is_decorated && self.fallback.is_none_or(is_failure)
     }
 
@@ -109,15 +126,16 @@ impl<'a> Query<'a> {
         for stage in self.stages() {
             any_failed |= rc.is_some_and(|rc| rc != 0);
             (rc, stdout) = stdout.map_or((None, None), |input| outcome(stage, &input));
+            rc = rc.or(always_succeeds(stage).then_some(0));
         }
         if self.has_pipefail && any_failed {
             rc = Some(1);
         }
         if let Some(test) = self.test {
-            rc = stdout.and_then(|stdout| test_status(&test.commands[0], &stdout));
+            rc = stdout.and_then(|stdout| test_status(test, &stdout));
             stdout = Some(String::new());
         }
-        if self.test.unwrap_or(self.pipeline).is_negated {
+        if self.is_negated {
             rc = rc.map(|rc| u8::from(rc == 0));
         }
         if let Some(fallback) = self.fallback.filter(|_| rc != Some(0)) {
@@ -129,7 +147,7 @@ impl<'a> Query<'a> {
     fn kubectl_outcome(&self, answer: Answer) -> Outcome {
         let format = self.call.value("output").unwrap_or_default();
         let stdout = match answer {
-            _ if self.pipeline.commands[0].merges_errors => None,
+            _ if self.commands[0].merges_errors => None,
             Answer::NothingMatches if format == "json" => Some(r#"{"items": []}"#),
             Answer::NothingMatches if format == "yaml" || format.contains("-as-json") => None,
             // These print a heading or a frame even around nothing.
@@ -159,6 +177,13 @@ fn is_failure(command: &Command) -> bool {
     command.program() == "exit" && command.arguments().ne(["0"])
 }
 
+fn always_succeeds(stage: &Command) -> bool {
+    is_one_of(
+        stage.program(),
+        "cat tee wc head tail sort uniq cut tr sed column",
+    )
+}
+
 fn outcome(stage: &Command, input: &str) -> Outcome {
     let prints = |rc, text: &str| (Some(rc), Some(text.to_owned()));
     let has = |text| stage.arguments().any(|word| word.contains(text));
@@ -170,6 +195,7 @@ fn outcome(stage: &Command, input: &str) -> Outcome {
         _ if stage.is_grep() && stage.has_flag('c', "count") => prints(1, "0"),
         _ if stage.is_grep() => prints(1, ""),
         "wc" => prints(0, "0"),
+        "xargs" if stage.arguments().next().is_none_or(|flag| flag == "-r") => prints(0, ""),
         "awk" | "gawk" if has("exit") && has("END") => (None, None),
         "awk" | "gawk" if has("END") || has("BEGIN") => (Some(0), None),
         "jq" | "yq" if stage.has_flag('e', "exit-status") => (None, None),

@@ -1,1 +1,247 @@
+use std::{fs, path::Path};
 
+use proptest::{prelude::*, test_runner::RngSeed};
+use serde_json::Value;
+
+use super::{output::Format, *};
+
+fn lint_files(files: &[(&str, &[u8])], targets: &[&str]) -> Report {
+    let dir = tempfile::tempdir().unwrap();
+    for (name, content) in files {
+        let path = dir.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+    let paths: Vec<_> = targets.iter().map(|name| dir.path().join(name)).collect();
+    lint(&paths, rules::ALL)
+}
+
+fn lint_text(text: &str) -> Report {
+    let report = lint_files(&[("play.yml", text.as_bytes())], &["play.yml"]);
+    assert!(report.errors.is_empty(), "{}", report.errors[0]);
+    report
+}
+
+/// Each document of a rule's fixture is a case of its own.
+fn cases(rule: &Rule) -> Vec<String> {
+    let path = format!(
+        "{}/tests/lint/{}.yml",
+        env!("CARGO_MANIFEST_DIR"),
+        rule.name
+    );
+    let text = fs::read_to_string(path).unwrap();
+    text.split("\n---\n").skip(1).map(str::to_owned).collect()
+}
+
+fn file_names(paths: impl Iterator<Item = impl AsRef<Path>>) -> Vec<String> {
+    let name = |path: &Path| path.file_name().unwrap().to_string_lossy().into_owned();
+    paths.map(|path| name(path.as_ref())).collect()
+}
+
+const BARE: &[u8] = b"- name: Bare\n  command: kubectl -n shop\n";
+
+#[test]
+fn each_rule_reports_the_guilty_tasks_and_no_other() {
+    let mut mistakes = Vec::new();
+    for rule in rules::ALL {
+        let mut guilty_seen = 0;
+        for case in cases(rule) {
+            let findings = lint_text(&case).findings;
+            for task in Playbook::parse(&case).unwrap().tasks {
+                let name = task.name().unwrap_or("unnamed");
+                let is_guilty = name.starts_with("guilty");
+                let is_it =
+                    |f: &Finding| f.rule == rule.name && f.task_line == task.node.start.line;
+                if findings.iter().any(is_it) != is_guilty || task.action.is_none() {
+                    mistakes.push(format!("{}: {name}", rule.name));
+                }
+                guilty_seen += usize::from(is_guilty);
+            }
+        }
+        assert!(guilty_seen > 3, "{}", rule.name);
+    }
+    assert!(mistakes.is_empty(), "{mistakes:#?}");
+}
+
+#[test]
+fn the_examples_of_each_rule_are_true() {
+    for rule in rules::ALL {
+        let found: Vec<_> = lint_text(rule.faulty)
+            .findings
+            .iter()
+            .map(|f| f.rule)
+            .collect();
+        assert_eq!(found, [rule.name]);
+        let mended = lint_text(rule.mended);
+        assert!(mended.tasks > 0 && mended.findings.is_empty(), "{mended:?}");
+    }
+}
+
+#[test]
+fn every_hint_shows_yaml_that_the_module_accepts() {
+    let all = rules::ALL.iter().flat_map(|rule| cases(rule));
+    for finding in all.flat_map(|case| lint_text(&case).findings) {
+        let shown = finding
+            .hint
+            .lines()
+            .filter_map(|line| line.strip_prefix("  "));
+        let task: String = shown.map(|line| format!("  {line}\n")).collect();
+        assert!(!task.is_empty(), "{finding:?}");
+        let report = lint_text(&format!("- name: Mended\n{task}"));
+        let refusals: Vec<_> = report
+            .findings
+            .iter()
+            .filter(|f| f.rule == "invalid-options")
+            .collect();
+        assert!(refusals.is_empty(), "{}\n{refusals:?}", finding.hint);
+    }
+}
+
+#[test]
+fn every_rule_is_in_the_manual() {
+    let manual = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/lint.md")).unwrap();
+    for rule in rules::ALL {
+        let row = format!("| `{}` | {} |", rule.name, rule.severity.as_str());
+        assert!(manual.contains(&row), "{row}");
+    }
+}
+
+#[test]
+fn a_broken_task_file_is_reported_and_the_rest_still_linted() {
+    let template = b"{% if a %}\n- name: {{ a }}\n{% endif %}";
+    let files: &[(&str, &[u8])] = &[
+        ("role/tasks/a.yml", b"- name: a\n  command: b: c\n"),
+        ("role/tasks/b.yml", BARE),
+        ("role/tasks/binary.yml", b"\0\x01\x02"),
+        ("role/tasks/dashless.yml", b"name: a\ncommand: b"),
+        ("role/tasks/empty.yml", b""),
+        ("role/templates/t.yml", b"- name: {{ a }}\n  command: b: c"),
+        ("role/vars/main.yml", b"command: kubectl -n shop"),
+        ("deploy/t.yaml", template),
+        (
+            "list.yml",
+            b"- { name: a, command: kubectl -n shop, colour: red }",
+        ),
+        ("site.yaml", b"- hosts: all\n  tasks:\n  - a\n b"),
+        ("vault.yml", b"$ANSIBLE_VAULT;1.1;AES256\n3030"),
+    ];
+    let named: Vec<&str> = files.iter().map(|(name, _)| *name).collect();
+    for targets in [&[""], named.as_slice()] {
+        let report = lint_files(files, targets);
+        let broken = file_names(report.errors.iter().map(|error| &error.path));
+        assert_eq!(broken, ["a.yml", "binary.yml", "dashless.yml", "site.yaml"]);
+        assert!(report.errors[0].to_string().contains("a.yml:2:13: "));
+        assert_eq!(
+            file_names(report.findings.iter().map(|f| &f.path)),
+            ["b.yml"]
+        );
+        assert_eq!(report.exit_status(), 2);
+    }
+    assert_eq!(lint_files(&[], &["missing.yml"]).exit_status(), 2);
+    let pasted = (
+        "a.yml",
+        &b"```yaml\n- command: >\n    {{ kubectl }} -n a\n```"[..],
+    );
+    assert_eq!(lint_files(&[pasted], &["a.yml"]).exit_status(), 2);
+}
+
+#[test]
+fn ignored_files_are_linted_only_when_named_and_each_file_once() {
+    let files = [
+        (".gitignore", &b"vendor/\n"[..]),
+        ("vendor/a.yml", BARE),
+        ("b.yml", BARE),
+    ];
+    let linted = |targets| file_names(lint_files(&files, targets).findings.iter().map(|f| &f.path));
+    assert_eq!(linted(&["", "b.yml"]), ["b.yml"]);
+    assert_eq!(linted(&["vendor/a.yml"]), ["a.yml"]);
+}
+
+#[test]
+fn a_result_may_be_used_by_another_file_of_the_role() {
+    let lookup = (
+        "r/tasks/a.yml",
+        &b"- command: kubectl get secret a\n  register: found"[..],
+    );
+    let status = |other| lint_files(&[lookup, other], &["r/tasks/a.yml"]).exit_status();
+    assert_eq!(status(("r/templates/b.j2", b"{{ found.stdout }}")), 0);
+    assert_eq!(
+        status((
+            "r/tasks/b.yml",
+            b"- { shell: a, register: found, until: found.rc }"
+        )),
+        1
+    );
+}
+
+#[test]
+fn positions_survive_windows_files() {
+    let text = "\u{feff}---\r\n# é\r\n- name: é\r\n  command: >-\r\n    kubectl\r\n    -n shop\r\n";
+    let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [text.as_bytes(), &utf16] {
+        let finding = &lint_files(&[("a.yml", bytes)], &[""]).findings[0];
+        assert_eq!((finding.task_line, finding.line, finding.column), (3, 4, 3));
+    }
+}
+
+fn rendered(text: &str, format: Format) -> String {
+    let mut report = lint_text(text);
+    report
+        .findings
+        .iter_mut()
+        .for_each(|finding| finding.path = "my, play.yml".into());
+    output::render(&report, &rules::ALL[..1], format)
+}
+
+#[test]
+fn output_formats() {
+    let task = str::from_utf8(BARE).unwrap();
+    let text = rendered(task, Format::Text);
+    let formats = [Format::Json, Format::Github].map(|format| rendered(task, format));
+    insta::assert_snapshot!(format!(
+        "{}\n{}",
+        anstream::adapter::strip_str(&text),
+        formats.join("\n")
+    ));
+    let sarif: Value = serde_json::from_str(&rendered(task, Format::Sarif)).unwrap();
+    let run = &sarif["runs"][0];
+    let location = &run["results"][0]["locations"][0]["physicalLocation"];
+    assert_eq!(
+        run["results"][0]["ruleId"],
+        run["tool"]["driver"]["rules"][0]["id"]
+    );
+    assert_eq!(location["artifactLocation"]["uri"], "my%2C%20play.yml");
+    assert_eq!(location["region"]["startLine"], 2);
+}
+
+#[test]
+fn no_output_holds_a_credential_or_an_escape_sequence() {
+    let task = "- name: \"a\\e[2J\\u009b\"\n  command: kubectl -n \u{202e}a --token s3cret";
+    for format in [Format::Text, Format::Json, Format::Github, Format::Sarif] {
+        let output = rendered(task, format);
+        assert!(output.contains("no-subcommand"));
+        for banned in ["s3cret", "\x1b[2J", "\u{9b}", "\u{202e}"] {
+            assert!(!output.contains(banned), "{format:?}: {banned:?}");
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), failure_persistence: None, cases: 200, ..ProptestConfig::default() })]
+
+    #[test]
+    fn damaged_task_files_never_panic(
+        rule in 0..rules::ALL.len(),
+        edits in prop::collection::vec((any::<prop::sample::Index>(), 0..4_usize, "[-{}%|'\"\\[\\]()$`#:\\\\ é\n\r]{0,2}"), 1..4),
+    ) {
+        let mut chars: Vec<char> = cases(rules::ALL[rule])[0].chars().collect();
+        for (at, removed, inserted) in edits {
+            let at = at.index(chars.len());
+            chars.splice(at..chars.len().min(at + removed), inserted.chars());
+        }
+        let text = String::from_iter(chars);
+        let report = lint_files(&[("a.yml", text.as_bytes())], &["a.yml"]);
+        prop_assert!(report.findings.iter().all(|finding| finding.line >= finding.task_line));
+        prop_assert!(output::render(&report, rules::ALL, Format::Text).ends_with(".\n"));
+    }
+}

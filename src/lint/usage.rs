@@ -69,7 +69,7 @@ fn borrowed(files: impl Iterator<Item = PathBuf>) -> HashSet<String> {
         let own: HashSet<&str> = registers.filter_map(|rest| words(rest).next()).collect();
         let uses = occurrences(&text).filter(|(name, rest)| {
             let is_field = |field| is_one_of(field, "stdout stdout_lines stderr resources results");
-            (is_status(rest) || field(rest).is_some_and(is_field)) && !own.contains(name)
+            (status(rest).is_some() || field(rest).is_some_and(is_field)) && !own.contains(name)
         });
         names.extend(uses.map(|(name, _)| name.to_owned()));
     }
@@ -92,19 +92,30 @@ fn field(rest: &str) -> Option<&str> {
     words(starts.iter().find_map(|start| rest.strip_prefix(start))?).next()
 }
 
-fn is_status(rest: &str) -> bool {
+/// The status that is read by the text after a variable.
+fn status(rest: &str) -> Option<&str> {
     let test = rest
         .strip_prefix(" is ")
         .and_then(|rest| words(rest).find(|word| *word != "not"));
     let statuses = "rc failed changed skipped attempts succeeded success successful failure";
     test.or(field(rest))
-        .is_some_and(|word| is_one_of(word, statuses))
+        .filter(|word| is_one_of(word, statuses))
 }
 
 /// Whether `task` reads more of a result than its status.
 pub fn reads_output(task: &Task, variable: &str) -> bool {
     let mut all = task.jinja().into_iter().flat_map(occurrences);
-    all.any(|(word, rest)| word == variable && !is_status(rest) && !rest.starts_with(" is defined"))
+    all.any(|(word, rest)| {
+        word == variable && status(rest).is_none() && !rest.starts_with(" is defined")
+    })
+}
+
+/// Whether `task` reads if a result is a success.
+pub fn reads_status(task: &Task, variable: &str) -> bool {
+    let mut all = task.jinja().into_iter().flat_map(occurrences);
+    all.any(|(word, rest)| {
+        word == variable && status(rest).is_some_and(|s| !is_one_of(s, "changed skipped attempts"))
+    })
 }
 
 impl Context<'_> {

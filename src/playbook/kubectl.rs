@@ -2,7 +2,7 @@
 
 use super::{
     is_one_of,
-    jinja::{Piece, mask, words},
+    jinja::{Expr, Piece, mask, words},
     shell::{Command, Word},
 };
 
@@ -11,16 +11,12 @@ const VERBS: &str = "annotate api-resources api-versions apply attach auth autos
     exec explain expose get kustomize label logs patch port-forward proxy replace rollout run \
     scale set taint top uncordon version wait adm login new-app process project whoami";
 
-/// Flags that every verb takes, each with a value.
-const GLOBAL_FLAGS: &str = "namespace kubeconfig context cluster user server token as as-group \
+/// Flags that take a value.
+const VALUE_FLAGS: &str = "namespace kubeconfig context cluster user server token as as-group \
     as-uid cache-dir certificate-authority client-certificate client-key request-timeout \
-    tls-server-name username password v vmodule profile profile-output kuberc loglevel";
-const GLOBAL_SWITCHES: &str =
-    "insecure-skip-tls-verify match-server-version warnings-as-errors disable-compression";
-/// Other flags that take a value.
-const VALUE_FLAGS: &str = "selector output filename kustomize field-selector for timeout template \
-    sort-by label-columns raw chunk-size subresource container patch type image revision \
-    field-manager";
+    tls-server-name username password v vmodule profile profile-output kuberc loglevel selector \
+    output filename kustomize field-selector for timeout template sort-by label-columns raw \
+    chunk-size subresource container patch type image revision field-manager";
 
 #[derive(Clone, Debug)]
 pub struct Flag {
@@ -29,17 +25,9 @@ pub struct Flag {
     pub value: Option<String>,
 }
 
-impl Flag {
-    pub fn is_global(&self) -> bool {
-        is_one_of(&self.name, GLOBAL_FLAGS) || is_one_of(&self.name, GLOBAL_SWITCHES)
-    }
-}
-
 /// One run of kubectl.
 #[derive(Clone, Debug, Default)]
 pub struct Call {
-    /// The program comes from a variable, which may hold arguments too.
-    pub is_indirect: bool,
     pub verb: Option<String>,
     /// The arguments after the verb that are not flags.
     pub operands: Vec<Word>,
@@ -51,10 +39,9 @@ pub struct Call {
 impl Call {
     pub fn recognise(command: &Command) -> Option<Call> {
         let argv = command.argv();
-        let (length, is_indirect) = program(argv)?;
+        let (length, may_hold_more) = program(argv)?;
         let mut call = Call {
-            is_indirect,
-            has_hidden_arguments: argv.iter().any(|word| word.has_control),
+            has_hidden_arguments: may_hold_more || argv.iter().any(|word| word.has_control),
             ..Call::default()
         };
         let mut rest = argv[length..].iter();
@@ -84,7 +71,7 @@ impl Call {
             }
         };
         self.has_hidden_arguments |= name.contains(['{', '$']);
-        let takes_value = is_one_of(name, GLOBAL_FLAGS) || is_one_of(name, VALUE_FLAGS);
+        let takes_value = is_one_of(name, VALUE_FLAGS);
         let value = match value {
             None if takes_value => rest.next().map(|word| word.text.as_str()),
             value => value,
@@ -184,38 +171,64 @@ fn long_name(letter: &str) -> &str {
     }
 }
 
-/// How many words name the program, and whether a variable is among them.
+/// How many words name the program, and whether they may hold more than a program.
 fn program(argv: &[Word]) -> Option<(usize, bool)> {
     let first = argv.first()?;
     let is_subcommand = argv.get(1).is_some_and(|word| word.text == "kubectl");
+    let mentions = |list| {
+        let text = first.text.to_lowercase().replace('_', " ");
+        words(&text).any(|word| is_one_of(word, list))
+    };
     match first.basename() {
         "kubectl" | "oc" | "kubectl.exe" | "microk8s.kubectl" => Some((1, false)),
         "k3s" | "k0s" | "microk8s" | "minikube" | "rke2" | "k8s" if is_subcommand => {
             Some((2, false))
         }
         _ if !first.is_dynamic || first.has_control => None,
-        _ if is_subcommand => Some((2, true)),
-        _ => is_kubectl_variable(&first.text).then_some((1, true)),
+        _ if is_subcommand => Some((2, !mentions("k3s k0s microk8s minikube sudo"))),
+        _ if is_kubectl_variable(&first.text) => {
+            Some((1, mentions("cmd command") && !mentions("default")))
+        }
+        _ => None,
     }
 }
 
 /// `{{ kubectl_bin }}`, `$KUBECTL` or `{{ cli | default('k3s kubectl') }}`,
 /// but not `{{ kubectl_apply }}` or `{{ kubectl_plugin }}`.
 fn is_kubectl_variable(text: &str) -> bool {
-    let source = match mask(text).as_slice() {
-        [.., Piece::Expression(source), Piece::Text("")] => *source,
-        [Piece::Text(text)] if text.starts_with('$') && !text.contains('/') => text,
-        _ => return false,
-    };
-    let source = source.to_lowercase();
-    let names_kubectl = |name: &str| {
-        let suffixes = "bin binary path cmd command exe executable cli location";
-        let mut parts = name
-            .rsplit('_')
-            .skip_while(|part| is_one_of(part, suffixes));
-        matches!(parts.next(), Some("kubectl" | "oc"))
-    };
+    match mask(text).as_slice() {
+        [.., Piece::Expression(source), Piece::Text("")] => is_kubectl(&Expr::parse(source)),
+        [Piece::Text(text)] if text.starts_with('$') && !text.contains('/') => {
+            words(text).last().is_some_and(is_kubectl_name)
+        }
+        _ => false,
+    }
+}
+
+fn is_kubectl(expr: &Expr) -> bool {
+    match expr {
+        Expr::Name(name) => is_kubectl_name(name),
+        Expr::Index(_, field) => field.as_text().is_some_and(is_kubectl_name),
+        Expr::Filter(inner, filter, arguments) => match (filter.as_str(), arguments.first()) {
+            ("default" | "d", Some(fallback)) if fallback.as_text().is_some() => {
+                is_kubectl(fallback)
+            }
+            _ => is_kubectl(inner),
+        },
+        Expr::If(parts) => parts[1..].iter().all(is_kubectl),
+        Expr::Binary(_, "~" | "+", end) => is_kubectl(end),
+        _ => expr.as_text().is_some_and(|text| {
+            matches!(text.rsplit([' ', '/', '.']).next(), Some("kubectl" | "oc"))
+        }),
+    }
+}
+
+fn is_kubectl_name(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let suffixes = "bin binary path cmd command exe executable cli location";
+    let mut parts = name
+        .rsplit('_')
+        .skip_while(|part| is_one_of(part, suffixes));
     let verbs = "get apply wait create delete describe rollout install patch logs version";
-    let mut parts = words(&source).flat_map(|word| word.split('_'));
-    words(&source).any(names_kubectl) && !parts.any(|part| is_one_of(part, verbs))
+    matches!(parts.next(), Some("kubectl" | "oc")) && !parts.any(|part| is_one_of(part, verbs))
 }

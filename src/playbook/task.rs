@@ -58,6 +58,13 @@ impl Task {
         self.action.as_ref().map_or("", |action| &action.module)
     }
 
+    pub fn is_include(&self) -> bool {
+        is_one_of(
+            self.module(),
+            "include include_tasks import_tasks include_role import_role",
+        )
+    }
+
     pub fn is_info(&self) -> bool {
         is_one_of(self.module(), "k8s_info k8s_facts")
     }

@@ -29,7 +29,12 @@ A task that inspects the addresses is fine.",
 fn check(context: &Context, task: &Task) -> Option<Fault> {
     let query = Query::of(task).filter(|query| query.call.is("get"))?;
     let call = &query.call;
-    if !call.is_about("ep endpoint endpoints endpointslice endpointslices") {
+    // The endpoint `kubernetes` is the API server itself, which has just answered.
+    let is_about_endpoints = call.is_about("ep endpoint endpoints endpointslice endpointslices")
+        && call.name() != Some("kubernetes");
+    let is_listing =
+        call.name().is_none() && !call.has("selector") && query.is_bare() && !task.is_retried();
+    if !is_about_endpoints || is_listing {
         return None;
     }
     let is_gate = task.keyword("until").is_some() || (task.is_gate() && !task.scope.is_rescuer);

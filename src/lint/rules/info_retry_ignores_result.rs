@@ -3,6 +3,7 @@ use crate::{
     lint::{
         Context,
         attempt::{info_result, nothing_found, passes},
+        creation::Object,
         hint,
     },
     playbook::{
@@ -43,7 +44,7 @@ fn check(context: &Context, task: &Task) -> Option<Fault> {
     let name = task
         .register()
         .filter(|_| task.is_info() && task.is_retried())?;
-    if !passes(task, &info_result(Value::Opaque)) {
+    if Object::in_options(task).always_exists() || !passes(task, &info_result(Value::Opaque)) {
         return None;
     }
     let mut readers = context.playbook.readers_of(task);

@@ -32,12 +32,7 @@ fn check(context: &Context, task: &Task) -> Option<Fault> {
         return None;
     }
     let object = Object::in_options(task);
-    let is_all_nodes = object
-        .kind
-        .is_some_and(|kind| kind.eq_ignore_ascii_case("node"))
-        && object.name.is_none()
-        && task.option("label_selectors").is_none();
-    if is_all_nodes
+    if object.always_exists()
         || !passes(task, &info_result(Value::Opaque))
         || context.may_have_created(task, &object)
         || context.has_seen(task, &object)

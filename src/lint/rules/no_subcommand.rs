@@ -38,9 +38,7 @@ fn check(_: &Context, task: &Task) -> Option<Fault> {
 }
 
 fn lacks_verb(call: &Call) -> bool {
-    // A flag that belongs to some verb shows that the variable holds that verb.
-    let variable_has_verb = call.is_indirect && !call.flags.iter().all(|flag| flag.is_global());
     let is_probe =
         call.flags.is_empty() || ["help", "version", "client"].iter().any(|f| call.has(f));
-    call.verb.is_none() && !call.has_hidden_arguments && !variable_has_verb && !is_probe
+    call.verb.is_none() && !call.has_hidden_arguments && !is_probe
 }

@@ -2,7 +2,8 @@ use super::{Fault, Rule, Severity};
 use crate::{
     lint::{
         Context,
-        attempt::{command_result, ends_retries, nothing_found},
+        attempt::{command_result, ends_retries, info_result, nothing_found},
+        creation::Object,
         hint,
         query::{Answer, Query},
     },
@@ -44,7 +45,7 @@ fn check(context: &Context, task: &Task) -> Option<Fault> {
         return None;
     }
     let (cause, mended) = match task.is_info() {
-        true => (info_cause(task)?, hint::instead_of_info(task)),
+        true => (info_cause(context, task)?, hint::instead_of_info(task)),
         false => {
             let (cause, query) = retry_cause(task).or_else(|| loop_cause(task))?;
             (cause, hint::instead_of_call(&query.call, &[]))
@@ -61,7 +62,14 @@ fn check(context: &Context, task: &Task) -> Option<Fault> {
     ))
 }
 
-fn info_cause(task: &Task) -> Option<&'static str> {
+fn info_cause(context: &Context, task: &Task) -> Option<&'static str> {
+    let object = Object::in_options(task);
+    if object.always_exists()
+        || ends_retries(task, &info_result(Value::Opaque)) == Ok(Some(true))
+        || context.has_seen(task, &object)
+    {
+        return None;
+    }
     let selects_bad = task
         .option("field_selectors")
         .is_some_and(|s| selects_bad(&s.to_string()));
@@ -96,7 +104,7 @@ fn loop_cause(task: &Task) -> Option<(&'static str, Query<'_>)> {
 fn cause(query: &Query, ends_wait: impl Fn(&Value) -> bool) -> Option<&'static str> {
     let call = &query.call;
     // A named object is never an empty list, and a cluster that answers has nodes.
-    let can_be_empty = call.name().is_none() && (!call.is_about_nodes() || call.has("selector"));
+    let can_be_empty = call.name().is_none() && !Object::in_call(call).always_exists();
     let on_empty = can_be_empty && ends_wait(&query.result(Answer::NothingMatches));
     match (on_empty, ends_wait(&query.result(Answer::CallFails))) {
         _ if !call.is("get") || call.has("raw") => None,
@@ -174,7 +182,8 @@ fn until_looks_for_bad(task: &Task) -> bool {
 fn is_about_removal(task: &Task) -> bool {
     let name = task.name().unwrap_or_default().to_lowercase();
     let stems = "delet terminat remov gone disappear drain evict clean uninstall";
-    words(&name).any(|word| stems.split(' ').any(|stem| word.starts_with(stem)))
+    let mut goal = words(&name).take_while(|word| !is_one_of(word, "after before"));
+    goal.any(|word| stems.split(' ').any(|stem| word.starts_with(stem)))
 }
 
 /// A later `assert` on the same result may require that something was found.

@@ -4,7 +4,7 @@ use crate::{
         Context,
         attempt::{command_result, ends_retries, passes},
         query::{Answer, Query},
-        usage::reads_output,
+        usage::{reads_output, reads_status},
     },
     playbook::{Task, is_one_of, jinja::Value},
 };
@@ -35,16 +35,11 @@ It is fine if the output is tested, be it by `until` or by a final `grep`.",
 };
 
 fn check(context: &Context, task: &Task) -> Option<Fault> {
-    let last_step = *task
-        .script()?
-        .steps()
-        .last()
-        .filter(|step| !step.is_fallback)?;
-    let query = Query::new(task, last_step).filter(|query| !query.has_pipefail)?;
+    let query = Query::at_end(task).filter(|query| !query.has_pipefail)?;
     let last = query.stages().last()?;
     let hides_failure = query.result(Answer::CallFails).field("rc") == Value::Number(0.0);
     let accepts_any_output = passes(task, &command_result(Some(0), None));
-    if last_step.is_negated
+    if query.is_negated
         || !hides_failure
         || !accepts_any_output
         || !tests_status(context, task, &query)
@@ -85,8 +80,10 @@ fn tests_status(context: &Context, task: &Task, query: &Query) -> bool {
     let verb = query.call.verb.as_deref().unwrap_or_default();
     let is_only_a_gate = || {
         let is_check = is_one_of(verb, "wait rollout")
-            || (verb == "get" && !query.writes_file() && !context.is_used_later(task));
+            || (verb == "get" && !query.writes_file() && task.keyword("register").is_none());
         is_check && task.is_gate() && !task.scope.is_rescuer
     };
-    (is_explicit && rejects_failure) || !deciders.is_empty() || is_only_a_gate()
+    (is_explicit && rejects_failure)
+        || deciders.iter().any(|decider| reads_status(decider, name))
+        || is_only_a_gate()
 }

@@ -1,7 +1,11 @@
 use super::{Fault, Rule, Severity};
 use crate::{
     lint::{Context, hint, query::Query},
-    playbook::{Task, is_one_of, jinja::Expr, shell::Command},
+    playbook::{
+        Task, is_one_of,
+        jinja::Expr,
+        shell::{Command, Script},
+    },
     yaml::Position,
 };
 
@@ -54,16 +58,21 @@ fn in_conditions(context: &Context, task: &Task, keyword: &str) -> Option<Fault>
     parts()
         .filter_map(substring_test)
         .find_map(|(needle, variable)| {
-            let query = Query::of(context.playbook.registrar(variable, task)?)?;
+            let source = context.playbook.registrar(variable, task)?;
             let position = task.position_of(keyword);
-            if needle.parse::<u32>().is_ok() && prints_count(&query) {
+            if may_be_number(needle) && prints_count(source) {
+                let wanted = needle.as_text().unwrap_or("expected | int");
                 return Some(Fault::new(
                     position,
-                    format!("`{needle}` is looked for inside a count, so 1{needle} matches too"),
+                    "a number is looked for inside a count, so 0 also matches 10",
                     "Compare the whole count:",
-                    &format!("{keyword}: {variable}.stdout | trim == '{needle}'"),
+                    &format!(
+                        "{keyword}: {variable}.stdout != '' and {variable}.stdout | int == {wanted}"
+                    ),
                 ));
             }
+            let needle = needle.as_text()?;
+            let query = Query::of(source).or_else(|| Query::at_end(source))?;
             let (_, bad) = TRAPS.into_iter().find(|(good, _)| *good == needle)?;
             let is_excluded = parts()
                 .filter_map(Expr::as_text)
@@ -116,7 +125,7 @@ fn is_whole_word(grep: &Command) -> bool {
 }
 
 /// The needle and the variable of `'x' in r.stdout`, `r.stdout.find('x')` and their like.
-fn substring_test(part: &Expr) -> Option<(&str, &str)> {
+fn substring_test(part: &Expr) -> Option<(&Expr, &str)> {
     let (needle, haystack) = match part {
         Expr::Binary(needle, "in", haystack) => (&**needle, &**haystack),
         Expr::Test(haystack, name, arguments) | Expr::Filter(haystack, name, arguments)
@@ -124,13 +133,21 @@ fn substring_test(part: &Expr) -> Option<(&str, &str)> {
         {
             (arguments.first()?, &**haystack)
         }
+        Expr::Filter(lines, name, arguments) if is_one_of(name, "select reject") => {
+            return match arguments.as_slice() {
+                [test, needle] if test.as_text() == Some("search") => {
+                    Some((needle, owner(lines, "stdout_lines")?))
+                }
+                _ => None,
+            };
+        }
         Expr::Call(callee, arguments) => match callee.as_field()? {
             (haystack, "find" | "count") => (arguments.first()?, haystack),
             _ => return None,
         },
         _ => return None,
     };
-    Some((needle.as_text()?, stdout_owner(haystack)?))
+    Some((needle, stdout_owner(haystack)?))
 }
 
 fn stdout_owner(text: &Expr) -> Option<&str> {
@@ -142,28 +159,47 @@ fn stdout_owner(text: &Expr) -> Option<&str> {
             (inner, "strip" | "lower") => stdout_owner(inner),
             _ => None,
         },
-        _ => text
-            .as_field()
-            .filter(|(_, field)| *field == "stdout")?
-            .0
-            .as_name(),
+        Expr::Filter(lines, name, _) if is_one_of(name, "first last") => {
+            owner(lines, "stdout_lines")
+        }
+        Expr::Index(lines, index) if index.as_text().is_none() => owner(lines, "stdout_lines"),
+        _ => owner(text, "stdout"),
     }
 }
 
-fn prints_count(query: &Query) -> bool {
-    let counts = |stage: &Command| match stage.program() {
+/// The `r` of `r.field`.
+fn owner<'a>(expr: &'a Expr, field: &str) -> Option<&'a str> {
+    expr.as_field()
+        .filter(|(_, name)| *name == field)?
+        .0
+        .as_name()
+}
+
+fn may_be_number(needle: &Expr) -> bool {
+    needle
+        .as_text()
+        .is_none_or(|text| text.parse::<u32>().is_ok())
+}
+
+fn prints_count(task: &Task) -> bool {
+    let counts = |command: &Command| match command.program() {
         "wc" => true,
-        "jq" => stage.arguments().any(|program| program.ends_with("length")),
-        _ => stage.is_grep() && stage.has_flag('c', "count"),
+        "jq" => command
+            .arguments()
+            .any(|program| program.ends_with("length")),
+        _ => command.is_grep() && command.has_flag('c', "count"),
     };
-    let format = query.call.value("output").unwrap_or_default();
+    let steps = task.script().map(Script::steps).unwrap_or_default();
+    let last = steps.iter().rfind(|step| !step.is_fallback);
     let fields = [
         "eplicas}",
         "numberReady}",
         "numberAvailable}",
         "numberUnavailable}",
     ];
-    query.stages().iter().any(counts) || fields.iter().any(|field| format.ends_with(field))
+    let mut formats = task.calls.iter().filter_map(|call| call.value("output"));
+    last.is_some_and(|step| step.commands.iter().any(counts))
+        || formats.any(|format| fields.iter().any(|field| format.ends_with(field)))
 }
 
 fn may_print_both(query: &Query, good: &str) -> bool {

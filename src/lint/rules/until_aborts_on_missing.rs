@@ -68,21 +68,25 @@ fn info_cause(context: &Context, task: &Task) -> Option<&'static str> {
     if task.switch("wait") != Some(false) || ends_retries(task, &nothing_found()).is_ok() {
         return None;
     }
-    if !context.has_seen(task, &Object::in_options(task)) {
+    let object = Object::in_options(task);
+    let until = task.conditions("until");
+    let parts = || until.iter().flat_map(Expr::parts);
+    let reads = |fields| {
+        parts()
+            .filter_map(Expr::as_field)
+            .any(|(_, field)| is_one_of(field, fields))
+    };
+    // The spec is there as soon as the object is.
+    let reads_own_spec = object.name.is_some()
+        && !reads("status")
+        && (context.may_have_created(task, &object) || context.recent(task).any(Task::is_include));
+    if !(reads_own_spec || object.always_exists() || context.has_seen(task, &object)) {
         return Some("while nothing matches");
     }
-    let until = task.conditions("until");
-    let mut fields = until
-        .iter()
-        .flat_map(Expr::parts)
-        .filter_map(Expr::as_field);
-    let is_guarded = ["defined", "default"].iter().any(|guard| {
-        until.iter().flat_map(Expr::parts).any(|part| {
-            matches!(part, Expr::Test(_, name, _) | Expr::Filter(_, name, _) if name == guard)
-        })
-    });
-    let is_late = fields.any(|(_, field)| is_one_of(field, LATE_FIELDS));
-    (is_late && !is_guarded).then_some("while the status is incomplete")
+    let is_guarded = parts().any(|part| {
+    matches!(part, Expr::Test(_, name, _) | Expr::Filter(_, name, _) if is_one_of(name, "defined default d"))
+});
+    (reads(LATE_FIELDS) && !is_guarded).then_some("while the status is incomplete")
 }
 
 fn command_cause(context: &Context, task: &Task) -> Option<&'static str> {

@@ -46,8 +46,9 @@ fn check(context: &Context, task: &Task) -> Option<Fault> {
         return None;
     }
     let races = |made: &Creation| {
-        let comes_later =
-            made.is_deferred || (call.is_about("po pod pods") && made.object.may_run_pods());
+        let comes_later = made.is_deferred
+            || (call.is_about("po pod pods rs replicaset replicasets")
+                && made.object.may_run_pods());
         comes_later && !made.waits && made.object.may_share_namespace(&Object::in_call(call))
     };
     let since_last_wait = context
@@ -97,10 +98,9 @@ fn sleeps(task: &Task) -> bool {
 
 /// Whether the pods may well exist by the time that this task is done.
 fn lets_time_pass(task: &Task) -> bool {
-    let waiting =
-        "pause wait_for kube_converge include_tasks import_tasks include_role import_role";
     let made = creations(task);
-    is_one_of(task.module(), waiting)
+    is_one_of(task.module(), "pause wait_for kube_converge")
+        || task.is_include()
         || sleeps(task)
         || task.calls.iter().any(is_wait)
         || (task.is_retried() && made.is_empty())

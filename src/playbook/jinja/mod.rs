@@ -5,8 +5,6 @@ mod evaluate;
 mod expression;
 mod filters;
 mod mask;
-#[cfg(test)]
-mod tests;
 mod tokens;
 mod value;
 

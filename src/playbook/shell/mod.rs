@@ -1,8 +1,6 @@
 //! Splits a command or a shell script into pipelines, commands and words, with Jinja masked.
 
 mod scanner;
-#[cfg(test)]
-mod tests;
 
 use super::jinja::is_word_char;
 

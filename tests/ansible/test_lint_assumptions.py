@@ -1,0 +1,41 @@
+"""The linter predicts what Ansible does with a condition. Here Ansible is asked."""
+
+import json
+
+from testbed.playbook import play
+from testbed.processes import ROOT
+
+
+def test_conditions_on_an_empty_result():
+    table = json.loads((ROOT / "tests/lint/conditions.json").read_text())
+    tasks = [
+        {"name": condition, "assert": {"that": f"true if ({condition}) else false"}, "ignore_errors": True}
+        for conditions in table.values()
+        for condition in conditions
+    ]
+    outcome = play(tasks, roles=[], vars={"r": {"failed": False, "resources": [], "stdout": ""}}).ok()
+
+    def verdict(condition: str) -> str:
+        result = outcome.of(condition)
+        if not result.get("failed"):
+            return "holds"
+        return "fails" if result["msg"] == "Assertion failed" else "aborts"
+
+    assert {condition: verdict(condition) for conditions in table.values() for condition in conditions} == {
+        condition: expected for expected, conditions in table.items() for condition in conditions
+    }
+
+
+def test_failed_when_false_defeats_only_a_retry_on_success():
+    failing = {"raw": "exit 1", "register": "r", "retries": 2, "delay": 0, "failed_when": False}
+    outcome = play(
+        [
+            {"name": "retries alone", **failing},
+            {"name": "on success", "until": "r is succeeded", **failing},
+            {"name": "on rc", "until": "r.rc == 0", "ignore_errors": True, **failing},
+        ],
+        roles=[],
+    ).ok()
+    assert outcome.of("retries alone")["attempts"] == 1
+    assert outcome.of("on success")["attempts"] == 1
+    assert outcome.of("on rc")["attempts"] > 1

@@ -1,0 +1,31 @@
+# A task named "guilty" must be reported by the rule that this file is named after, and no other task.
+---
+- { name: "guilty, succeeded", kubernetes.core.k8s_info: { kind: Secret }, register: a, until: a is succeeded }
+- set_fact: { data: "{{ a.resources[0].data.token | b64decode }}" }
+- { name: "guilty, retries alone", k8s_info: { kind: Secret }, register: b, retries: 5 }
+- debug: { var: b }
+- command: echo {{ (b.resources | first).metadata.name }}
+- { name: "guilty, always defined", k8s_info: { kind: Secret }, register: c, until: c.resources is defined }
+- { debug: { msg: ok }, when: "c['resources'][0].type == 'Opaque'" }
+- { name: "guilty, indexed by an assertion", k8s_info: { kind: Secret }, register: d, until: not d.failed }
+- assert: { that: [d.resources.0.type == 'Opaque'] }
+- { name: "innocent, tested", k8s_info: { kind: Secret }, register: e, until: e.resources | length > 0 }
+- set_fact: { data: "{{ e.resources[0] }}" }
+- { name: "innocent, guarded", k8s_info: { kind: Secret }, register: f, until: f is succeeded }
+- { set_fact: { data: "{{ f.resources[0] }}" }, when: f.resources | length > 0 }
+- { name: "innocent, asserted", k8s_info: { kind: Secret }, register: g, until: g is succeeded }
+- assert: { that: [g.resources | length == 1, "g.resources[0].type == 'Opaque'"] }
+- set_fact: { data: "{{ g.resources[0] }}" }
+- { name: "innocent, a default", k8s_info: { kind: Secret }, register: h, until: h is succeeded }
+- set_fact: { data: "{{ h.resources[0].data | default({}) }}", other: "{{ h.resources[0] if h.resources else '' }}" }
+- { name: "innocent, looped over", k8s_info: { kind: Secret }, register: i, until: i is succeeded }
+- { debug: { var: item }, loop: "{{ i.resources }}" }
+- { name: "innocent, fails when empty", k8s_info: { kind: Secret }, register: j, retries: 5, failed_when: not j.resources }
+- set_fact: { data: "{{ j.resources[0] }}" }
+- { name: "innocent, not retried", k8s_info: { kind: Secret }, register: k }
+- set_fact: { data: "{{ k.resources[0] }}" }
+- { name: "innocent, a fail task comes first", k8s_info: { kind: Secret }, register: l, retries: 5 }
+- { fail: { msg: none }, when: "l.resources == []" }
+- set_fact: { data: "{{ l.resources[0] }}" }
+- { name: "innocent, always there", k8s_info: { kind: Node }, register: m, retries: 5 }
+- set_fact: { data: "{{ m.resources[0] }}" }

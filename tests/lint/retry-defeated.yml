@@ -1,0 +1,17 @@
+# A task named "guilty" must be reported by the rule that this file is named after, and no other task.
+---
+- { name: "guilty, retries alone", command: kubectl get ns a, retries: 5, failed_when: false }
+- { name: "guilty, succeeded", command: kubectl get ns a, register: r, until: r is succeeded, failed_when: no }
+- { name: "guilty, not failed", command: kubectl get ns a, register: r, until: r is not failed, failed_when: "False" }
+- { name: "guilty, the field", command: kubectl get ns a, register: r, until: not r.failed, failed_when: [false] }
+- { name: "guilty, compared", k8s: { src: a.yml }, register: r, until: "r['failed'] == false", failed_when: false }
+- { name: "guilty, a list", command: kubectl get ns a, register: r, until: [r is defined, r is success], failed_when: false }
+- { name: "guilty, in braces", command: kubectl get ns a, register: r, until: "{{ r | succeeded }}", failed_when: false }
+- { name: "innocent, rc", command: kubectl get ns a, register: r, until: r.rc == 0, failed_when: false }
+- { name: "innocent, output", command: kubectl get ns a, register: r, until: "'Active' in r.stdout", failed_when: false }
+- { name: "innocent, both", command: kubectl get ns a, register: r, until: [r is succeeded, r.stdout != ""], failed_when: false }
+- { name: "innocent, ignore_errors", command: kubectl get ns a, register: r, until: r is succeeded, ignore_errors: true }
+- { name: "innocent, a real condition", command: kubectl get ns a, register: r, retries: 5, failed_when: r.rc > 1 }
+- { name: "innocent, a variable decides", command: kubectl get ns a, retries: 5, failed_when: strict }
+- { name: "innocent, no retry", command: kubectl get ns a, failed_when: false }
+- { name: "innocent, a status code", uri: { url: "{{ url }}" }, register: r, until: r.status == 200, failed_when: false }

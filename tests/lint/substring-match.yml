@@ -1,0 +1,31 @@
+# A task named "guilty" must be reported by the rule that this file is named after, and no other task.
+---
+- { name: "guilty, in", command: kubectl get nodes, register: r, until: "'Ready' in r.stdout" }
+- { name: "guilty, find", command: kubectl get node a, register: r, until: r.stdout.find("Ready") != -1 }
+- { name: "guilty, search", command: kubectl get no, register: r, until: r.stdout is search('Ready') }
+- { name: "guilty, lower", command: kubectl get nodes, register: r, until: "'ready' in r.stdout | lower" }
+- { name: "guilty, failed_when", command: kubectl get nodes, register: r, failed_when: "'Ready' not in r.stdout" }
+- { name: "guilty, a count", shell: kubectl get pods | wc -l, register: r, until: ['"0" in r.stdout'] }
+- { name: "guilty, grep -c", shell: kubectl get pods | grep -c Running, register: r, until: "'3' in r.stdout" }
+- { name: "guilty, replicas", command: "kubectl get deploy a -o jsonpath={.status.readyReplicas}", register: r, until: "'1' in r.stdout" }
+- { name: "guilty, grep", shell: kubectl get nodes | grep Ready | wc -l, register: r, until: r.stdout | int == 3 }
+- { name: "guilty, a variable count", shell: kubectl get pods | wc -l, register: r, until: replicas | string in r.stdout }
+- { name: "guilty, one line", command: kubectl get nodes, register: r, until: "'Ready' in r.stdout_lines[-1]" }
+- { name: "guilty, select", command: kubectl get nodes, register: r, until: "r.stdout_lines | select('search', 'Ready') | list" }
+- { name: "guilty, after other work", shell: "systemctl start k3s; kubectl get nodes", register: r, until: "'Ready' in r.stdout" }
+- { name: "innocent, only looks", command: kubectl get nodes, register: nodes }
+- { name: "guilty, asserted later", assert: { that: "'Ready' in nodes.stdout" } }
+- { name: "innocent, spaces", command: kubectl get nodes, register: r, until: "' Ready ' in r.stdout" }
+- { name: "innocent, words", command: kubectl get nodes, register: r, until: "'Ready' in r.stdout.split()" }
+- { name: "innocent, lines", command: kubectl get nodes, register: r, until: "'Ready' in r.stdout_lines" }
+- { name: "innocent, boundaries", command: kubectl get nodes, register: r, until: r.stdout is search('\bReady\b') }
+- { name: "innocent, excluded", command: kubectl get nodes, register: r, until: ["'Ready' in r.stdout", "'NotReady' not in r.stdout"] }
+- { name: "innocent, exact", shell: kubectl get pods | wc -l, register: r, until: r.stdout == '0' }
+- { name: "innocent, one of", shell: kubectl get pods | wc -l, register: r, until: "r.stdout in ['0', '1']" }
+- { name: "innocent, a ratio", command: kubectl get pods, register: r, until: "'1/1' in r.stdout" }
+- { name: "innocent, no count", command: kubectl get svc a, register: r, until: "'443' in r.stdout" }
+- { name: "innocent, grep -w", shell: kubectl get nodes | grep -w Ready, register: r, until: "'Ready' in r.stdout" }
+- { name: "innocent, grep with a space", shell: kubectl get nodes | grep -c ' Ready', retries: 3 }
+- { name: "innocent, grep twice", shell: kubectl get nodes | grep Ready | grep -v NotReady, retries: 3 }
+- { name: "innocent, logs", command: kubectl logs redis, register: r, until: "'Ready' in r.stdout" }
+- { name: "innocent, not a cluster", command: cat /run/state, register: r, until: "'Ready' in r.stdout" }
