@@ -129,7 +129,7 @@ pub fn basic((user, password): &(String, String)) -> String {
 }
 
 pub fn secret_header(text: &str) -> Option<HeaderValue> {
-    let mut value = HeaderValue::from_str(text).ok()?;
+    let mut value = HeaderValue::from_bytes(text.as_bytes()).ok()?;
     value.set_sensitive(true);
     Some(value)
 }

@@ -94,7 +94,13 @@ fn lookup(host: &str) -> Result<Lookup> {
     let name = host.to_owned();
     // Not `spawn_blocking`: the runtime waits for those threads when it is dropped.
     std::thread::Builder::new().spawn(move || {
-        let answer = ask_libc(&name);
+        let hosts = std::fs::read("/etc/hosts").unwrap_or_default();
+        let listed = listed_in(&String::from_utf8_lossy(&hosts), &name);
+        let answer = if listed.is_empty() {
+            ask_libc(&name)
+        } else {
+            Ok(listed)
+        };
         sender.send_replace(Some((Instant::now(), answer)));
     })?;
     lookups.insert(host.to_owned(), lookup.clone());
@@ -106,6 +112,18 @@ pub fn is_resolving(host: &str) -> bool {
     lookups
         .get(host)
         .is_some_and(|lookup| lookup.borrow().is_none())
+}
+
+/// glibc stops at the first matching line unless /etc/host.conf says otherwise. Go takes all.
+fn listed_in(hosts: &str, host: &str) -> Vec<SocketAddr> {
+    let address = |line: &str| {
+        let mut words = line.split('#').next()?.split_whitespace();
+        let ip: IpAddr = words.next()?.parse().ok()?;
+        words
+            .any(|name| name.eq_ignore_ascii_case(host.trim_end_matches('.')))
+            .then_some((ip, 0).into())
+    };
+    hosts.lines().filter_map(address).collect()
 }
 
 fn ask_libc(host: &str) -> Answer {
@@ -127,6 +145,16 @@ fn ask_libc(host: &str) -> Answer {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_line_of_the_hosts_file_counts() {
+        let hosts = "::2 api\r\n10.0.0.1\tnode API # x\n#10.0.0.2 api\n10.0.0.3 x # api\nbad api";
+        let listed = listed_in(hosts, "api.");
+        assert_eq!(
+            listed,
+            ["[::2]:0", "10.0.0.1:0"].map(|text| text.parse().unwrap())
+        );
+    }
 
     #[tokio::test]
     async fn localhost_needs_no_resolver() {

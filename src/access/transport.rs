@@ -154,7 +154,7 @@ pub fn fixed_headers(acting: &Impersonation) -> Result<HeaderMap, String> {
     for (field, value) in fields {
         let header = HeaderName::try_from(format!("impersonate-{field}"))
             .ok()
-            .zip(value.parse::<HeaderValue>().ok());
+            .zip(HeaderValue::from_bytes(value.as_bytes()).ok());
         (header.and_then(|(name, value)| headers.try_append(name, value).ok()))
             .ok_or_else(|| format!("the {field} to impersonate cannot be sent in a header"))?;
     }

@@ -130,15 +130,21 @@ async fn converge(request: &Request, observer: Observer<'_>) -> Report {
 
 /// k3s writes its kubeconfig some time after it starts.
 async fn wait_for_access(request: &Request, deadline: Instant) -> Result<Access, access::Error> {
-    let mut was_missing = false;
+    let mut missing: Option<String> = None;
     loop {
         let access = Access::resolve(&request.connection);
-        let is_missing = matches!(access, Err(access::Error::NotYet(_)));
+        let was_missing = missing.take();
+        if let Err(access::Error::NotYet(cause)) = &access {
+            if was_missing.as_ref() != Some(cause) {
+                tracing::debug!("waiting: {cause}");
+            }
+            missing = Some(cause.clone());
+        }
         // A file that has only just appeared may be half written.
-        if access.is_ok() || !(is_missing || was_missing) || Instant::now() >= deadline {
+        let may_come = missing.is_some() || was_missing.is_some();
+        if access.is_ok() || !may_come || Instant::now() >= deadline {
             return access;
         }
-        was_missing = is_missing;
         sleep(KUBECONFIG_POLL).await;
     }
 }

@@ -1,28 +1,20 @@
 """The static binary on bare and foreign hosts, each a chroot."""
 
 import json
-import os
 import shutil
 import socket
 import subprocess
 import threading
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import pytest
 
-from testbed import NODE_ADDRESS, ROOT, Cluster, Result, Run
+from testbed import NODE_ADDRESS, Cluster, Result, Run
 from testbed.desk import MARKER, Desk, Tenant
+from testbed.playbook import static_binary
 
 NAME_SERVER = "127.0.0.53"
-
-
-@pytest.fixture(scope="module")
-def static_binary() -> Path:
-    build = [str(ROOT / "scripts/build"), "--debug"]
-    env = os.environ | {"CARGO_NET_OFFLINE": "true"}
-    return Path(subprocess.run(build, env=env, stdout=subprocess.PIPE, text=True, check=True).stdout.strip())
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +28,8 @@ class Host(Desk):
 
     def run(self, **options: Any) -> Result:
         command = ["chroot", str(self.directory), "/kube-converge", "-"]
-        return Run(command, json.dumps(MARKER | {"timeout": 30} | options), self.env).result()
+        env = self.env | {"KUBE_CONVERGE_LOG": "/trace"}
+        return Run(command, json.dumps(MARKER | {"timeout": 30} | options), env).result()
 
     def reach(self, name: str, **options: Any) -> Result:
         self.cluster |= {"server": f"https://{name}:{self.testbed.port}", "tls-server-name": "kubernetes"}
@@ -44,10 +37,10 @@ class Host(Desk):
 
 
 @pytest.fixture
-def host(cluster: Cluster, tenant: Tenant, static_binary: Path) -> Host:
+def host(cluster: Cluster, tenant: Tenant) -> Host:
     host = Host(cluster, tenant)
     host.env = {"HOME": "/root"}
-    shutil.copy(static_binary, host.directory / "kube-converge")
+    shutil.copy(static_binary(), host.directory / "kube-converge")
     cluster.defer((host.directory / "kube-converge").unlink)
     return host
 

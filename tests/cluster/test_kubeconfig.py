@@ -308,7 +308,7 @@ def test_plain_http_through_a_proxy(desk):
 
 @pytest.mark.parametrize("version", [EXEC_V1, f"{EXEC_V1}beta1"])
 def test_a_plugin_is_told_the_same(desk, version):
-    note = 'printf "%s\\n" "$KUBERNETES_EXEC_INFO" "$@" "$OWN" "$INHERITED" > told'
+    note = 'printf "%s\\n" "$@" "$OWN" "$INHERITED" "$KUBERNETES_EXEC_INFO" > told'
     settings = {"args": ["a b", "", "$HOME"], "env": [{"name": "OWN", "value": "1"}]}
     desk.use_plugin(
         f"{note}; {desk.credential(version)}", apiVersion=version, provideClusterInfo=True, **settings
@@ -318,7 +318,7 @@ def test_a_plugin_is_told_the_same(desk, version):
     desk.env |= {"OWN": "0", "INHERITED": "2"}
 
     def told() -> list[object]:
-        info, *rest = (desk.directory / "told").read_text().splitlines()
+        *rest, info = (desk.directory / "told").read_text().rstrip().splitlines()
         return [json.loads(info), *rest]
 
     assert desk.kubectl().returncode == 0
