@@ -32,10 +32,6 @@ impl Kind {
         group_of(&self.api_version)
     }
 
-    pub fn version(&self) -> &str {
-        self.api_version.rsplit('/').next().unwrap_or_default()
-    }
-
     /// `pods` or `deployments.apps`.
     pub fn resource(&self) -> String {
         match self.group() {

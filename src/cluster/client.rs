@@ -6,7 +6,6 @@ use std::time::Duration;
 use http::{Request, Response, StatusCode, header};
 use http_body_util::BodyExt;
 use kube::client::Body;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep_until, timeout};
@@ -250,10 +249,6 @@ impl Client {
             return Err(self.refusal(reply, action));
         }
         serde_json::from_slice(&reply.body).map_err(|_| self.garbled(action))
-    }
-
-    pub async fn get_json<T: DeserializeOwned>(&self, url: &str, action: &str) -> Result<T, Fault> {
-        self.decode(&self.get(url).await?, action)
     }
 
     /// The body is left out, since it may hold part of a Secret.

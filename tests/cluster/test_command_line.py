@@ -119,6 +119,7 @@ def test_refused_arguments_are_an_error_in_junit_too(product):
 
 def test_it_is_a_kubectl_plugin(product, cluster):
     directory = scratch("plugins")
+    directory.mkdir()
     (directory / "kubectl-converge").symlink_to(binary())
     environment = {**os.environ, **product.env, "PATH": f"{directory}:{os.environ['PATH']}"}
     for arguments, words in [("namespace default", "Converged"), ("api --help", "kubectl converge api")]:

@@ -90,12 +90,18 @@ pub fn judge(reply: &Reply, object: &Object) -> Option<Verdict> {
         422 if mentions(&IMMUTABLE) => immutable(message, object),
         400 | 405 | 413 | 422 => invalid(message),
         // Server-side apply reports a wrong field or type as an internal error.
-        500 if mentions(&["failed to create typed patch object"]) => invalid(
-            message
-                .split_once("): ")
-                .map_or(&*message, |(_, cause)| cause)
-                .to_owned(),
-        ),
+        500 if mentions(&[
+            "failed to create typed patch object",
+            "failed to convert new object",
+        ]) =>
+        {
+            invalid(
+                message
+                    .split_once("): ")
+                    .map_or(&*message, |(_, cause)| cause)
+                    .to_owned(),
+            )
+        }
         _ => return None,
     })
 }
@@ -142,7 +148,7 @@ fn causes(status: &Value) -> Option<String> {
 }
 
 /// The API server and webhooks may quote what they were sent.
-fn without_secrets(text: &str, object: &Object) -> String {
+pub fn without_secrets(text: &str, object: &Object) -> String {
     if object.kind.kind != "Secret" {
         return text.to_owned();
     }

@@ -152,7 +152,10 @@ impl DryRun<'_> {
         let verdict =
             answer::judge(&reply, self.object).ok_or_else(|| match reply.code.is_success() {
                 true => self.client.garbled(&action),
-                false => self.client.refusal(&reply, &action),
+                false => {
+                    let body = answer::without_secrets(&reply.text(), self.object).into_bytes();
+                    self.client.refusal(&Reply { body, ..reply }, &action)
+                }
             })?;
         if verdict.reason == "Invalid"
             && self.object.name.is_some()
