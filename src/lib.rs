@@ -9,6 +9,8 @@ pub mod harness;
 mod health;
 mod kinds;
 mod lint;
+#[cfg(test)]
+mod manual;
 mod module;
 mod playbook;
 mod probe;

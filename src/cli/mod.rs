@@ -145,7 +145,7 @@ fn completions(matches: &ArgMatches) -> u8 {
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use super::*;
 
     #[test]
@@ -179,7 +179,7 @@ mod tests {
         }
     }
 
-    fn require_valid(example: &str) {
+    pub fn require_valid(example: &str) {
         let words = example
             .split_whitespace()
             .take_while(|word| !["|", ">", "#"].contains(word));
