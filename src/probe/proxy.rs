@@ -2,18 +2,13 @@
 //!
 //! An answer may come from the backend, from the API server, or from a proxy in front of that.
 
-use std::time::Duration;
-
 use serde_json::Value;
 
 use super::review::{Answer, Call};
-use super::{Failure, Miss};
+use super::{Failure, Miss, twice};
 use crate::cluster::{Client, Key, Reply, object_path};
 use crate::kinds::POD;
 use crate::text::excerpt;
-
-/// Longer than the moment in which a restarted API server denies everyone.
-const RESTART_DENIALS: Duration = Duration::from_millis(250);
 
 pub async fn post(
     client: &Client,
@@ -27,13 +22,7 @@ pub async fn post(
         &format!("{pods}/https:{}:{port}/proxy{path}", pod.name),
         body,
     )?;
-    match attempt(client, request.clone()).await {
-        Err(Miss::NoRoute(_)) => {
-            tokio::time::sleep(RESTART_DENIALS).await;
-            attempt(client, request).await
-        }
-        answer => answer,
-    }
+    twice(async || attempt(client, request.clone()).await).await
 }
 
 async fn attempt(client: &Client, request: http::Request<Vec<u8>>) -> Result<Answer, Miss> {

@@ -12,7 +12,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::timeout;
 
 use super::review::{Answer, Call};
-use super::{Failure, Miss, Route, Target};
+use super::{Failure, Miss, Route, Target, twice};
 use crate::access;
 use crate::cluster::Client;
 use crate::text::excerpt;
@@ -47,6 +47,18 @@ impl Handshake {
         }
     }
 
+    /// The chain and the route that showed it, or why there is none.
+    pub fn certificate(&self) -> Result<(Chain, Route), String> {
+        match (&self.chain, &self.outcome) {
+            (Some(chain), _) => Ok((chain.clone(), self.route)),
+            (None, Err(Miss::NoRoute(why))) => Err(why.clone()),
+            (None, _) => Err(format!(
+                "no TLS handshake came about ({})",
+                self.route.as_str()
+            )),
+        }
+    }
+
     /// This direct attempt, or the port-forward if that says more.
     pub fn or(self, forwarded: Self) -> Self {
         match (&self.outcome, &forwarded.outcome) {
@@ -75,7 +87,9 @@ impl Line<'_> {
         let target = self.target;
         let opening = async {
             match (&target.pod, self.route) {
-                (Some(pod), Route::PortForward) => self.forward(&pod.namespace, &pod.name).await,
+                (Some(pod), Route::PortForward) => {
+                    twice(async || self.forward(&pod.namespace, &pod.name).await).await
+                }
                 _ => match access::dial(&target.host, target.port).await {
                     Ok(stream) => Ok(Connection {
                         stream: Box::new(stream),

@@ -63,7 +63,8 @@ impl Memory {
         });
         let sighting = hedged(probe.run(), HEDGE, || probe.run()).await?;
         let is_silent = matches!(sighting.failure, Some((Failure::Silent, _)));
-        if is_silent {
+        // What we could not see may have been hidden by an outage of the API server.
+        if is_silent || (sighting.failure.is_none() && sighting.certificate.is_err()) {
             cx.pulse().await?;
         }
         let took = if is_silent {

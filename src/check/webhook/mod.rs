@@ -1,11 +1,13 @@
 //! `webhook`: follows the chain that the API server follows, from the registration to each backend.
 
 mod backend;
+mod failure;
 mod memory;
 mod pod;
 mod registration;
 mod service;
 mod site;
+mod trust;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -22,10 +24,11 @@ use crate::probe::{Probe, Target};
 use crate::request::checks::{self, Depth, WebhookSubject};
 use crate::text::count;
 use crate::verdict::Verdict;
-use backend::{Finding, Trust};
+use backend::Finding;
 use memory::Memory;
 use registration::{Registrations, Site};
 use service::{Backend, Routing};
+use trust::Trust;
 
 /// A webhook that only warns may not hold up the run for long.
 const ADVISORY_TIMEOUT: Duration = Duration::from_secs(2);

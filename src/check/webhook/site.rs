@@ -183,26 +183,17 @@ fn blame_strangers(findings: &mut [Finding], routing: &Routing) {
         pods(&|_, pod| routing.target_port.is_some_and(|port| pod.declares(port)))
     });
     let own: Vec<_> = own.iter().collect();
-    for finding in findings
-        .iter_mut()
-        .filter(|finding| !own.is_empty() && finding.verdict.reason != "CaBundleMissing")
-    {
-        let (Some(pod), Some(fault)) = (&finding.backend.pod, &finding.fault) else {
+    for finding in findings.iter_mut().filter(|_| !own.is_empty()) {
+        let (Some(pod), Some(clause)) = (&finding.backend.pod, finding.clause()) else {
             continue;
         };
         if own.iter().any(|own| pod.is_replica_of(own)) {
             continue;
         }
         let owner = pod.owner.as_deref().unwrap_or("no owner");
-        let is_about_certificate = finding.verdict.reason.contains("Certificate");
         let mut message = format!(
-            "the Service also selects pod {} ({owner}), {} {fault}",
-            pod.name,
-            if is_about_certificate {
-                "where"
-            } else {
-                "which"
-            }
+            "the Service also selects pod {} ({owner}), {clause}",
+            pod.name
         );
         let hint = match pod.lacks_label_of(&own) {
             Some(label) => {
