@@ -119,7 +119,7 @@ fn examine(value: &Value) -> Seen {
                 verdict.reason
             );
             Seen::Unwell(Box::new((
-                Verdict::ready("Scheduled", "").warning(warning),
+                Verdict::ready("Converged", "").warning(warning),
                 Link::of(value),
             )))
         }

@@ -203,7 +203,7 @@ fn part(site: &Site, verdict: Verdict) -> Part {
         );
         return Part {
             target,
-            verdict: Verdict::ready("Ignored", "").warning(warning),
+            verdict: Verdict::ready("Answering", "").warning(warning),
         };
     }
     Part { target, verdict }
