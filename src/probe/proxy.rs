@@ -27,7 +27,7 @@ pub async fn post(
 
 async fn attempt(client: &Client, request: http::Request<Vec<u8>>) -> Result<Answer, Miss> {
     let response = client.send(request).await.map_err(Miss::Api)?;
-    let is_intercepted = response.status().as_u16() >= 400 && client.is_from_a_middlebox(&response);
+    let is_intercepted = client.is_from_a_middlebox(&response);
     // The API server always says for how long; a bare 429 is the backend's own.
     let is_throttled = response.status() == http::StatusCode::TOO_MANY_REQUESTS
         && response.headers().contains_key(http::header::RETRY_AFTER);
