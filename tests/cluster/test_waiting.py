@@ -89,7 +89,7 @@ def test_stable_for_repeats_probes_and_starts_again_after_a_lapse(cluster):
     server = webhook.backends[0].server
     run = cluster.product().start(**webhook.check, stable_for=6).wait_for("ConnectionRefused")
     server.start()
-    run.wait_for("Ready")
+    run.wait_for(": ready ")
     server.stop()
     run.wait_for("ConnectionRefused")
     healed = time.monotonic()

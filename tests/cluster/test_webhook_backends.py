@@ -104,7 +104,8 @@ def test_a_target_port_that_no_pod_names_is_a_mismatch(cluster):
 def test_the_probe_is_the_safe_one_and_creates_nothing(cluster):
     hook = new_webhook(cluster).install()
     look(hook).expect("ready")
-    empty, review = hook.backends[0].server.requests
+    # A probe that is slow to answer is raced by a second one.
+    empty, review = {request.body: request for request in hook.backends[0].server.requests}.values()
     assert (empty.method, empty.body, empty.headers["Content-Type"]) == ("POST", b"", "application/json")
     request = json.loads(review.body)["request"]
     assert (request["operation"], request["dryRun"], request.get("object")) == ("CONNECT", True, None)
@@ -149,6 +150,18 @@ def test_answers_are_read_as_the_frameworks_mean_them(cluster, name):
     status, behaviour = ANSWERS[name]
     result = look(new_webhook(cluster).install(behaviour=behaviour)).expect(status)
     assert result["warnings"] == []
+
+
+@pytest.mark.parametrize(("allowed", "status"), [(30, "ready"), (1, "pending")])
+def test_a_slow_backend_gets_as_long_as_the_api_server_gives_it(cluster, allowed, status):
+    def slowly(_: Request) -> bytes:
+        time.sleep(2.5)
+        return response(200)
+
+    hook = new_webhook(cluster).install(behaviour=slowly)
+    hook.register(timeout=allowed)
+    look(hook).expect(status)
+    cluster.product().run(**hook.check, timeout=10).expect(status)
 
 
 def test_text_from_a_backend_cannot_drive_the_terminal(cluster):

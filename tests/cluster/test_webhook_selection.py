@@ -73,7 +73,7 @@ def test_a_conversion_webhook_gets_a_review_with_no_objects(product, webhook):
         product.run(**check, timeout=0).expect("pending", "ConnectionRefused")
     server.start()
     product.run(**webhook.check, timeout=0).expect("ready")
-    [review] = [json.loads(request.body) for request in server.requests if request.body]
+    [review] = map(json.loads, {request.body for request in server.requests if request.body})
     assert (review["kind"], review["request"]["objects"]) == ("ConversionReview", [])
 
 

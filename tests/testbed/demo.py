@@ -31,6 +31,7 @@ def play(cluster: Cluster) -> int:
         "KUBECONFIG": str(cluster.kubeconfig),
         "ANSIBLE_ROLES_PATH": str(ROOT / "roles"),
         "ANSIBLE_CALLBACK_RESULT_FORMAT": "yaml",
+        "PYTHONWARNINGS": "ignore:DSA is deprecated",
         "ANSIBLE_FORCE_COLOR": str(sys.stdout.isatty()),
     }
     command = ["ansible-playbook", "--inventory=localhost,", "--connection=local", str(PLAYBOOK)]

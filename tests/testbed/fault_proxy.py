@@ -76,6 +76,9 @@ FAULTS = {
     "watch-silent": Fault(_stream(), then=hang, watches_only=True),
 }
 
+WATCH_FAULTS = [name for name, fault in FAULTS.items() if fault.watches_only]
+REQUEST_FAULTS = [name for name in FAULTS if name not in WATCH_FAULTS]
+
 
 def is_watch(request: Request) -> bool:
     return "watch" in parse_qs(urlsplit(request.target).query)
@@ -134,35 +137,40 @@ class FaultProxy(Listener):
     def wait_for(self, wanted: Callable[[Seen], bool]) -> None:
         eventually(lambda: any(map(wanted, self.seen)), "a request to reach the proxy")
 
+    def assert_bounded(self, seconds: float) -> None:
+        """Fails if one check has been spinning."""
+        allowed = 15 + 5 * seconds
+        assert len(self.seen) <= allowed, [seen.request.target for seen in self.seen]
+        assert self.connections <= allowed
+
     def _converse(self, client: socket.socket) -> None:
         stream = client.makefile("rb")
-        while request := read_request(stream):
-            self._in_flight[client] = request
-            name = self._fault if self._applies(request) else None
-            self.seen.append(Seen(request, time.monotonic(), name is not None))
-            try:
-                if name is None:
-                    self._pass_on(request, client)
-                    continue
-                client.sendall(FAULTS[name].reply)
-                if then := FAULTS[name].then:
-                    then(client)
-                    return
-            finally:
-                del self._in_flight[client]
+        with contextlib.closing(http.client.HTTPSConnection(*self._upstream, context=self._trust)) as server:
+            while request := read_request(stream):
+                self._in_flight[client] = request
+                name = self._fault if self._applies(request) else None
+                self.seen.append(Seen(request, time.monotonic(), name is not None))
+                try:
+                    if name is None:
+                        self._pass_on(request, client, server)
+                        continue
+                    client.sendall(FAULTS[name].reply)
+                    if then := FAULTS[name].then:
+                        then(client)
+                        return
+                finally:
+                    del self._in_flight[client]
 
-    def _pass_on(self, request: Request, client: socket.socket) -> None:
-        server = http.client.HTTPSConnection(*self._upstream, context=self._trust)
-        with contextlib.closing(server):
-            server.request(request.method, request.target, request.body or None, dict(request.headers))
-            answer = server.getresponse()
+    def _pass_on(self, request: Request, client: socket.socket, server: http.client.HTTPConnection) -> None:
+        server.request(request.method, request.target, request.body or None, dict(request.headers))
+        with server.getresponse() as answer:
             framing = ("content-length", "transfer-encoding")
             headers = "".join(f"{k}: {v}\r\n" for k, v in answer.getheaders() if k.lower() not in framing)
             head = f"HTTP/1.1 {answer.status} {answer.reason}\r\n{headers}Transfer-Encoding: chunked\r\n\r\n"
             self._send(client, head.encode())
             while chunk := answer.read1(65536):
                 self._send(client, b"%x\r\n%s\r\n" % (len(chunk), chunk))
-            self._send(client, b"0\r\n\r\n")
+        self._send(client, b"0\r\n\r\n")
 
     def _send(self, client: socket.socket, data: bytes) -> None:
         if client in self._dead:

@@ -6,6 +6,7 @@ import itertools
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -23,6 +24,8 @@ PATIENCE = 90.0
 # The kernel sends the death signal when the parent *thread* ends, so one lasting thread starts all children.
 _parent = ThreadPoolExecutor(max_workers=1)
 _serial = itertools.count(1)
+# Every thread that waits for the interpreter wakes this often, which hundreds of them turn into a storm.
+sys.setswitchinterval(0.1)
 
 
 def unique(prefix: str) -> str:
@@ -61,11 +64,11 @@ def spawn(command: Sequence[str | Path], **options: Any) -> "subprocess.Popen[st
 
 def eventually(look: Callable[[], T | None], what: str, timeout: float = PATIENCE) -> T:
     """Polls for a true value, where there is no event to wait on."""
-    deadline = time.monotonic() + timeout
+    deadline, pause = time.monotonic() + timeout, 0.01
     while not (found := look()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"gave up waiting for {what}")
-        time.sleep(0.03)
+        time.sleep(pause := min(pause * 1.5, 0.2))
     return found
 
 

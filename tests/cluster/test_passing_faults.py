@@ -1,0 +1,82 @@
+"""API faults that heal, at every stage of a run."""
+
+import time
+
+import pytest
+
+from testbed import Webhook, unique
+from testbed.fault_proxy import FAULTS, REQUEST_FAULTS, WATCH_FAULTS, FaultProxy, is_discovery, is_watch
+from testbed.objects import crd
+
+pytestmark = pytest.mark.side_by_side(at_once=12)
+
+OUTAGE = 4
+RECOVERY = 10
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("stage", ["start", "mid-wait"])
+def test_a_fault_that_heals_is_survived(cluster, stage, fault):
+    proxy, name = FaultProxy(cluster), unique("late")
+    if stage == "start":
+        proxy.inject(fault)
+    run = cluster.product(proxy.kubeconfig).start(check="namespace", name=name, timeout=90)
+    if stage == "mid-wait":
+        run.wait_for("NotFound")
+        proxy.wait_for(lambda seen: is_watch(seen.request))
+        proxy.inject(fault)
+    time.sleep(OUTAGE)
+    assert run.running, run.result()
+
+    # The change happens unseen, so the run cannot count on an event for it.
+    cluster.namespace(name)
+    proxy.heal()
+    result = run.result(within=RECOVERY).expect("ready")
+    proxy.assert_bounded(result["elapsed"])
+    if fault in REQUEST_FAULTS and fault != "unanswered":
+        assert result["api_retries"] > 0
+
+
+@pytest.mark.parametrize("fault", REQUEST_FAULTS)
+def test_a_fault_during_discovery_is_survived(cluster, fault):
+    proxy, api, group = (
+        FaultProxy(cluster),
+        cluster.api.within(cluster.namespace()),
+        f"{unique('g')}.example.com",
+    )
+    api.create(crd(group))
+    api.create({"apiVersion": f"{group}/v1", "kind": "Widget", "metadata": {"name": "one"}})
+    proxy.inject(fault, only=is_discovery)
+    check = {"check": "resource", "kind": f"widgets.{group}", "name": "one", "namespace": api.namespace}
+    run = cluster.product(proxy.kubeconfig).start(**check, timeout=90)
+    time.sleep(OUTAGE)
+    assert run.running, run.result()
+    proxy.heal()
+    run.result(within=RECOVERY).expect("ready")
+
+
+@pytest.mark.parametrize("fault", WATCH_FAULTS)
+def test_watches_that_never_work_again_are_made_up_for_by_lists(cluster, fault):
+    proxy, name = FaultProxy(cluster), unique("late")
+    proxy.inject(fault)
+    run = cluster.product(proxy.kubeconfig).start(check="namespace", name=name, timeout=90)
+    proxy.wait_for(lambda seen: seen.faulted)
+    time.sleep(OUTAGE)
+    cluster.namespace(name)
+    proxy.assert_bounded(run.result(within=RECOVERY).expect("ready")["elapsed"])
+
+
+@pytest.mark.parametrize("fault", [name for name in REQUEST_FAULTS if name not in ("refused", "truncated")])
+@pytest.mark.parametrize("listens", [True, False], ids=["sound", "broken"])
+def test_a_fault_on_the_way_to_the_pod_proxy_is_not_the_backends_answer(cluster, listens, fault):
+    proxy, webhook = FaultProxy(cluster), Webhook(cluster, cluster.namespace()).install(listen=listens)
+    proxy.inject(fault, only=lambda request: "/proxy/" in request.target)
+    run = cluster.product(proxy.kubeconfig).start(**webhook.check, timeout=90)
+    proxy.wait_for(lambda seen: seen.faulted)
+    time.sleep(OUTAGE)
+    assert "BadResponse" not in run.trace
+    proxy.heal()
+    if not listens:
+        run.wait_for("ConnectionRefused")
+        webhook.backends[0].server.start()
+    run.result(within=RECOVERY).expect("ready")
