@@ -1,10 +1,15 @@
 """The role metallb beyond its molecule scenario: BGP, upgrades, retries and check mode."""
 
+import json
+import os
+
 import pytest
 import yaml
 
 from testbed import ROOT, Webhook
 from testbed.playbook import Outcome, play
+from testbed.processes import tool
+from testbed.sshd import SshHost
 
 APPLY = "Apply the MetalLB configuration"
 
@@ -78,6 +83,22 @@ def test_a_failed_apply_is_retried_and_at_last_reported(metallb, tmp_path):
     pool = {"metallb_addresses": "192.0.2.0/28"}
     assert metallb(**pool, metallb_kubectl=f"sh {flaky}").ok().of(APPLY)["attempts"] == 2
     assert metallb(**pool, metallb_kubectl="false", metallb_retries=1).failure["task"] == APPLY
+
+
+def test_included_over_ssh_with_sudo_and_no_python(metallb, cluster, api, kubeconfig):
+    host = SshHost()
+    cluster.defer(host.stop)
+    host.sh(f"echo '{json.dumps(kubeconfig)}' >'/home/root/my config'")
+    variables = {
+        "metallb_namespace": api.namespace,
+        "metallb_addresses": ["192.0.2.0/28"],
+        "metallb_kubectl": os.path.realpath(tool("kubectl")),
+        "metallb_kubeconfig": "~/my config",
+        "metallb_context": "test",
+    }
+    twice = [{"include_role": {"name": "metallb"}}] * 2
+    outcome = play(twice, roles=[], hosts={"node": host.variables() | variables}, become=True).ok()
+    assert [result["changed"] for result in outcome.results if result["task"] == APPLY] == [True, False]
 
 
 def test_check_mode_ends_after_the_dry_run(metallb, api):

@@ -64,8 +64,7 @@
   until: metallb_apply is succeeded
   retries: "{{ metallb_retries }}"
   delay: "{{ metallb_delay }}"
-  # An attempt that failed may have applied some objects, which the next then calls unchanged.
-  changed_when: metallb_apply.stdout is search('(?m) (created|configured)\s*$') or metallb_apply.attempts | default(1) > 1
+  changed_when: metallb_apply.stdout is search('(?m) (created|configured)\s*$')
 
 - name: Verify the MetalLB configuration
   kube_converge:
