@@ -2,15 +2,33 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, Instant};
 
 const MOST_BYTES: u64 = 16 << 20;
+/// For `--kubeconfig <(decrypt ...)`.
+const SLOWEST_WRITER: Duration = Duration::from_secs(30);
 
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    File::open(path)?
-        .take(MOST_BYTES + 1)
-        .read_to_end(&mut bytes)?;
+    // Opening a named pipe that nobody writes to would block for good.
+    let file = File::options()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK)
+        .open(path)?;
+    let (mut file, began) = (file.take(MOST_BYTES + 1), Instant::now());
+    while let Err(error) = file.read_to_end(&mut bytes) {
+        if error.kind() != ErrorKind::WouldBlock {
+            return Err(error);
+        }
+        if began.elapsed() > SLOWEST_WRITER {
+            return Err(io::Error::other(
+                "it is a pipe whose writer does not finish",
+            ));
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
     if bytes.len() as u64 > MOST_BYTES {
         return Err(io::Error::other(format!(
             "it is larger than {} MiB",

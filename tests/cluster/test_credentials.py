@@ -1,5 +1,6 @@
 """Connection options, credentials that change during a wait, and keeping secrets."""
 
+import os
 import signal
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
@@ -64,6 +65,17 @@ def test_a_kubeconfig_that_never_comes(desk):
     result = desk.look(kubeconfig="k3s.yaml", timeout=1)
     assert result["failed"]
     assert "k3s.yaml does not exist" in result["msg"]
+
+
+def test_a_kubeconfig_from_a_slow_pipe(desk):
+    desk.save()
+    script = 'KUBECONFIG=/dev/fd/7 exec "$@" 7< <(head -3 kube/config; sleep 0.5; tail -n +4 kube/config)'
+    desk.product("bash", "-c", script, "bash").run(**MARKER, timeout=30).expect("ready")
+
+
+def test_a_pipe_with_no_writer_does_not_outlast_the_deadline(desk):
+    os.mkfifo(desk.directory / "pipe")
+    desk.look(kubeconfig="pipe", timeout=1).expect("unknown", "ApiUnavailable", "pipe is empty")
 
 
 def test_an_unreadable_kubeconfig_suggests_become(desk):

@@ -183,6 +183,9 @@ fn names(entries: &Entries, kind: &str) -> String {
     if entries.is_empty() {
         format!("it has no {kind}s")
     } else {
-        format!("it has {}", text::some_of(entries.keys(), 8))
+        format!(
+            "it has {}",
+            text::some_of(entries.keys().map(|name| format!("{name:?}")), 8)
+        )
     }
 }
