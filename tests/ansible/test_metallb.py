@@ -101,6 +101,13 @@ def test_included_over_ssh_with_sudo_and_no_python(metallb, cluster, api, kubeco
     assert [result["changed"] for result in outcome.results if result["task"] == APPLY] == [True, False]
 
 
+def test_speakers_that_fit_no_node_do_not_pass(metallb, api):
+    api.patch("DaemonSet", "speaker", {"spec": {"template": {"spec": {"nodeSelector": {"no": "node"}}}}})
+    api.wait("DaemonSet", "speaker", lambda speakers: "numberAvailable" not in speakers["status"])
+    failure = metallb(metallb_addresses=["192.0.2.0/28"], metallb_timeout=0).failure
+    assert "at least one speaker" in failure["msg"]
+
+
 def test_check_mode_ends_after_the_dry_run(metallb, api):
     outcome = metallb("--check", metallb_addresses=["192.0.2.0/28"]).ok()
     assert outcome.of("Dry-run the MetalLB configuration")["converged"]

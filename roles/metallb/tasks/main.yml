@@ -40,6 +40,12 @@
       - { check: namespace, name: "{{ metallb_namespace }}" }
       - { check: resource, kind: Deployment, name: "{{ metallb_controller_name }}" }
       - { check: resource, kind: DaemonSet, name: "{{ metallb_speaker_name }}" }
+      # A DaemonSet that fits no node is rolled out too, but would announce nothing.
+      - check: resource
+        id: at least one speaker
+        kind: DaemonSet
+        name: "{{ metallb_speaker_name }}"
+        jsonpath: "{.status.numberAvailable}"
       - { check: webhook, service: "{{ metallb_webhook_service }}" }
     namespace: "{{ metallb_namespace }}"
     timeout: "{{ metallb_timeout }}"
