@@ -30,7 +30,7 @@ fn examples(command: &str) -> String {
             "resource deploy/web -n shop",
             "resource pods -l app=web -A --min-count 3",
             "resource crd/certificates.cert-manager.io --for condition=Established",
-            "resource svc/traefik -n kube-system --jsonpath '{.status.loadBalancer.ingress[0].ip}'",
+            "resource pvc/data --jsonpath '{.status.phase}' --value Bound",
             "resource ns/old --for delete",
         ],
         "certificate" => &[
