@@ -59,7 +59,7 @@ fn request(arguments_file: &Path) -> Result<Request, String> {
         );
     }
     let text = yaml::read(arguments_file).map_err(|error| error.in_file(arguments_file))?;
-    Request::parse(&options(&text)?).map_err(|invalid| invalid.0)
+    Request::parse(&options(&text)?).map_err(|invalid| invalid.to_string())
 }
 
 fn options(text: &str) -> Result<Map<String, Value>, String> {

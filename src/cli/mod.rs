@@ -1,5 +1,6 @@
 //! The command line.
 
+mod check_file;
 mod commands;
 mod flags;
 mod judge;
@@ -10,11 +11,11 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgMatches, FromArgMatches};
-use serde_json::{Map, Value};
+use serde_json::Map;
 
 use crate::report::Report;
 use crate::request::{DOCTOR, Request, options};
-use crate::yaml;
+use check_file::CheckFile;
 use output::Output;
 
 /// Whether a lone argument is Ansible's file, and not a command or a misspelt one.
@@ -95,44 +96,20 @@ fn command_first(mut arguments: Vec<OsString>) -> Vec<OsString> {
 }
 
 fn request(command: &str, matches: &ArgMatches) -> Result<Request, String> {
-    let file = matches.try_get_one::<PathBuf>("FILE").ok().flatten();
-    let mut options = match file {
-        None if command == DOCTOR => Map::new(),
-        Some(file) => check_file(file)?,
-        None => flags::check_options(command, matches)?,
+    let with_flags = |mut options| {
+        flags::override_run_options(&mut options, matches);
+        options
     };
-    flags::override_run_options(&mut options, matches);
-    let place = file
-        .map(|file| format!("{}: ", file.display()))
-        .unwrap_or_default();
-    let request = if command == DOCTOR {
-        Request::doctor(options)
-    } else {
-        Request::parse(&options)
+    if let Ok(Some(path)) = matches.try_get_one::<PathBuf>("FILE") {
+        let file = CheckFile::read(path)?;
+        return Request::parse(&with_flags(file.options()))
+            .map_err(|invalid| file.locate(&invalid));
+    }
+    let request = match command {
+        DOCTOR => Request::doctor(with_flags(Map::new())),
+        check => Request::parse(&with_flags(flags::check_options(check, matches)?)),
     };
-    request.map_err(|invalid| format!("{place}{invalid}"))
-}
-
-/// The module's options, or just the list of checks.
-fn check_file(path: &Path) -> Result<Map<String, Value>, String> {
-    let mut documents = yaml::read(path)
-        .and_then(|text| yaml::documents(&text))
-        .map_err(|error| error.in_file(path))?;
-    if let Some(second) = documents.get(1) {
-        return Err(format!(
-            "{}:{}: a second document; put all checks in one `checks` list",
-            path.display(),
-            second.line
-        ));
-    }
-    match documents.pop().map(|document| document.value) {
-        Some(Value::Object(options)) => Ok(options),
-        Some(checks @ Value::Array(_)) => Ok(Map::from_iter([("checks".to_owned(), checks)])),
-        _ => Err(format!(
-            "{}: expected a mapping with `check` or `checks`",
-            path.display()
-        )),
-    }
+    request.map_err(|invalid| invalid.to_string())
 }
 
 fn completions(matches: &ArgMatches) -> u8 {

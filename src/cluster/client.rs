@@ -177,7 +177,7 @@ impl Client {
                 format!("the certificate of the API server at {server} is not trusted: {cause}"),
             ),
             Trouble::Credentials(cause) => Fault::new(
-                FaultClass::Unauthorized,
+                FaultClass::NoCredentials,
                 format!("no credentials for user {}: {cause}", self.access.user),
             ),
         })

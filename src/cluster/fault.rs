@@ -11,6 +11,8 @@ pub enum FaultClass {
     /// The API server's own certificate was refused.
     Untrusted,
     Unauthorized,
+    /// A credential plugin or token file gave nothing to send.
+    NoCredentials,
     Forbidden,
     /// The kind's own URL is not found, as happens around the creation or deletion of its CRD.
     NotServed,
@@ -45,6 +47,7 @@ impl Fault {
         match self.class {
             // A restarting API server denies users for a moment, exactly like a real denial.
             FaultClass::Unauthorized | FaultClass::Forbidden => Some(Duration::from_secs(15)),
+            FaultClass::NoCredentials => Some(Duration::from_secs(8)),
             FaultClass::Untrusted => Some(Duration::from_secs(1)),
             _ => None,
         }
@@ -60,6 +63,8 @@ impl Fault {
             ),
             FaultClass::Unauthorized => Verdict::unknown("Unauthorized", message)
                 .hint("The credentials are wrong or have expired: renew them, or fetch the kubeconfig again."),
+            FaultClass::NoCredentials => Verdict::unknown("Unauthorized", message)
+                .hint("Run kubectl on this host, as this user, until its credential plugin or token file works."),
             FaultClass::Forbidden => Verdict::unknown("Forbidden", message)
                 .hint("Grant this user get, list and watch on that resource, or use a kubeconfig that has them."),
             FaultClass::NotServed => Verdict::pending("KindNotServed", message)

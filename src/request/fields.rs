@@ -13,8 +13,8 @@ use crate::text::{excerpt, nearest};
 pub type IsUnknown<'a> = &'a dyn Fn(&Value) -> bool;
 
 pub struct Fields<'a> {
-    /// Where these options stand, as a prefix for errors.
-    place: String,
+    /// Where in `checks` these options stand.
+    item: Option<usize>,
     table: Vec<&'static Opt>,
     given: HashMap<&'static str, &'a Value>,
     is_unknown: IsUnknown<'a>,
@@ -22,13 +22,13 @@ pub struct Fields<'a> {
 
 impl<'a> Fields<'a> {
     pub fn new(
-        place: String,
+        item: Option<usize>,
         options: &'a Map<String, Value>,
         table: Vec<&'static Opt>,
         is_unknown: IsUnknown<'a>,
     ) -> Result<Self, Invalid> {
         let mut fields = Self {
-            place,
+            item,
             table,
             given: HashMap::new(),
             is_unknown,
@@ -80,7 +80,7 @@ impl<'a> Fields<'a> {
     }
 
     pub fn invalid(&self, message: impl std::fmt::Display) -> Invalid {
-        Invalid(format!("{}{message}", self.place))
+        Invalid::new(self.item, message)
     }
 
     /// The value as given, unless it is unset or holds anything unknown.

@@ -11,6 +11,7 @@ pub mod options;
 mod tests;
 
 use std::collections::HashSet;
+use std::fmt::Display;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
@@ -24,9 +25,35 @@ pub const DOCTOR: &str = "doctor";
 const MOST_CHECKS: usize = 2000;
 
 /// Why the options were refused.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Invalid(pub String);
+#[derive(Debug)]
+pub struct Invalid {
+    /// The index in `checks`, unless the fault is at the top level.
+    pub item: Option<usize>,
+    message: String,
+}
+
+impl Invalid {
+    fn new(item: Option<usize>, message: impl Display) -> Self {
+        Self {
+            item,
+            message: message.to_string(),
+        }
+    }
+
+    /// The option at fault, which is the first thing that a message quotes.
+    pub fn option(&self) -> Option<&str> {
+        self.message.split('`').nth(1)
+    }
+}
+
+impl Display for Invalid {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.item {
+            Some(index) => write!(f, "checks[{index}]: {}", self.message),
+            None => f.write_str(&self.message),
+        }
+    }
+}
 
 pub struct Request {
     pub checks: Vec<CheckRequest>,
@@ -102,15 +129,10 @@ impl<'a> Reader<'a> {
         let given = |name| options.get(name).is_some_and(|value| !value.is_null());
         let single = !given("checks");
         let (fields, check) = if single || given("check") {
-            self.fields_of_check(String::new(), options, RUN)?
+            self.fields_of_check(None, options, RUN)?
         } else {
             (
-                Fields::new(
-                    String::new(),
-                    options,
-                    RUN.iter().collect(),
-                    self.is_unknown,
-                )?,
+                Fields::new(None, options, RUN.iter().collect(), self.is_unknown)?,
                 None,
             )
         };
@@ -145,7 +167,7 @@ impl<'a> Reader<'a> {
     /// While the check is not known, the options of every check are allowed.
     fn fields_of_check<'b>(
         &self,
-        place: String,
+        item: Option<usize>,
         options: &'b Map<String, Value>,
         beside: &'static [Opt],
     ) -> Result<(Fields<'b>, Option<&'static str>), Invalid>
@@ -165,13 +187,13 @@ impl<'a> Reader<'a> {
                 )
             })
             .transpose()
-            .map_err(|message| Invalid(format!("{place}{message}")))?;
+            .map_err(|message| Invalid::new(item, message))?;
         let own = CHECKS
             .iter()
             .filter(|c| check.is_none_or(|name| name == c.name))
             .flat_map(|c| c.options);
         let table = own.chain(COMMON).chain(beside).collect();
-        Ok((Fields::new(place, options, table, self.is_unknown)?, check))
+        Ok((Fields::new(item, options, table, self.is_unknown)?, check))
     }
 
     fn list(&self, run: &Fields) -> Result<Vec<CheckRequest>, Invalid> {
@@ -197,13 +219,13 @@ impl<'a> Reader<'a> {
             .enumerate()
             .filter(|(_, item)| !run.is_unknown(item))
         {
-            let place = format!("checks[{index}]: ");
             let Value::Object(options) = coerce::structure(item) else {
-                return Err(Invalid(format!(
-                    "{place}must be a mapping with `check` and its options"
-                )));
+                return Err(Invalid::new(
+                    Some(index),
+                    "must be a mapping with `check` and its options",
+                ));
             };
-            let (fields, check) = self.fields_of_check(place, &options, &[])?;
+            let (fields, check) = self.fields_of_check(Some(index), &options, &[])?;
             fields.require_one_of(&["check"])?;
             let Some(check) = check else { continue };
             let check = self.check(check, &fields)?;

@@ -14,12 +14,12 @@ fn refusal(text: &str) -> String {
     Request::parse(&options(text))
         .err()
         .unwrap_or_else(|| panic!("accepted {text}"))
-        .0
+        .to_string()
 }
 
 fn lint(text: &str) -> Result<(), String> {
     let is_template = |value: &Value| value.as_str().is_some_and(|text| text.contains("{{"));
-    validate(&options(text), &is_template).map_err(|invalid| invalid.0)
+    validate(&options(text), &is_template).map_err(|invalid| invalid.to_string())
 }
 
 #[test]
@@ -220,7 +220,7 @@ proptest! {
                 given.insert("check".into(), check.name.into());
                 given.insert(opt.name.into(), value.clone());
                 if let Err(refusal) = validate(&given, &|_| false) {
-                    prop_assert!(refusal.0.contains(opt.name), "{}: {refusal}", opt.name);
+                    prop_assert!(refusal.to_string().contains(opt.name), "{}: {refusal}", opt.name);
                 }
             }
         }

@@ -137,3 +137,19 @@ def test_bash_completes_commands(product):
         ["bash"], input=f"{script}\n{ask}\necho $COMPREPLY", capture_output=True, text=True, check=True
     )
     assert finished.stdout == "webhook\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        (CHECKS + "- check: webhook\n  servce: hook\n", ":5: checks[2]: unknown option `servce`"),
+        (CHECKS + "- check: namespace\n", ":4: checks[2]: `name` is required"),
+        (CHECKS + "timeout: soon\n", ":4: `timeout` must be"),
+        (CHECKS + "---\n" + CHECKS, ":5: a second document"),
+    ],
+)
+def test_a_fault_in_a_check_file_is_named_with_its_line(product, text, place):
+    path = scratch("checks", text)
+    finished = product.cli("run", path)
+    assert finished.returncode == 2
+    assert f"{path}{place}" in finished.stderr
