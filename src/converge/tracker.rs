@@ -21,7 +21,6 @@ const LONGEST_TIMELINE: usize = 20;
 pub struct Tracker<'a> {
     request: &'a CheckRequest,
     check: Box<dyn Check>,
-    target: String,
     run_began: Instant,
     verdict: RefCell<Option<Verdict>>,
     /// The last verdict that was not `unknown`, and when the cluster last vouched for it.
@@ -43,7 +42,6 @@ impl<'a> Tracker<'a> {
         );
         Self {
             request,
-            target: check.target(),
             check,
             run_began,
             verdict: RefCell::default(),
@@ -181,7 +179,9 @@ impl<'a> Tracker<'a> {
             let (check, status) = (self.request.check, verdict.status.as_str());
             let line = format!(
                 "{check} {}: {status} {}: {}",
-                self.target, verdict.reason, verdict.message
+                self.check.target(),
+                verdict.reason,
+                verdict.message
             );
             tracing::info!("{}", printable(&line));
             if timeline.len() == LONGEST_TIMELINE {
@@ -233,7 +233,7 @@ impl<'a> Tracker<'a> {
             elapsed: self.ready_since().unwrap_or_else(Instant::now) - self.run_began,
             timeline: self.timeline.borrow().clone(),
             id: self.request.id.clone(),
-            ..CheckReport::new(self.request.check, self.target.clone(), verdict)
+            ..CheckReport::new(self.request.check, self.check.target(), verdict)
         }
     }
 }

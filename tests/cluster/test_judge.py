@@ -79,7 +79,7 @@ def test_no_object_is_never_a_pass(text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("kind: [", "line"),
+        ("kind: [", "invalid YAML"),
         ("No resources found", "not a Kubernetes object"),
         ('{"apiVersion": "v1", "kind": "Status", "metadata": {}, "status": "Failure"}', "metadata.name"),
     ],

@@ -30,7 +30,7 @@ def config_map(api: Api, **metadata: object) -> None:
 def test_a_kind_is_spelt_as_for_kubectl(api, product):
     widget(api, status=False)
     for kind in ("Widget", "widget", "widgets", "wd", "widgets.example.com", "widgets.v1.example.com"):
-        product.run(**WIDGET | {"kind": kind}, timeout=0).expect("ready")
+        product.run(**WIDGET | {"kind": kind}, timeout=0).expect("ready", None, f"Widget {api.namespace}/w")
     product.run(**WIDGET | {"kind": "Widget"}, api_version="example.com/v1", timeout=0).expect("ready")
     product.run(**WIDGET | {"kind": "widgte"}, timeout=0).expect("pending", "KindNotServed", "Widget")
 
@@ -237,3 +237,9 @@ def test_nothing_that_a_healthy_control_plane_holds_is_waited_for(product):
     checks.append({"check": "resource", "kind": "svc", "namespace": "default"})
     result = product.run(checks=checks, timeout=20)
     assert (result["converged"], result["warnings"]) == (True, []), result
+
+
+def test_a_cluster_scoped_custom_kind_is_not_said_to_be_in_a_namespace(api, product):
+    CertManager(api).install()
+    result = product.run(check="resource", kind="clusterissuers", name="letsencrypt").expect("ready")
+    assert result.check["target"] == "ClusterIssuer letsencrypt"

@@ -208,3 +208,24 @@ def test_the_right_to_read_the_workload_alone_gives_the_same_status(cluster, nam
     assert "pods could not be examined" in result["warnings"][0]
     cluster.kubelet.set_state(pod, "Ready")
     assert run.result().expect("ready")["warnings"] == []
+
+
+def test_a_failure_that_outlives_its_rollback_is_not_believed(cluster, namespace, api, product):
+    cluster.kubelet.manage(namespace, old_pods_only)
+    api.create(workload("Deployment"))
+    product.run(**WEB).expect("ready")
+    api.patch("Deployment", "web", {"spec": {"progressDeadlineSeconds": 1}})
+    set_image(api, "Deployment", "web")
+    product.run(**WEB).expect("failed", "ProgressDeadlineExceeded")
+    failed = api.get("Deployment", "web")["status"]
+    set_image(api, "Deployment", "web", IMAGE)
+    product.run(**WEB).expect("ready")
+
+    # The controller passes through this status for some milliseconds of every such rollback.
+    cluster.controllers.kill()
+    try:
+        generation = api.get("Deployment", "web")["metadata"]["generation"]
+        api.set_status("Deployment", "web", failed | {"observedGeneration": generation})
+        product.run(**WEB, timeout=0).expect("pending", "RolloutInProgress", "rolling back")
+    finally:
+        cluster.controllers.start()

@@ -245,7 +245,7 @@ fn a_wildcard_covers_one_label_and_never_stands_in_a_url() {
 fn the_request_of_the_latest_revision_explains() {
     let request = |revision: u8, ready: &str| {
         Step::of(&object(&format!(
-            "{{kind: CertificateRequest, status: {{conditions: [{{type: Ready, status: '{ready}', message: no}}]}},
+            "{{kind: CertificateRequest, status: {{conditions: [{{type: Ready, status: '{ready}', message: later}}]}},
               metadata: {{name: r{revision}, ownerReferences: [{{name: shop-tls, uid: c1}}],
                           annotations: {{cert-manager.io/certificate-revision: '{revision}'}}}}}}"
         )))
@@ -254,7 +254,7 @@ fn the_request_of_the_latest_revision_explains() {
     let steps = [request(10, "False"), request(9, "False")];
     assert_eq!(
         trouble("c1", &steps).unwrap(),
-        "CertificateRequest r10 is Pending: no"
+        "CertificateRequest r10 is Pending: later"
     );
     assert_eq!(trouble("c0", &steps), None);
     assert_eq!(

@@ -4,6 +4,7 @@ mod diagnose;
 mod goal;
 mod tally;
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use async_trait::async_trait;
@@ -16,13 +17,15 @@ use self::tally::{Match, Tally};
 use super::Check;
 use crate::cluster::{Fault, Key, Lens, Look, Lookup, Query, Served};
 use crate::health::KindFacts;
-use crate::kinds::Spelling;
+use crate::kinds::{Kind, Spelling};
 use crate::request::checks::{self, State};
 use crate::verdict::Verdict;
 
 pub struct Resource {
     wanted: Rc<checks::Resource>,
     namespace: String,
+    /// What the spelling turned out to mean, for the target.
+    kind: OnceCell<Kind>,
 }
 
 impl Resource {
@@ -30,6 +33,7 @@ impl Resource {
         Self {
             wanted: Rc::new(wanted.clone()),
             namespace: namespace.to_owned(),
+            kind: OnceCell::new(),
         }
     }
 
@@ -120,7 +124,7 @@ impl Resource {
                     .hint("Check the name and the namespace, and that whatever creates it has been applied.")
             }
             _ => {
-                let sum_up = |worst| tally.verdict(worst, self.wanted.min_count, label);
+                let sum_up = |worst| tally.verdict(worst, &self.wanted, label);
                 match tally.unmet.first() {
                     Some((_, worst)) => {
                         return explained(cx, worst, |verdict| sum_up(Some(verdict))).await;
@@ -161,9 +165,9 @@ async fn explained(
 impl Check for Resource {
     fn target(&self) -> String {
         let wanted = &*self.wanted;
-        let built_in = wanted.kind.built_in();
-        let kind = built_in.map_or(&*wanted.kind.kind, |kind| &kind.name);
-        let is_within = !wanted.all_namespaces && built_in.is_none_or(|kind| kind.namespaced);
+        let known = wanted.kind.built_in().or(self.kind.get());
+        let kind = known.map_or(&*wanted.kind.kind, |kind| &kind.name);
+        let is_within = !wanted.all_namespaces && known.is_none_or(|kind| kind.namespaced);
         let mut target = match (&wanted.name, is_within) {
             (Some(name), true) => format!("{kind} {}/{name}", self.namespace),
             (Some(name), false) => format!("{kind} {name}"),
@@ -198,6 +202,7 @@ impl Check for Resource {
             ),
             Lookup::Unserved(unserved) => (unserved.verdict(), None),
             Lookup::Served(served) => {
+                self.kind.get_or_init(|| served.kind.clone());
                 let query = self.query(&served);
                 let view = cx.view(&query, &self.lens(&served)).await?;
                 (

@@ -8,6 +8,7 @@ use super::goal::Judged;
 use crate::cluster::Key;
 use crate::health::cause::is_telling;
 use crate::health::leftover::Leftovers;
+use crate::request::checks::{Resource, State};
 use crate::text::{count, some_of};
 use crate::verdict::{Status, Verdict};
 
@@ -46,35 +47,22 @@ impl<'a> Tally<'a> {
     pub fn verdict(
         &self,
         worst: Option<Verdict>,
-        min_count: usize,
+        wanted: &Resource,
         label: impl Fn(&Key) -> String,
     ) -> Verdict {
-        let (met, unmet) = (self.met.len(), self.unmet.len());
-        let mut verdict = match (worst.zip(self.unmet.first()), self.met.first()) {
-            (Some((mut worst, (key, judged))), _) => {
+        let mut verdict = match worst.zip(self.unmet.first()) {
+            Some((mut worst, (key, judged))) => {
                 worst.message = format!("{}: {}", label(key), worst.message);
-                if met + unmet > 1 {
-                    worst.message += &format!(" ({unmet} of {} matches are not as asked)", met + unmet);
+                if let (unmet, total @ 2..) = (self.unmet.len(), self.unmet.len() + self.met.len())
+                {
+                    worst.message += &format!(" (not {}: {unmet} of {total})", goal(wanted));
                 }
                 if judged.standing.is_failed_try() {
                     worst.status = Status::Pending;
                 }
                 worst
             }
-            (None, Some((key, only))) if met == 1 && min_count <= 1 => {
-                let message = format!("{}: {}", label(key), only.verdict.message);
-                Verdict { message, warnings: Vec::new(), ..only.verdict.clone() }
-            }
-            (None, Some((_, first))) if met >= min_count => {
-                Verdict::ready(&first.verdict.reason, format!("all {met} matches are as asked"))
-            }
-            (None, None) if min_count == 0 => {
-                Verdict::ready("NoMatches", "nothing matches").warning("nothing matches, which min_count 0 accepts")
-            }
-            (None, None) => Verdict::pending("NoMatches", "nothing matches")
-                .hint("Check the selectors and the namespace, and that whatever creates these objects has run."),
-            (None, Some(_)) => Verdict::pending("NoMatches", format!("only {met} of the {min_count} matches wanted exist"))
-                .hint("Allow more time, or check the selectors and `min_count`."),
+            None => self.by_number(wanted, &label),
         };
 
         if !self.leftovers.is_empty() {
@@ -106,6 +94,38 @@ impl<'a> Tally<'a> {
             json!({"name": key.name, "namespace": key.namespace, "reason": judged.verdict.reason})
         });
         verdict.detail("unmet", Value::from_iter(listed))
+    }
+
+    /// The verdict when no match stands in the way.
+    fn by_number(&self, wanted: &Resource, label: impl Fn(&Key) -> String) -> Verdict {
+        let (met, min_count) = (self.met.len(), wanted.min_count);
+        match &self.met[..] {
+            [] => Verdict::pending("NoMatches", "nothing matches")
+                .hint("Check the selectors and the namespace, and that the objects were applied."),
+            _ if met < min_count => {
+                let message = format!("only {met} of the {min_count} wanted are there");
+                Verdict::pending("NoMatches", message)
+                    .hint("Allow more time, or check the selectors and `min_count`.")
+            }
+            [(key, only)] => Verdict {
+                message: format!("{}: {}", label(key), only.verdict.message),
+                warnings: Vec::new(),
+                ..only.verdict.clone()
+            },
+            [(_, first), ..] => {
+                let message = format!("all {met} matches are {}", goal(wanted));
+                Verdict::ready(&first.verdict.reason, message)
+            }
+        }
+    }
+}
+
+fn goal(wanted: &Resource) -> &'static str {
+    match wanted.state {
+        _ if wanted.condition.is_some() || wanted.jsonpath.is_some() => "as asked",
+        State::Ready => "ready",
+        State::Present => "present",
+        State::Absent => "gone",
     }
 }
 

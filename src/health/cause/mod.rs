@@ -168,7 +168,7 @@ fn selector(selector: &Value) -> String {
 
 /// Adds the pod that holds a workload back to its verdict, and returns that pod too.
 pub fn blame_pod<'a>(
-    mut verdict: Verdict,
+    verdict: Verdict,
     workload: &Link,
     replica_sets: &[&Link],
     suspects: &[&'a Suspect],
@@ -184,23 +184,7 @@ pub fn blame_pod<'a>(
         .max_by_key(|set| (set.revision, set.created));
     let newest = newest.filter(|set| set.revision >= workload.revision);
 
-    // After a rollback the controller keeps the old failure, under the new generation, until it sees progress.
-    let is_superseded = |set: &&Link| {
-        workload.progressing.as_ref() == Some(&set.name)
-            && newest.is_some_and(|newest| newest.revision > set.revision)
-    };
-    if let Some(old) = generations
-        .iter()
-        .copied()
-        .find(is_superseded)
-        .filter(|_| verdict.status == Status::Failed)
-    {
-        let message = format!(
-            "it is rolling back from ReplicaSet {}, which exceeded the progress deadline",
-            old.name
-        );
-        verdict = Verdict::pending("RolloutInProgress", message).hint("Allow more time.");
-    }
+    let mut verdict = unless_rolled_back(verdict, workload, &generations);
 
     let is_current = |pod: &Link| {
         newest.unwrap_or(workload).owns(pod)
@@ -236,7 +220,10 @@ pub fn blame_pod<'a>(
         details,
         ..
     } = &culprit.verdict;
-    verdict.message += &format!("; pod {}: {reason}: {message}", culprit.link.name);
+    append(
+        &mut verdict,
+        &format!("pod {}: {reason}: {message}", culprit.link.name),
+    );
     if let others @ 1.. = suspects
         .iter()
         .filter(|pod| pod.verdict.reason == *reason)
@@ -262,6 +249,24 @@ pub fn blame_pod<'a>(
     )
 }
 
+/// After a rollback the controller keeps the old failure, under the new generation, until it sees progress.
+fn unless_rolled_back(verdict: Verdict, deployment: &Link, replica_sets: &[&Link]) -> Verdict {
+    let overdue = replica_sets
+        .iter()
+        .find(|set| deployment.progressing.as_ref() == Some(&set.name));
+    let is_superseded = |set: &&&Link| set.revision.is_some() && set.revision < deployment.revision;
+    match overdue.filter(is_superseded) {
+        Some(old) if verdict.status == Status::Failed => {
+            let message = format!(
+                "it is rolling back from ReplicaSet {}, which timed out",
+                old.name
+            );
+            Verdict::pending("RolloutInProgress", message).hint("Allow more time.")
+        }
+        _ => verdict,
+    }
+}
+
 /// Adds the latest event that explains `subject` to a verdict.
 pub fn quote_event<'a>(
     mut verdict: Verdict,
@@ -281,16 +286,19 @@ pub fn quote_event<'a>(
         })
         // The kubelet follows the cause of a failed pull with a bare "Error: ImagePullBackOff".
         .filter(|event| {
-            !event
+            event
                 .message
                 .strip_prefix("Error: ")
-                .is_some_and(|rest| word_or(rest, "") == rest)
+                .is_none_or(|rest| word_or(rest, "") != rest)
         })
         .max_by_key(|event| (event.warns, event.last_seen));
     let Some(event) = latest.filter(|event| !verdict.message.contains(&event.message)) else {
         return verdict;
     };
-    verdict.message += &format!("; event {}: {}", event.reason, event.message);
+    append(
+        &mut verdict,
+        &format!("event {}: {}", event.reason, event.message),
+    );
     if !is_telling(&verdict.reason)
         && is_telling(word_or(&event.reason, "ConditionNotMet"))
         && event.reason != "Failed"
@@ -298,6 +306,15 @@ pub fn quote_event<'a>(
         verdict.reason.clone_from(&event.reason);
     }
     verdict
+}
+
+/// Controllers end their own text with a full stop.
+fn append(verdict: &mut Verdict, clause: &str) {
+    let so_far = verdict
+        .message
+        .strip_suffix('.')
+        .unwrap_or(&verdict.message);
+    verdict.message = format!("{so_far}; {clause}");
 }
 
 /// Whether a reason says more than "not yet".

@@ -146,3 +146,31 @@ fn selectors_are_written_as_queries() {
     ));
     assert_eq!(written, "app=web,tier in (a,b),!canary");
 }
+
+#[test]
+fn a_rollback_is_seen_before_the_replica_sets_show_it() {
+    let ahead = "metadata: {annotations: {deployment.kubernetes.io/revision: '3'}}";
+    let verdict = explain(&format!("{}\n{ahead}", overdue("new")), &[]);
+    says(
+        &verdict,
+        "pending RolloutInProgress: it is rolling back from ReplicaSet new",
+    );
+}
+
+#[test]
+fn without_replica_sets_pods_are_known_by_the_name_of_their_owner() {
+    let web = object(WEB);
+    let reason = |owner| {
+        let verdict = readiness(&web, KindFacts::default(), now());
+        blame_pod(
+            verdict,
+            &Link::of(&web),
+            &[],
+            &[&pod("a", owner, "ErrImagePull")],
+        )
+        .0
+        .reason
+    };
+    assert_eq!(reason("web-7d9"), "ErrImagePull");
+    assert_eq!(reason("web-admin-7d9"), "RolloutInProgress");
+}
