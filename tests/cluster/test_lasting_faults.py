@@ -13,7 +13,7 @@ from testbed.fault_proxy import (
     is_discovery,
     is_watch,
 )
-from testbed.objects import config_map, crd
+from testbed.objects import config_map, widget
 
 pytestmark = pytest.mark.side_by_side(at_once=16)
 
@@ -28,7 +28,7 @@ def assert_on_time(result: Json, timeout: int) -> None:
 def test_a_lasting_fault_ends_on_time_as_unknown(cluster, fault):
     proxy = FaultProxy(cluster)
     proxy.inject(fault)
-    result = cluster.product(proxy.kubeconfig).run(check="namespace", name="default", timeout=TIMEOUT)
+    result = proxy.product.run(check="namespace", name="default", timeout=TIMEOUT)
     cause = {"refused": ["refused"], "429": ["429"], "500": ["leader changed"], "502-html": ["502"]}
     result.expect("unknown", "Unauthorized" if fault == "401" else "ApiUnavailable", *cause.get(fault, []))
     assert "<html>" not in result["msg"]
@@ -39,11 +39,7 @@ def test_a_lasting_fault_ends_on_time_as_unknown(cluster, fault):
 @pytest.mark.parametrize("fault", REQUEST_FAULTS)
 def test_a_lasting_fault_in_mid_wait_keeps_the_last_thing_seen(cluster, fault):
     proxy = FaultProxy(cluster)
-    run = (
-        cluster.product(proxy.kubeconfig)
-        .start(check="namespace", name="never", timeout=2 * TIMEOUT)
-        .wait_for("NotFound")
-    )
+    run = proxy.product.start(check="namespace", name="never", timeout=2 * TIMEOUT).wait_for("NotFound")
     proxy.inject(fault)
     result = run.result().expect("unknown", None, "NotFound")
     assert result["elapsed"] <= 2 * TIMEOUT + 1
@@ -52,16 +48,9 @@ def test_a_lasting_fault_in_mid_wait_keeps_the_last_thing_seen(cluster, fault):
 @pytest.mark.parametrize("fault", REQUEST_FAULTS)
 @pytest.mark.parametrize("stage", ["discovery", "list"])
 def test_no_fault_reads_as_absent(cluster, stage, fault):
-    proxy, api, group = (
-        FaultProxy(cluster),
-        cluster.api.within(cluster.namespace()),
-        f"{unique('g')}.example.com",
-    )
-    api.create(crd(group))
-    api.create({"apiVersion": f"{group}/v1", "kind": "Widget", "metadata": {"name": "one"}})
+    proxy, check = FaultProxy(cluster), widget(cluster)
     proxy.inject(fault, only=lambda request: is_discovery(request) == (stage == "discovery"))
-    check = {"check": "resource", "kind": f"widgets.{group}", "name": "one", "state": "absent"}
-    cluster.product(proxy.kubeconfig).run(**check, namespace=api.namespace, timeout=TIMEOUT).expect("unknown")
+    proxy.product.run(**check, state="absent", timeout=TIMEOUT).expect("unknown")
 
 
 @pytest.mark.parametrize("fault", ["watch-silent", "unanswered", "503"])
@@ -72,7 +61,7 @@ def test_a_stale_view_does_not_complete_a_pass(cluster, fault):
         {"check": "resource", "kind": "ConfigMap", "name": "early"},
         {"check": "namespace", "name": late},
     ]
-    run = cluster.product(proxy.kubeconfig).start(checks=checks, namespace=api.namespace, timeout=2 * TIMEOUT)
+    run = proxy.product.start(checks=checks, namespace=api.namespace, timeout=2 * TIMEOUT)
     proxy.wait_for(lambda seen: is_watch(seen.request) and "configmaps" in seen.request.target)
     proxy.inject(fault, only=lambda request: "configmaps" in request.target)
     api.delete("ConfigMap", "early")
@@ -88,7 +77,7 @@ def test_time_without_a_view_does_not_count_as_stable(cluster, fault):
     proxy, api = FaultProxy(cluster), cluster.api.within(cluster.namespace())
     api.create(config_map("brief"))
     check = {"check": "resource", "kind": "ConfigMap", "name": "brief", "namespace": api.namespace}
-    run = cluster.product(proxy.kubeconfig).start(**check, stable_for=TIMEOUT, timeout=2 * TIMEOUT)
+    run = proxy.product.start(**check, stable_for=TIMEOUT, timeout=2 * TIMEOUT)
     run.wait_for(": ready ")
     proxy.inject(fault)
     api.delete("ConfigMap", "brief")
@@ -98,9 +87,7 @@ def test_time_without_a_view_does_not_count_as_stable(cluster, fault):
 def test_retry_after_is_honoured(cluster):
     proxy = FaultProxy(cluster)
     proxy.inject("429")
-    cluster.product(proxy.kubeconfig).run(check="namespace", name="default", timeout=TIMEOUT).expect(
-        "unknown"
-    )
+    proxy.product.run(check="namespace", name="default", timeout=TIMEOUT).expect("unknown")
     gaps = [later.time - earlier.time for earlier, later in itertools.pairwise(proxy.seen)]
     assert gaps
     assert min(gaps) >= RETRY_AFTER, gaps
@@ -108,11 +95,7 @@ def test_retry_after_is_honoured(cluster):
 
 def test_a_quiet_wait_is_driven_by_watches(cluster):
     proxy = FaultProxy(cluster)
-    result = (
-        cluster.product(proxy.kubeconfig)
-        .run(check="namespace", name="never", timeout=TIMEOUT)
-        .expect("pending", "NotFound")
-    )
+    result = proxy.product.run(check="namespace", name="never", timeout=TIMEOUT).expect("pending", "NotFound")
     assert_on_time(result, TIMEOUT)
     assert result["api_retries"] == 0
     assert len([seen for seen in proxy.seen if not is_watch(seen.request)]) <= 3
@@ -123,6 +106,6 @@ def test_a_quiet_wait_is_driven_by_watches(cluster):
 def test_one_look_at_a_broken_api_server_ends(cluster, fault):
     proxy = FaultProxy(cluster)
     proxy.inject(fault)
-    cluster.product(proxy.kubeconfig).start(check="namespace", name="default", timeout=0).result(
-        within=30
-    ).expect("unknown", "ApiUnavailable")
+    proxy.product.start(check="namespace", name="default", timeout=0).result(within=30).expect(
+        "unknown", "ApiUnavailable"
+    )

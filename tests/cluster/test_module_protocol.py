@@ -92,7 +92,7 @@ def test_a_string_can_make_a_check_optional(product):
 )
 def test_bad_options_fail_before_any_request(cluster, options, words):
     proxy = FaultProxy(cluster)
-    result = cluster.product(proxy.kubeconfig).run(**options)
+    result = proxy.product.run(**options)
     assert (result["rc"], result["failed"], result["changed"], result["converged"]) == (2, True, False, False)
     assert [word for word in words if word not in result["msg"]] == [], result["msg"]
     assert proxy.connections == 0

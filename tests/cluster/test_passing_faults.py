@@ -6,7 +6,7 @@ import pytest
 
 from testbed import Webhook, unique
 from testbed.fault_proxy import FAULTS, REQUEST_FAULTS, WATCH_FAULTS, FaultProxy, is_discovery, is_watch
-from testbed.objects import crd
+from testbed.objects import widget
 
 pytestmark = pytest.mark.side_by_side(at_once=12)
 
@@ -20,7 +20,7 @@ def test_a_fault_that_heals_is_survived(cluster, stage, fault):
     proxy, name = FaultProxy(cluster), unique("late")
     if stage == "start":
         proxy.inject(fault)
-    run = cluster.product(proxy.kubeconfig).start(check="namespace", name=name, timeout=90)
+    run = proxy.product.start(check="namespace", name=name, timeout=90)
     if stage == "mid-wait":
         run.wait_for("NotFound")
         proxy.wait_for(lambda seen: is_watch(seen.request))
@@ -39,16 +39,9 @@ def test_a_fault_that_heals_is_survived(cluster, stage, fault):
 
 @pytest.mark.parametrize("fault", REQUEST_FAULTS)
 def test_a_fault_during_discovery_is_survived(cluster, fault):
-    proxy, api, group = (
-        FaultProxy(cluster),
-        cluster.api.within(cluster.namespace()),
-        f"{unique('g')}.example.com",
-    )
-    api.create(crd(group))
-    api.create({"apiVersion": f"{group}/v1", "kind": "Widget", "metadata": {"name": "one"}})
+    proxy, check = FaultProxy(cluster), widget(cluster)
     proxy.inject(fault, only=is_discovery)
-    check = {"check": "resource", "kind": f"widgets.{group}", "name": "one", "namespace": api.namespace}
-    run = cluster.product(proxy.kubeconfig).start(**check, timeout=90)
+    run = proxy.product.start(**check, timeout=90)
     time.sleep(OUTAGE)
     assert run.running, run.result()
     proxy.heal()
@@ -59,7 +52,7 @@ def test_a_fault_during_discovery_is_survived(cluster, fault):
 def test_watches_that_never_work_again_are_made_up_for_by_lists(cluster, fault):
     proxy, name = FaultProxy(cluster), unique("late")
     proxy.inject(fault)
-    run = cluster.product(proxy.kubeconfig).start(check="namespace", name=name, timeout=90)
+    run = proxy.product.start(check="namespace", name=name, timeout=90)
     proxy.wait_for(lambda seen: seen.faulted)
     time.sleep(OUTAGE)
     cluster.namespace(name)
@@ -71,7 +64,7 @@ def test_watches_that_never_work_again_are_made_up_for_by_lists(cluster, fault):
 def test_a_fault_on_the_way_to_the_pod_proxy_is_not_the_backends_answer(cluster, listens, fault):
     proxy, webhook = FaultProxy(cluster), Webhook(cluster, cluster.namespace()).install(listen=listens)
     proxy.inject(fault, only=lambda request: "/proxy/" in request.target)
-    run = cluster.product(proxy.kubeconfig).start(**webhook.check, timeout=90)
+    run = proxy.product.start(**webhook.check, timeout=90)
     proxy.wait_for(lambda seen: seen.faulted)
     time.sleep(OUTAGE)
     assert "BadResponse" not in run.trace

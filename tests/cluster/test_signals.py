@@ -37,7 +37,7 @@ def test_the_command_line_fails_and_says_what_it_waited_for(product, number):
 def test_a_request_that_hangs_does_not_hold_up_the_end(cluster, number):
     proxy = FaultProxy(cluster)
     proxy.inject("unanswered")
-    run = cluster.product(proxy.kubeconfig).start(check="namespace", name="default")
+    run = proxy.product.start(check="namespace", name="default")
     proxy.wait_for(lambda seen: seen.faulted)
     run.process.send_signal(number)
     result = run.result(within=PROMPTLY)
@@ -47,7 +47,7 @@ def test_a_request_that_hangs_does_not_hold_up_the_end(cluster, number):
 
 def test_an_interrupted_spell_of_stability_is_no_pass(cluster, number):
     proxy = FaultProxy(cluster)
-    run = cluster.product(proxy.kubeconfig).start(check="namespace", name="default", stable_for=200)
+    run = proxy.product.start(check="namespace", name="default", stable_for=200)
     proxy.wait_for(lambda seen: "watch" in seen.request.target)
     run.process.send_signal(number)
     result = run.result(within=PROMPTLY)

@@ -97,12 +97,13 @@ class Seen:
 
 
 class FaultProxy(Listener):
-    """Ends TLS with the API server's own certificate. Use it through `kubeconfig`."""
+    """Ends TLS with the API server's own certificate. `product` and `kubeconfig` lead through it."""
 
     def __init__(self, cluster: Cluster) -> None:
         super().__init__(NODE_ADDRESS, free_port(), self._converse)
         self.tls = cluster.serving.server_context()
         self.kubeconfig = cluster.write_kubeconfig(server=f"https://{self.address}:{self.port}")
+        self.product = cluster.product(self.kubeconfig)
         self.seen: list[Seen] = []
         self._upstream = (NODE_ADDRESS, cluster.port)
         self._trust = cluster.ca.client_context()

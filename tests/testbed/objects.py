@@ -1,6 +1,8 @@
 """Objects that many tests need."""
 
 from .api import Json
+from .cluster import Cluster
+from .processes import unique
 
 
 def config_map(name: str, **metadata: object) -> Json:
@@ -19,6 +21,14 @@ def crd(group: str, kind: str = "Widget", versions: tuple[str, ...] = ("v1",), *
         "metadata": {"name": f"{plural}.{group}"},
         "spec": {"group": group, "scope": "Namespaced", "names": names, "versions": served, **spec},
     }
+
+
+def widget(cluster: Cluster) -> Json:
+    """Creates an object of a new custom kind, and returns the `resource` check for it."""
+    api, group = cluster.api.within(cluster.namespace()), f"{unique('group')}.example.com"
+    api.create(crd(group))
+    api.create({"apiVersion": f"{group}/v1", "kind": "Widget", "metadata": {"name": "one"}})
+    return {"check": "resource", "kind": f"widgets.{group}", "name": "one", "namespace": api.namespace}
 
 
 def deployment(name: str, labels: dict[str, str], pod_spec: Json, replicas: int = 1) -> Json:
