@@ -64,7 +64,9 @@ impl Unserved {
 }
 
 /// An answer that concurrent checks share.
-struct Shared<T>(Mutex<Option<(Instant, Result<Rc<T>, Fault>)>>);
+struct Shared<T>(Mutex<Option<(Instant, Answer<T>)>>);
+
+type Answer<T> = Result<Rc<T>, Fault>;
 
 impl<T> Default for Shared<T> {
     fn default() -> Self {
@@ -77,7 +79,7 @@ impl<T> Shared<T> {
         &self,
         since: Instant,
         fetch: impl Future<Output = Result<T, Fault>>,
-    ) -> Result<Rc<T>, Fault> {
+    ) -> Answer<T> {
         let mut kept = self.0.lock().await;
         if let Some((_, answer)) = kept.as_ref().filter(|(at, _)| *at >= since) {
             return answer.clone();

@@ -2,14 +2,13 @@
 //! so that the check runs again when any of it changes.
 
 use std::cell::Cell;
-use std::pin::pin;
 use std::rc::Rc;
 use std::time::Duration;
 
 use futures::FutureExt;
 use http::Method;
 use tokio::sync::{Notify, SemaphorePermit};
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{Client, Cluster, Fault, FaultClass, Lens, Lookup, Query, View};
 use crate::kinds::Spelling;
@@ -201,9 +200,9 @@ impl<'a> Look<'a> {
 
     /// Ends when the verdict of this look may be out of date.
     pub async fn outdated(&self) {
-        let changed = pin!(self.bell.notified());
+        let changed = self.bell.notified();
         match self.again_at.get() {
-            Some(at) => drop(futures::future::select(changed, pin!(sleep_until(at))).await),
+            Some(at) => timeout_at(at, changed).await.unwrap_or_default(),
             None => changed.await,
         }
     }

@@ -15,7 +15,7 @@ use crate::kinds::Spelling;
 pub enum Spec {
     Namespace(String),
     Webhook(Webhook),
-    Resource(Resource),
+    Resource(Box<Resource>),
     Certificate(Certificate),
     Admission(Objects),
     Manifest(Objects),
@@ -133,7 +133,7 @@ impl Spec {
                 Self::Namespace(fields.name("name", names::label)?.unwrap_or_default())
             }
             "webhook" => Self::Webhook(webhook(fields)?),
-            "resource" => Self::Resource(resource(fields)?),
+            "resource" => Self::Resource(resource(fields)?.into()),
             "certificate" => Self::Certificate(certificate(fields)?),
             "admission" => Self::Admission(objects(fields, reading)?),
             "manifest" => Self::Manifest(objects(fields, reading)?),

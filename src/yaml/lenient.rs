@@ -21,7 +21,7 @@ pub fn mend(text: &str) -> Option<String> {
             mended.push_str(&" ".repeat((parent + 2).saturating_sub(indent)));
             mended.push_str(&line[..indent]);
             rest = flow.copy(content, &mut mended);
-        } else if !content.trim().is_empty() && !(in_scalar && indent > parent) {
+        } else if !(content.trim().is_empty() || in_scalar && indent > parent) {
             let (column, value) = split_value(content);
             parent = column.map_or(parent, |column| indent + column);
             let is_flow = value.starts_with(['"', '\'', '[', '{']);

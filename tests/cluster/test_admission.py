@@ -6,10 +6,11 @@ import pytest
 
 from testbed.certmanager import definition
 from testbed.cluster import rule
+from testbed.objects import config_map
 from testbed.processes import scratch
 from testbed.workloads import pod, workload
 
-CONFIG = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}, "data": {"a": "b"}}
+CONFIG = config_map("settings") | {"data": {"a": "b"}}
 
 
 def admit(product, definition, timeout=30, **options):

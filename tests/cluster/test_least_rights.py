@@ -8,10 +8,11 @@ import yaml
 
 from testbed import ROOT, rule, unique
 from testbed.certmanager import CertManager
+from testbed.objects import config_map
 from testbed.workloads import pods_with, workload
 
 ROLES = {each["metadata"]["name"]: each for each in yaml.safe_load_all((ROOT / "docs/rbac.yaml").read_text())}
-CONFIG = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}}
+CONFIG = config_map("settings")
 
 
 @pytest.fixture

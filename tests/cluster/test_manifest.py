@@ -3,10 +3,11 @@
 import pytest
 
 from testbed.certmanager import CertManager, definition
+from testbed.objects import broken_api_service, config_map
 from testbed.processes import scratch
 from testbed.workloads import IMAGE, NEW_IMAGE, image_of, pods_with, set_image, workload
 
-CONFIG = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}}
+CONFIG = config_map("settings")
 
 
 def look(product, objects):
@@ -67,16 +68,7 @@ def test_a_certificate_must_be_issued(product, api):
 
 
 def test_an_api_service_must_be_available(product, api):
-    spec = {"group": "down.example.com", "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1}
-    service = api.create(
-        {
-            "apiVersion": "apiregistration.k8s.io/v1",
-            "kind": "APIService",
-            "metadata": {"name": "v1.down.example.com"},
-            "spec": spec
-            | {"service": {"namespace": "default", "name": "none"}, "insecureSkipTLSVerify": True},
-        }
-    )
+    service = api.create(broken_api_service("down.example.com"))
     look(product, service).expect("pending", None, "APIService v1.down.example.com")
 
 
