@@ -1,5 +1,6 @@
 """The command line: kubectl's conventions, and each form of output."""
 
+import contextlib
 import fcntl
 import json
 import os
@@ -26,9 +27,10 @@ def on_a_terminal(product, *arguments, columns=100, **env):
     process = spawn([binary(), *arguments], stdout=theirs, env=environment)
     os.close(theirs)
     written = b""
-    with open(ours, "rb", buffering=0) as terminal, pytest.raises(OSError, match="Input/output error"):
-        while True:
-            written += terminal.read(4096)
+    with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
+        # A terminal ends with an error once its other side is closed.
+        while chunk := terminal.read(4096):
+            written += chunk
     process.wait()
     return written.decode()
 
@@ -132,7 +134,8 @@ def test_it_is_a_kubectl_plugin(product, cluster):
 
 def test_bash_completes_commands(product):
     script = product.cli("completions", "bash").stdout
-    ask = 'COMP_WORDS=(kube-converge web); COMP_CWORD=1; $(complete -p kube-converge | grep -o "_kube[^ ]*") kube-converge web'
+    function = '$(complete -p kube-converge | grep -o "_kube[^ ]*")'
+    ask = f"COMP_WORDS=(kube-converge web); COMP_CWORD=1; {function} kube-converge web"
     finished = subprocess.run(
         ["bash"], input=f"{script}\n{ask}\necho $COMPREPLY", capture_output=True, text=True, check=True
     )
