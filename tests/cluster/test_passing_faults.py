@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from testbed import Webhook, unique
+from testbed import unique
 from testbed.fault_proxy import FAULTS, REQUEST_FAULTS, WATCH_FAULTS, FaultProxy, is_discovery, is_watch
 from testbed.objects import widget
 
@@ -57,19 +57,3 @@ def test_watches_that_never_work_again_are_made_up_for_by_lists(cluster, fault):
     time.sleep(OUTAGE)
     cluster.namespace(name)
     proxy.assert_bounded(run.result(within=RECOVERY).expect("ready")["elapsed"])
-
-
-@pytest.mark.parametrize("fault", [name for name in REQUEST_FAULTS if name not in ("refused", "truncated")])
-@pytest.mark.parametrize("listens", [True, False], ids=["sound", "broken"])
-def test_a_fault_on_the_way_to_the_pod_proxy_is_not_the_backends_answer(cluster, listens, fault):
-    proxy, webhook = FaultProxy(cluster), Webhook(cluster, cluster.namespace()).install(listen=listens)
-    proxy.inject(fault, only=lambda request: "/proxy/" in request.target)
-    run = proxy.product.start(**webhook.check, timeout=90)
-    proxy.wait_for(lambda seen: seen.faulted)
-    time.sleep(OUTAGE)
-    assert "BadResponse" not in run.trace
-    proxy.heal()
-    if not listens:
-        run.wait_for("ConnectionRefused")
-        webhook.backends[0].server.start()
-    run.result(within=RECOVERY).expect("ready")

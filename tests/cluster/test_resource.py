@@ -99,6 +99,10 @@ def test_jsonpath_agrees_with_kubectl_wait(cluster, namespace, api, product, pat
     test = f"{path}={value}".rstrip("=")
     theirs = cluster.kubectl("wait", "-n", namespace, "pod/a", f"--for=jsonpath={test}", "--timeout=0")
     ours = product.run(check="resource", kind="pod", name="a", jsonpath=path, value=value or None, timeout=0)
+    if "jsonpath wait format" in theirs.stderr:
+        # The `wait` of an old kubectl cannot parse the path, but its `get` can.
+        found = cluster.kubectl("get", "-n", namespace, "pod/a", f"--output=jsonpath={path}").stdout
+        theirs.returncode = int(found != value if value else not found)
     assert ours["rc"] == theirs.returncode, (ours, theirs)
 
 
@@ -231,8 +235,9 @@ def test_a_certificate_must_be_issued(api, product):
     run.result().expect("ready")
 
 
-def test_nothing_that_a_healthy_control_plane_holds_is_waited_for(product):
-    kinds = ["flowschemas", "prioritylevelconfigurations", "servicecidrs", "priorityclasses", "clusterroles"]
+def test_nothing_that_a_healthy_control_plane_holds_is_waited_for(cluster, product):
+    kinds = ["flowschemas", "prioritylevelconfigurations", "priorityclasses", "clusterroles"]
+    kinds += ["servicecidrs"] if cluster.minor_version >= 33 else []
     checks = [{"check": "resource", "kind": kind} for kind in kinds]
     checks.append({"check": "resource", "kind": "svc", "namespace": "default"})
     result = product.run(checks=checks, timeout=20)

@@ -23,6 +23,23 @@ REFUSED = {
 }
 BUILDS: dict[str, Build] = shapes.TRUSTED | shapes.UNSEEN | {shape: row[0] for shape, row in REFUSED.items()}
 
+# We follow the Go of Kubernetes 1.34. That of 1.25 gives the opposite answer on these.
+CHANGED_IN_GO = {
+    "required policy asserted",
+    "required policy under anyPolicy",
+    "required policy mapped",
+    "policy required by the root alone",
+    "intermediate's own name not permitted",
+    "rsa512 root",
+    "rsa512 leaf",
+    "rsa8676 leaf",
+    "leaf with a negative serial number",
+    "root with a negative serial number",
+    "root with a critical key identifier",
+    "needless certificate that is unreadable",
+    "RSA key exchange alone",
+}
+
 # By shape: what the API server said, and what we said.
 Answers = dict[str, Future[tuple[str, Result]]]
 
@@ -51,19 +68,24 @@ def answers(shared_cluster: Cluster, request: pytest.FixtureRequest) -> Iterator
 
 
 @pytest.mark.parametrize("shape", shapes.TRUSTED)
-def test_both_trust(answers, shape):
+def test_both_trust(shared_cluster, answers, shape):
     theirs, ours = answers[shape].result()
-    assert theirs == "allowed"
+    assert theirs == "allowed" or (shape in CHANGED_IN_GO and shared_cluster.minor_version < 34), theirs
     ours.expect("ready")
     assert ours["warnings"] == []
 
 
 @pytest.mark.parametrize("shape", REFUSED)
-def test_both_refuse(answers, shape):
+def test_both_refuse(shared_cluster, answers, shape):
     theirs, ours = answers[shape].result()
     _, reason, words = REFUSED[shape]
-    assert any(cause in theirs for cause in ("x509:", "tls:", "unable to load root certificates")), theirs
-    ours.expect("pending", reason, words)
+    refused = any(cause in theirs for cause in ("x509:", "tls:", "unable to load root certificates"))
+    assert refused or (shape in CHANGED_IN_GO and shared_cluster.minor_version < 34), theirs
+    if not refused and shape in shapes.NO_HANDSHAKE:
+        # The pod proxy shows us the handshake of the API server at hand.
+        ours.expect("ready")
+    else:
+        ours.expect("pending", reason, words)
 
 
 @pytest.mark.parametrize("shape", shapes.UNSEEN)

@@ -69,6 +69,10 @@ class ControlPlane:
         self.api_server = Daemon("kube-apiserver", self._api_server_flags(etcd_url))
         self.controllers = Daemon("kube-controller-manager", self._controller_flags())
 
+    @property
+    def minor_version(self) -> int:
+        return int(self.api.request("GET", "/version")["gitVersion"].split(".")[1])
+
     def write_kubeconfig(self, user: Json | None = None, server: str = "", namespace: str = "") -> Path:
         """A kubeconfig for the administrator, or for another `user` entry, or through another `server`."""
         cluster = {"server": server or self.server, "certificate-authority-data": self.ca.bundle}

@@ -27,6 +27,10 @@ pub async fn patiently(
 
 /// Adds the pod and the event that hold `subject` back.
 pub async fn with_cause(cx: &Look<'_>, verdict: Verdict, subject: &Link) -> Verdict {
+    // The controller of Kubernetes 1.25 writes no status while it cannot create the pods.
+    if subject.kind == "DaemonSet" && verdict.reason == "StaleStatus" {
+        return with_event(cx, verdict, subject).await;
+    }
     if !has_cause(&verdict) || subject.namespace.is_empty() {
         return verdict;
     }
