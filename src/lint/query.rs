@@ -39,6 +39,15 @@ impl<'a> Query<'a> {
             steps => (steps, None),
         };
         let query = match steps {
+            // `... && exit 1 || exit 0`
+            [only, exit]
+                if exit.commands.iter().any(is_failure) && fallback.is_some_and(is_success) =>
+            {
+                return Some(Self {
+                    is_negated: !only.is_negated,
+                    ..Self::new(task, only)?
+                });
+            }
             [only] if script.substituted.is_empty() || !is_test(only) => Self::new(task, only)?,
             [assignments @ .., test] if assignments.iter().all(|step| is_assignment(step)) => {
                 Self::tested_by(task, script, test)?
@@ -59,11 +68,18 @@ impl<'a> Query<'a> {
         )
     }
 
-    /// The condition of a `while` or `until` loop in the script, and whether success ends the loop.
-    pub fn of_loop(task: &'a Task) -> Option<(Self, bool)> {
+    /// The condition of a loop in the script, or of an `if` that fails a retried task,
+    /// and whether it is its success that ends the wait.
+    pub fn of_condition(task: &'a Task) -> Option<(Self, bool)> {
         let script = task.script().filter(|_| task.calls.len() == 1)?;
         let [head, _] = script.pipelines.array_windows().find(|[head, body]| {
-            matches!(head.keyword, Some("while" | "until")) && body.keyword == Some("do")
+            match (head.keyword, body.keyword) {
+                (Some("while" | "until"), Some("do")) => true,
+                (Some("if"), Some("then")) => {
+                    task.is_retried() && body.commands.iter().any(is_failure)
+                }
+                _ => false,
+            }
         })?;
         let query = Self::new(task, head).or_else(|| Self::tested_by(task, script, head))?;
         Some((query, head.keyword == Some("until")))
@@ -117,6 +133,12 @@ impl<'a> Query<'a> {
     pub fn is_bare(&self) -> bool {
         let is_decorated = self.test.is_some() || self.is_negated || self.writes_file();
         self.stages().is_empty() && !is_decorated && self.fallback.is_none_or(is_failure)
+    }
+
+    /// Whether some output makes the task fail where no output does not.
+    pub fn fails_on_output(&self) -> bool {
+        let mut words = self.stages().iter().flat_map(Command::arguments);
+        self.test.is_some() || self.is_negated || words.any(|word| word.contains("exit"))
     }
 
     /// The task's result if kubectl has nothing to show.
@@ -175,6 +197,10 @@ fn is_assignment(pipeline: &Pipeline) -> bool {
 
 fn is_failure(command: &Command) -> bool {
     command.program() == "exit" && command.arguments().ne(["0"])
+}
+
+fn is_success(command: &Command) -> bool {
+    is_one_of(command.program(), "true : exit") && !is_failure(command)
 }
 
 fn always_succeeds(stage: &Command) -> bool {
@@ -249,8 +275,8 @@ fn test_status(test: &Command, output: &str) -> Option<u8> {
 
 fn fall_back(command: &Command, rc: Option<u8>, stdout: Option<String>) -> Outcome {
     match command.program() {
-        "true" | ":" => (Some(0), stdout),
-        "exit" if is_failure(command) => (rc, stdout),
+        _ if is_success(command) => (Some(0), stdout),
+        _ if is_failure(command) => (rc, stdout),
         "echo" => {
             let said = command.arguments().collect::<Vec<_>>().join(" ");
             let stdout = stdout.filter(|_| rc.is_some());

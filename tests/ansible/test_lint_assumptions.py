@@ -16,10 +16,8 @@ def test_conditions_on_an_empty_result():
     outcome = play(tasks, roles=[], vars={"r": {"failed": False, "resources": [], "stdout": ""}}).ok()
 
     def verdict(condition: str) -> str:
-        result = outcome.of(condition)
-        if not result.get("failed"):
-            return "holds"
-        return "fails" if result["msg"] == "Assertion failed" else "aborts"
+        verdicts = {"All assertions passed": "holds", "Assertion failed": "fails"}
+        return verdicts.get(outcome.of(condition)["msg"], "aborts")
 
     assert {condition: verdict(condition) for conditions in table.values() for condition in conditions} == {
         condition: expected for expected, conditions in table.items() for condition in conditions

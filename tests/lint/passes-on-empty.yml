@@ -61,6 +61,27 @@
   k8s_info: { kind: Pod, namespace: two }
   register: r
   until: r.resources | selectattr('status.phase', 'eq', 'Running') | list | length == r.resources | length
+- name: guilty, a JMESPath filter
+  command: kubectl get pods -o json
+  register: r
+  until: r.stdout | from_json | json_query('items[?status.phase!=`Running`]') | length == 0
+- name: guilty, a regular expression
+  command: kubectl get pods
+  register: r
+  until: r.stdout is not regex('Pending|Init:.*')
+- name: guilty, exits on a bad line
+  shell: if kubectl get pods --no-headers | grep -v Running; then exit 1; fi
+  retries: 9
+- name: guilty, the same with operators
+  shell: kubectl get pods --no-headers | grep -v Running && exit 1 || exit 0
+  retries: 9
+- name: innocent, a retried look-up of bad lines
+  shell: kubectl get pods | grep Error || true
+  retries: 9
+- name: innocent, a name and an address are no states
+  shell: kubectl get pods -o wide | grep -e my-init-job -e 10.0.0.0/24 | wc -l
+  register: r
+  until: r.stdout == "0"
 - name: innocent, requires a match
   k8s_info: { kind: Pod, namespace: three }
   register: r
@@ -122,3 +143,9 @@
 - name: innocent, not a wait
   shell: kubectl get pods | grep -v Running | wc -l
   register: r
+---
+- { command: kubectl get pods -n shop -o name, register: r, until: r.stdout != "" }
+- name: innocent, the pods are known to exist
+  command: kubectl get pods -n shop
+  register: r
+  until: r.rc == 0 and 'Pending' not in r.stdout

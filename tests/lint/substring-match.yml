@@ -13,6 +13,7 @@
 - { name: "guilty, one line", command: kubectl get nodes, register: r, until: "'Ready' in r.stdout_lines[-1]" }
 - { name: "guilty, select", command: kubectl get nodes, register: r, until: "r.stdout_lines | select('search', 'Ready') | list" }
 - { name: "guilty, after other work", shell: "systemctl start k3s; kubectl get nodes", register: r, until: "'Ready' in r.stdout" }
+- { name: "guilty, awk", shell: kubectl get nodes | awk '/Ready/' | wc -l, register: r, until: r.stdout == '3' }
 - { name: "innocent, only looks", command: kubectl get nodes, register: nodes }
 - { name: "guilty, asserted later", assert: { that: "'Ready' in nodes.stdout" } }
 - { name: "innocent, spaces", command: kubectl get nodes, register: r, until: "' Ready ' in r.stdout" }

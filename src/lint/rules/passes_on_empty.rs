@@ -8,7 +8,7 @@ use crate::{
         query::{Answer, Query},
     },
     playbook::{
-        Task, is_one_of,
+        Call, Task, is_one_of,
         jinja::{Expr, Value, words},
         shell::Command,
     },
@@ -47,7 +47,7 @@ fn check(context: &Context, task: &Task) -> Option<Fault> {
     let (cause, mended) = match task.is_info() {
         true => (info_cause(context, task)?, hint::instead_of_info(task)),
         false => {
-            let (cause, query) = retry_cause(task).or_else(|| loop_cause(task))?;
+            let (cause, query) = retry_cause(context, task).or_else(|| script_cause(task))?;
             (cause, hint::instead_of_call(&query.call, &[]))
         }
     };
@@ -77,35 +77,67 @@ fn info_cause(context: &Context, task: &Task) -> Option<&'static str> {
     (holds && (selects_bad || until_looks_for_bad(task))).then_some("when nothing matches")
 }
 
-fn retry_cause(task: &Task) -> Option<(&'static str, Query<'_>)> {
+fn retry_cause<'a>(context: &Context, task: &'a Task) -> Option<(&'static str, Query<'a>)> {
     let query = Query::of(task).filter(|_| task.is_retried())?;
     if !keeps_bad_lines(&query) && !until_looks_for_bad(task) {
         return None;
     }
-    // `until: r.rc == 0` on a bare `get` waits for the API, whatever it selects.
+    // `until: r.rc == 0` waits for the API, unless the lines decide the status.
     let anything = command_result(Some(0), None);
-    if query.is_bare() && ends_retries(task, &anything) == Ok(Some(true)) {
+    if !query.fails_on_output() && ends_retries(task, &anything) == Ok(Some(true)) {
         return None;
     }
-    let cause = cause(&query, |result| {
+    let is_populated = context
+        .recent(task)
+        .take(2)
+        .any(|earlier| waits_for_any(earlier, &query.call));
+    let cause = cause(&query, is_populated, |result| {
         ends_retries(task, result) == Ok(Some(true))
     })?;
     Some((cause, query))
 }
 
-fn loop_cause(task: &Task) -> Option<(&'static str, Query<'_>)> {
-    let (query, ends_on_success) = Query::of_loop(task).filter(|(q, _)| keeps_bad_lines(q))?;
-    let cause = cause(&query, |result| {
+fn script_cause(task: &Task) -> Option<(&'static str, Query<'_>)> {
+    let (query, ends_on_success) = Query::of_condition(task).filter(|(q, _)| keeps_bad_lines(q))?;
+    let cause = cause(&query, false, |result| {
         result.field("failed") == Value::Bool(!ends_on_success)
     })?;
     Some((cause, query))
 }
 
-fn cause(query: &Query, ends_wait: impl Fn(&Value) -> bool) -> Option<&'static str> {
+/// Whether `task` waits for the list that `call` gets to have items, in whatever state.
+fn waits_for_any(task: &Task, call: &Call) -> bool {
+    let is_same = |own: &Call| {
+        own.resource() == call.resource()
+            && ["namespace", "selector"]
+                .iter()
+                .all(|flag| own.value(flag) == call.value(flag))
+    };
+    let mut texts = task.node.descendants().filter_map(|node| node.text());
+    let names_state = texts.any(|text| {
+        Some(text) != task.name()
+            && ["Running", "Ready"]
+                .iter()
+                .any(|state| text.contains(state))
+    });
+    Query::of(task).is_some_and(|query| {
+        is_same(&query.call)
+            && task.is_retried()
+            && !names_state
+            && ends_retries(task, &query.result(Answer::NothingMatches)) == Ok(Some(false))
+    })
+}
+
+fn cause(
+    query: &Query,
+    is_populated: bool,
+    ends_wait: impl Fn(&Value) -> bool,
+) -> Option<&'static str> {
     let call = &query.call;
     // A named object is never an empty list, and a cluster that answers has nodes.
     let can_be_empty = call.name().is_none() && !Object::in_call(call).always_exists();
-    let on_empty = can_be_empty && ends_wait(&query.result(Answer::NothingMatches));
+    let on_empty =
+        can_be_empty && !is_populated && ends_wait(&query.result(Answer::NothingMatches));
     match (on_empty, ends_wait(&query.result(Answer::CallFails))) {
         _ if !call.is("get") || call.has("raw") => None,
         (true, true) => Some("when nothing matches and when kubectl fails"),
@@ -115,14 +147,20 @@ fn cause(query: &Query, ends_wait: impl Fn(&Value) -> bool) -> Option<&'static s
     }
 }
 
-fn names_any(text: &str, list: &str) -> bool {
-    let marks: &[&str] = if list == GOOD {
-        &["1/1", "2/2", "\\1"]
-    } else {
-        &["0/"]
-    };
-    words(&text.to_lowercase()).any(|word| is_one_of(word, list))
-        || marks.iter().any(|mark| text.contains(mark))
+fn names_any(text: &str, states: &str) -> bool {
+    let text = text.to_lowercase();
+    let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '-');
+    words.any(|word| is_one_of(word, states))
+}
+
+/// A state such as Running, or a count such as 1/1.
+fn names_good(text: &str) -> bool {
+    names_any(text, GOOD) || ["1/1", "2/2", "/\\1"].iter().any(|all| text.contains(all))
+}
+
+fn names_bad(text: &str) -> bool {
+    let is_count = |(at, _)| !text[..at].ends_with(|c: char| c.is_ascii_digit() || c == '.');
+    names_any(text, BAD) || text.match_indices("0/").any(is_count)
 }
 
 /// For a field selector, a JSONPath, or a program of awk or jq.
@@ -132,17 +170,15 @@ fn selects_bad(filter: &str) -> bool {
         .any(|not| filter.contains(not));
     match is_negated {
         // Whatever has not Succeeded is still there: such a wait is for pods to go.
-        true => names_any(&filter.replace("Succeeded", ""), GOOD),
-        false => names_any(filter, BAD),
+        true => names_good(&filter.replace("Succeeded", "")),
+        false => names_bad(filter),
     }
 }
 
 fn keeps_bad_lines(query: &Query) -> bool {
     let stage_keeps_bad = |stage: &Command| match stage.is_grep() {
-        true if stage.has_flag('v', "invert-match") => {
-            stage.arguments().any(|w| names_any(w, GOOD))
-        }
-        true => stage.arguments().any(|word| names_any(word, BAD)),
+        true if stage.has_flag('v', "invert-match") => stage.arguments().any(names_good),
+        true => stage.arguments().any(names_bad),
         false => stage.arguments().any(selects_bad),
     };
     let filters = query
@@ -174,8 +210,7 @@ fn until_looks_for_bad(task: &Task) -> bool {
         let texts = || condition.parts().filter_map(Expr::as_text);
         // Field names are lower-case; the states that kubectl prints are not.
         let mut states = texts().filter(|text| !is_one_of(text, "failed succeeded"));
-        states.any(selects_bad)
-            || (condition.parts().any(sets_aside) && texts().any(|text| names_any(text, GOOD)))
+        states.any(selects_bad) || (condition.parts().any(sets_aside) && texts().any(names_good))
     })
 }
 

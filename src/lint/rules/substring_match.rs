@@ -90,9 +90,15 @@ fn in_grep(context: &Context, task: &Task) -> Option<Fault> {
             .find(|word| !word.starts_with('-'))
             .unwrap_or_default();
         let ignores_case = stage.has_flag('i', "ignore-case");
-        stage.is_grep()
-            && (pattern == "Ready" || (ignores_case && pattern.eq_ignore_ascii_case("ready")))
-            && !is_whole_word(stage)
+        match stage.program() {
+            "awk" => pattern.starts_with("/Ready/") && !pattern.contains("NotReady"),
+            _ => {
+                stage.is_grep()
+                    && (pattern == "Ready"
+                        || (ignores_case && pattern.eq_ignore_ascii_case("ready")))
+                    && !is_whole_word(stage)
+            }
+        }
     };
     let mut words = query
         .stages()

@@ -45,6 +45,14 @@ pub fn filter(input: Value, name: &str, arguments: &[Value]) -> Result<Value, Ab
             Some(false) => Value::None,
             None => Unknown,
         },
+        ("json_query", record @ Value::Record(_), [Text(query)]) => match query.find('[') {
+            Some(at) => filter(
+                record.field(&query[..at]),
+                name,
+                &[Text(query[at..].to_owned())],
+            )?,
+            None => Unknown,
+        },
         (_, List(items), _) if items.is_empty() => match (name, arguments) {
             ("min" | "max", _) => Undefined,
             ("join", _) => Text(String::new()),
@@ -109,11 +117,14 @@ pub fn test(input: &Value, name: &str, arguments: &[Value]) -> Result<Option<boo
     })
 }
 
-/// Whether a regular expression matches, if it is only words and `|`.
+/// Whether a regular expression matches, if its plain words settle that.
 fn search(text: &str, pattern: &str) -> Option<bool> {
     let is_plain = |c: char| c.is_alphanumeric() || " |/-_:<>".contains(c);
-    let matches = || pattern.split('|').any(|word| text.contains(word));
-    pattern.chars().all(is_plain).then(matches)
+    let needs_text = |branch: &str| branch.chars().take(2).filter(|c| is_plain(*c)).count() == 2;
+    if pattern.chars().all(is_plain) {
+        return Some(pattern.split('|').any(|word| text.contains(word)));
+    }
+    (text.is_empty() && pattern.split('|').all(needs_text)).then_some(false)
 }
 
 pub fn method(base: Value, name: &str, arguments: &[Value]) -> Result<Value, Abort> {
