@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from testbed import Cluster, Webhook
 from testbed.playbook import LOCAL, command, play
 from testbed.sshd import SshHost
 
@@ -16,7 +17,9 @@ def binary() -> None:
     """Takes the place of the fixture that builds the checkout."""
 
 
-def test_the_collection_from_git_with_the_binary_from_cargo_install(cluster, webhook, kubeconfig):
+def test_the_collection_from_git_with_the_binary_from_cargo_install(
+    cluster: Cluster, webhook: Webhook, kubeconfig: str
+) -> None:
     host = SshHost()
     cluster.defer(host.stop)
     env = {
@@ -28,7 +31,7 @@ def test_the_collection_from_git_with_the_binary_from_cargo_install(cluster, web
     assert [result["converged"] for result in outcome.results] == [True, True]
 
 
-def test_the_command_line_from_the_packaged_crate(cluster, webhook):
+def test_the_command_line_from_the_packaged_crate(cluster: Cluster, webhook: Webhook) -> None:
     webhook.install()
     flags = ["--kubeconfig", str(cluster.kubeconfig), "--namespace", webhook.namespace]
     command(INSTALLED / "from-crate/bin/kube-converge", "webhook", *flags, cwd=INSTALLED)
