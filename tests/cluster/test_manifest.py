@@ -92,3 +92,22 @@ def test_a_broken_manifest_is_named_with_its_line(product):
     path = scratch("manifest", "apiVersion: v1\nkind: Namespace\nmetadata: {name: a}\n---\nkind: Pod\n")
     result = product.run(check="manifest", src=path)
     assert (result["rc"], result["msg"]) == (2, f"{path}:5: the object has no `apiVersion`")
+
+
+def test_a_job_that_deletes_itself_need_not_be_there(product, api):
+    job = workload("Job", "patch", ttlSecondsAfterFinished=0)
+    look(product, job).expect("pending", "NotFound")
+    look(product, [job, CONFIG]).expect("pending", "NotFound", "settings")
+    api.create(CONFIG)
+    assert "Job patch is gone" in look(product, [job, CONFIG]).expect("ready")["warnings"][0]
+    api.create(job)
+    look(product, [job, CONFIG]).expect("pending", None, "patch")
+
+
+def test_an_issuer_that_is_applied_after_its_certificate_is_waited_for(product, api):
+    manager = CertManager(api).install()
+    certificate = manager.certificate("shop-tls", "shop.example.com", issuer="late")
+    run = product.start(check="manifest", definition=certificate).wait_for("ClusterIssuerNotFound")
+    manager.issuer("late")
+    manager.issue("shop-tls")
+    run.result().expect("ready")

@@ -16,11 +16,11 @@ use super::webhook::Webhook;
 use crate::cluster::{Fault, FaultClass, Lens, Look, Lookup, Query};
 use crate::health;
 use crate::health::object::items;
-use crate::kinds::{Spelling, group_of};
+use crate::kinds::{JOB, Spelling, group_of};
 use crate::request::checks::{self, State, WebhookSubject};
 use crate::request::objects::{Object, Objects};
 use crate::text::count;
-use crate::verdict::Verdict;
+use crate::verdict::{Status, Verdict};
 use images::Images;
 
 /// The run's own timeout is the only limit on issuing.
@@ -42,6 +42,8 @@ struct Declared {
     name: String,
     namespace: String,
     images: Images,
+    /// A Job that is deleted once it has ended, so that its absence proves nothing.
+    is_fleeting: bool,
     /// What must hold beyond its presence.
     checks: Vec<(Stage, Box<dyn Check>)>,
 }
@@ -66,6 +68,12 @@ impl Manifest {
             .filter(|d| seen.insert((d.kind.clone(), d.namespace.clone(), d.name.clone())))
             .collect();
         declared.reverse();
+        // Only something that stays can show that the manifest was applied at all.
+        if declared.iter().all(|each| each.is_fleeting) {
+            declared
+                .iter_mut()
+                .for_each(|each| each.is_fleeting = false);
+        }
         let nameless = objects
             .items
             .iter()
@@ -123,6 +131,8 @@ impl Declared {
         }
         let (kind, images) = (object.kind.clone(), Images::of(&object.value));
         Some(Self {
+            is_fleeting: kind.built_in() == Some(&JOB)
+                && object.value["spec"]["ttlSecondsAfterFinished"].is_u64(),
             kind,
             name: name.to_owned(),
             namespace: namespace.to_owned(),
@@ -167,11 +177,14 @@ impl Declared {
         if let Some((stage, verdict)) = obstacle {
             return Ok(vec![(stage, part(kind.namespaced, verdict))]);
         }
-        try_join_all(
-            self.checks.iter().map(async |(stage, check)| {
-                Ok((*stage, part(kind.namespaced, check.look(cx).await?)))
-            }),
-        )
+        try_join_all(self.checks.iter().map(async |(stage, check)| {
+            let mut verdict = check.look(cx).await?;
+            // An issuer often stands after its Certificate, in this manifest or the next.
+            if verdict.reason == "ClusterIssuerNotFound" {
+                verdict.status = Status::Pending;
+            }
+            Ok((*stage, part(kind.namespaced, verdict)))
+        }))
         .await
     }
 
@@ -183,6 +196,13 @@ impl Declared {
             .checks
             .first()
             .map_or(Stage::Presence, |(stage, _)| Stage::Presence.min(*stage));
+        if self.is_fleeting && live.is_none_or(|(_, presence)| !presence.is_ready()) {
+            let name = &self.name;
+            let warning = format!(
+                "Job {name} is gone, as its ttlSecondsAfterFinished asks: its outcome could not be verified"
+            );
+            return Some((stage, Verdict::ready("Converged", "").warning(warning)));
+        }
         let Some((images, presence)) = live else {
             return Some((
                 stage,
