@@ -91,7 +91,7 @@ impl Probe<'_> {
             Some(Err(Miss::Backend(failure))) if failure.precedes_tls() => {
                 return Ok(Sighting::of(failure.clone(), Route::Proxy));
             }
-            Some(Err(Miss::NoRoute(_))) | None => false,
+            Some(Err(Miss::NoRoute(_) | Miss::Guarded(_))) | None => false,
             Some(_) => true,
         };
         let mut handshake = self.shake_hands(has_met_it.then(|| began.elapsed())).await;
@@ -107,7 +107,7 @@ impl Probe<'_> {
         match outcome {
             Ok(()) if self.calls().is_empty() => {}
             Ok(()) => sighting.http = Ok(route),
-            Err(Miss::Api(fault)) => return Err(fault),
+            Err(Miss::Api(fault) | Miss::Guarded(fault)) => return Err(fault),
             Err(Miss::NoRoute(why)) => sighting.http = Err(why),
             Err(Miss::NeedsClientCertificate) => {
                 sighting.http = Err("it asks for a client certificate".to_owned())
@@ -152,7 +152,11 @@ impl Probe<'_> {
             {
                 None
             }
-            Some(Err(Miss::NoRoute(_))) if !matches!(own.outcome, Err(Miss::NoRoute(_))) => None,
+            Some(Err(Miss::NoRoute(_) | Miss::Guarded(_)))
+                if !matches!(own.outcome, Err(Miss::NoRoute(_))) =>
+            {
+                None
+            }
             Some(Err(miss)) => Some(Err(miss)),
             None => None,
         };

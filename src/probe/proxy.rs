@@ -46,6 +46,7 @@ async fn attempt(client: &Client, request: http::Request<Vec<u8>>) -> Result<Ans
     {
         Some(Origin::Route(miss)) => Err(miss),
         Some(Origin::Api) => Err(api_fault()),
+        Some(Origin::Webhook) => Err(Miss::Guarded(client.refusal(&reply, "create pods/proxy"))),
         None if is_intercepted || is_throttled => Err(api_fault()),
         None => Ok(answer),
     }
@@ -54,6 +55,7 @@ async fn attempt(client: &Client, request: http::Request<Vec<u8>>) -> Result<Ans
 enum Origin {
     Route(Miss),
     Api,
+    Webhook,
 }
 
 /// None if the `Status` is the backend's own: some webhooks are built on the API server's libraries.
@@ -65,6 +67,8 @@ fn interpret(answer: &Answer, status: &Value) -> Option<Origin> {
         return Some(Origin::Route(unreachable(cause)));
     }
     match answer.code.as_u16() {
+        _ if mentions(&["denied the request", "denied request"]) => Some(no_route()),
+        _ if mentions(&["failed calling webhook"]) => Some(Origin::Webhook),
         403 if mentions(&["pods/proxy"]) => Some(no_route()),
         400 if mentions(&["address not allowed", "host assigned"]) => Some(no_route()),
         404 if status["details"]["kind"] == "pods" => Some(Origin::Route(

@@ -46,6 +46,8 @@ pub enum Miss {
     Backend(Failure),
     /// Our own lack of a route or of rights, which says nothing of the backend.
     NoRoute(String),
+    /// The API server could not call a webhook that guards the pod proxy, perhaps this very one.
+    Guarded(Fault),
     NeedsClientCertificate,
     Api(Fault),
 }

@@ -228,3 +228,40 @@ def test_kopf_is_waited_for_and_runs_no_handler(cluster):
     assert calls.read_text() == ""
     assert "denied by kopf" in hook.call()
     assert calls.read_text() == "guarded\n"
+
+
+def test_many_broken_backends_do_not_multiply_the_rate_of_probes(cluster):
+    hook = new_webhook(cluster)
+    hook.create_service(selector=None)
+    hook.register()
+    addresses = [{"ip": pod_address()} for _ in range(100)]
+    subsets = [{"addresses": addresses, "ports": [{"port": 8443}]}]
+    servers = [WebhookServer(each["ip"], 8443, hook.ca, "plain") for each in addresses]
+    for server in servers:
+        cluster.defer(server.stop)
+        server.start()
+    hook.api.create(
+        {"apiVersion": "v1", "kind": "Endpoints", "metadata": {"name": "hook"}, "subsets": subsets}
+    )
+    hook.api.wait_all("EndpointSlice", bool)
+    result = cluster.product().run(**hook.check, timeout=6).expect("pending", "TlsHandshakeFailed")
+    assert sum(server.connections for server in servers) <= 200 + 60 * result["elapsed"]
+
+
+def test_an_endpoint_that_names_no_pod_is_matched_by_its_address(cluster):
+    hook = new_webhook(cluster)
+    # The controller makes no endpoint for a pod whose node does not exist.
+    backend = hook.add_backend(node="unregistered")
+    hook.install(replicas=0)
+    hook.api.create(
+        {
+            "apiVersion": "discovery.k8s.io/v1",
+            "kind": "EndpointSlice",
+            "metadata": {"name": "by-hand", "labels": {"kubernetes.io/service-name": hook.service}},
+            "addressType": "IPv4",
+            "endpoints": [{"addresses": [backend.server.address]}],
+            "ports": [{"name": "", "port": 8443}],
+        }
+    )
+    [seen] = look(hook).expect("ready")["backends"]
+    assert (seen["pod"], seen["http_via"]) == (backend.name, "pod proxy")

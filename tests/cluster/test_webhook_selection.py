@@ -4,6 +4,7 @@ import json
 
 from testbed import Webhook
 from testbed.objects import crd
+from testbed.processes import eventually
 
 
 def convert_through(hook: Webhook, **client: object) -> str:
@@ -82,3 +83,38 @@ def test_a_conversion_webhook_needs_its_bundle(product, webhook):
     webhook.add_backend()
     name = convert_through(webhook, caBundle=None)
     product.run(**webhook.check, timeout=0).expect("pending", "CaBundleMissing", name)
+
+
+def guard_the_routes(cluster, webhook, evidence):
+    """Makes the webhook judge the pod proxy and port-forward too, as wildcard rules do."""
+    configuration = webhook.register()
+    [hook] = configuration["webhooks"]
+    rules = [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CONNECT"], "resources": ["pods/*"]}]
+    patch = {"webhooks": [hook | {"rules": rules, "objectSelector": {}}]}
+    webhook.api.patch(configuration["kind"], webhook.configuration, patch)
+    path = webhook.api.path("Pod", f"https:{webhook.backends[0].name}:8443/proxy/")
+    eventually(lambda: evidence in cluster.kubectl("get", "--raw", path).stderr, evidence)
+
+
+def test_a_denial_of_the_pod_proxy_is_not_the_backends_answer(cluster, product, webhook):
+    guard = Webhook(cluster, webhook.namespace, "guard").install(behaviour="deny")
+    guard_the_routes(cluster, guard, "denied the request")
+    webhook.install(listen=False)
+    product.run(**webhook.check, timeout=0).expect("pending", "ConnectionRefused")
+    product.run(**guard.check, timeout=0).expect("ready", "Answering")
+
+
+def test_a_broken_webhook_that_guards_the_pod_proxy_is_still_named(cluster, product, webhook):
+    guard_the_routes(cluster, webhook.install(listen=False), "connection refused")
+    product.run(**webhook.check, timeout=0).expect("pending", "ConnectionRefused")
+    cluster.product(laptop=True).run(**webhook.check, timeout=0).expect(
+        "unknown", None, "failed calling webhook"
+    )
+
+
+def test_the_path_is_cleaned_as_the_api_server_cleans_it(product, webhook):
+    webhook.create_service()
+    webhook.register(path="/validate/")
+    webhook.add_backend()
+    assert webhook.call() == "allowed"
+    product.run(**webhook.check, timeout=0).expect("ready")

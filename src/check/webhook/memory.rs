@@ -14,6 +14,8 @@ use crate::probe::{Failure, Probe, Route, Sighting, Target};
 const HEDGE: Duration = Duration::from_millis(1500);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(300);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// Keeps the probes of many broken backends together to about 50 a second.
+const PAUSE_SHARE: Duration = Duration::from_millis(20);
 /// An install is most likely to come up in this time.
 const EAGER: Duration = Duration::from_secs(60);
 /// A backend counts as silent after this long, plus twice what it took before.
@@ -96,6 +98,13 @@ impl Memory {
 
     /// Has a backend that is not sound probed again soon.
     pub fn retry(&self, cx: &Look, target: &Target) {
+        let has_failed = |entry: &&Entry| {
+            entry
+                .seen
+                .as_ref()
+                .is_some_and(|(seen, _)| seen.failure.is_some())
+        };
+        let share = PAUSE_SHARE * self.0.borrow().values().filter(has_failed).count() as u32;
         let due = self.with(target, |entry| {
             let (sighting, seen_at) = entry.seen.as_ref()?;
             // A refused connection leaves no log line and costs one request.
@@ -106,7 +115,7 @@ impl Memory {
             } else {
                 (cx.run_age() / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
             };
-            Some(*entry.due.get_or_insert(*seen_at + pause))
+            Some(*entry.due.get_or_insert(*seen_at + pause.max(share)))
         });
         cx.again_in(due.map_or(SHORTEST_PAUSE, |due| due - Instant::now()));
     }

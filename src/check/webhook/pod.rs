@@ -37,6 +37,7 @@ pub struct Pod {
     pub unready: Option<String>,
     /// `Deployment web`, or none for a bare pod.
     pub owner: Option<String>,
+    pub address: String,
     pub node_address: String,
     pub labels: BTreeMap<String, String>,
     /// Each declared port, with its name if any.
@@ -73,6 +74,7 @@ impl Pod {
             name: pod.name().to_owned(),
             unready,
             owner: owner(pod),
+            address: string(&pod.status()["podIP"]).to_owned(),
             node_address: string(&pod.status()["hostIP"]).to_owned(),
             labels: labels
                 .map(|(key, value)| (key.clone(), string(value).to_owned()))

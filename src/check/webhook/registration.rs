@@ -110,8 +110,20 @@ fn hooks_of(object: &Value) -> Vec<Rc<Hook>> {
     hooks.collect()
 }
 
+/// The API server calls a path as Go's `path.Join` leaves it: with no slash at the end, for one.
+fn cleaned(path: &str) -> String {
+    let mut segments = Vec::new();
+    for segment in path.split('/') {
+        match segment {
+            "" | "." => {}
+            ".." => drop(segments.pop()),
+            _ => segments.push(segment),
+        }
+    }
+    format!("/{}", segments.join("/"))
+}
+
 fn destination(config: &Value) -> Option<(Destination, String)> {
-    let absolute = |path: &str| format!("/{}", path.trim_start_matches('/'));
     if let Some(url) = config["url"].as_str() {
         // The API server has validated it. What is left to refuse here is then reported as unreachable.
         let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
@@ -126,7 +138,7 @@ fn destination(config: &Value) -> Option<(Destination, String)> {
                 host: host.to_owned(),
                 port,
             },
-            absolute(&path),
+            cleaned(&path),
         ));
     }
     let service = &config["service"];
@@ -140,7 +152,7 @@ fn destination(config: &Value) -> Option<(Destination, String)> {
         .unwrap_or(443);
     Some((
         Destination::Service { key, port },
-        absolute(string(&service["path"])),
+        cleaned(string(&service["path"])),
     ))
 }
 

@@ -212,7 +212,10 @@ fn route(
     for (pod_key, pod) in live() {
         let address = endpoints
             .iter()
-            .find(|endpoint| endpoint.pod.as_ref() == Some(pod_key))
+            .find(|endpoint| match &endpoint.pod {
+                Some(key) => key == pod_key,
+                None => endpoint.address == pod.address,
+            })
             .and_then(|e| address(e));
         if let Some(IntOrString::String(wanted)) = service_port
             .target_port
