@@ -28,6 +28,8 @@ pub struct Client {
     pool: RefCell<(kube::Client, Instant)>,
     patience: Duration,
     turns: Semaphore,
+    /// Dry runs hang while a webhook is silent, and must not hold up reads.
+    dry_run_turns: Semaphore,
     /// Set by `Retry-After`.
     quiet_until: Cell<Instant>,
     retries: Cell<u64>,
@@ -48,6 +50,11 @@ impl Reply {
             .filter(|status: &Value| status["kind"] == "Status")
     }
 
+    /// A web page comes from something on the way, which knows nothing of kinds.
+    pub fn is_page(&self) -> bool {
+        self.body.trim_ascii_start().starts_with(b"<")
+    }
+
     pub fn text(&self) -> String {
         let message = self
             .status()
@@ -65,6 +72,7 @@ impl Client {
             access,
             patience,
             turns: Semaphore::new(MOST_REQUESTS),
+            dry_run_turns: Semaphore::new(MOST_REQUESTS),
             quiet_until: Cell::new(Instant::now()),
             retries: Cell::new(0),
             round_trip: Cell::new(None),
@@ -97,6 +105,11 @@ impl Client {
         if self.pool.borrow().1.elapsed() > SUSPICIOUS_SILENCE / 3 {
             self.pool.replace((self.access.client(), Instant::now()));
         }
+    }
+
+    /// Whether requests have met silence or been told to wait since that moment.
+    pub fn was_held_up_since(&self, moment: Instant) -> bool {
+        self.pool.borrow().1.max(self.quiet_until.get()) > moment
     }
 
     /// Whether an answer shows that it came from a proxy on the way and never saw the API server.
@@ -190,13 +203,18 @@ impl Client {
         Fault::new(FaultClass::Silent, message)
     }
 
-    async fn turn(&self) -> Option<SemaphorePermit<'_>> {
-        self.turns.acquire().await.ok()
+    async fn turn(&self, method: &http::Method) -> Option<SemaphorePermit<'_>> {
+        let turns = if method.is_safe() {
+            &self.turns
+        } else {
+            &self.dry_run_turns
+        };
+        turns.acquire().await.ok()
     }
 
     /// The whole answer, whatever its status code. The request must be safe to repeat.
     pub async fn call(&self, request: Request<Vec<u8>>) -> Result<Reply, Fault> {
-        let _turn = self.turn().await;
+        let _turn = self.turn(request.method()).await;
         self.call_out_of_turn(request).await
     }
 

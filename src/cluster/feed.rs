@@ -154,9 +154,7 @@ impl Feed {
                 sleep(pace.delay()).await;
                 continue;
             };
-            cluster
-                .slowest_list
-                .set(cluster.slowest_list.get().max(began.elapsed()));
+            cluster.allow_for(began, began.elapsed() * 2);
             tokio::select! {
                 biased;
                 () = self.until(|| self.listed.get() < self.wanted.get()) => {}

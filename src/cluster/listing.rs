@@ -105,9 +105,7 @@ pub async fn get_each(
 }
 
 fn require_served(client: &Client, reply: &Reply, kind: &Kind) -> Result<(), Fault> {
-    // A web page comes from something on the way, which knows nothing of kinds.
-    let is_page = reply.body.trim_ascii_start().starts_with(b"<");
-    if reply.code == StatusCode::NOT_FOUND && !kind.is_built_in() && !is_page {
+    if reply.code == StatusCode::NOT_FOUND && !kind.is_built_in() && !reply.is_page() {
         let message = format!("the API server does not serve {}", kind.resource());
         return Err(client.note(Fault::new(FaultClass::NotServed, message)));
     }

@@ -44,7 +44,7 @@ pub struct Cluster {
     feeds: RefCell<HashMap<Collection, Rc<Feed>>>,
     watches: Semaphore,
     probes: Semaphore,
-    slowest_list: Cell<Duration>,
+    time_to_look: Cell<Duration>,
     /// Whether checks must judge each event, and not only the state after a burst of them.
     every_event: bool,
 }
@@ -60,13 +60,21 @@ impl Cluster {
             feeds: RefCell::default(),
             watches: Semaphore::new(MOST_WATCHES),
             probes: Semaphore::new(MOST_PROBES),
-            slowest_list: Cell::default(),
+            time_to_look: Cell::default(),
             every_event,
         })
     }
 
-    pub fn slowest_list(&self) -> Duration {
-        self.slowest_list.get()
+    /// How long looking again is likely to take.
+    pub fn time_to_look(&self) -> Duration {
+        self.time_to_look.get().max(self.client.round_trip() * 2)
+    }
+
+    /// Notes the time needed by work that began at that moment, unless a fault prolonged it.
+    pub fn allow_for(&self, began: Instant, needed: Duration) {
+        if !self.client.was_held_up_since(began) {
+            self.time_to_look.set(self.time_to_look.get().max(needed));
+        }
     }
 
     fn feed(self: &Rc<Self>, query: &Query) -> Rc<Feed> {

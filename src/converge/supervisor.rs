@@ -15,7 +15,7 @@ use crate::verdict::Status;
 
 /// A verdict of this age is still current.
 const CURRENT: Duration = Duration::from_millis(400);
-/// How long before the deadline the last look begins, besides the time that listing takes.
+/// How long before the deadline the last look begins, besides the time that looking takes.
 const LAST_LOOK: Duration = Duration::from_secs(1);
 /// How long past the deadline a look may still end.
 const OVERTIME: Duration = Duration::from_millis(600);
@@ -104,8 +104,7 @@ impl<'a> Supervisor<'a> {
         if self.is_confirmed(state, now) {
             return Some(End::Settled);
         }
-        let lead =
-            (LAST_LOOK + self.cluster.slowest_list() * 2).min((self.deadline - self.began) / 2);
+        let lead = (LAST_LOOK + self.cluster.time_to_look()).min((self.deadline - self.began) / 2);
         if state.last_look.is_none() && now + lead >= self.deadline {
             self.demand(*state.last_look.insert((now - CURRENT / 2).max(self.began)));
         }

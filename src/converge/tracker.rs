@@ -17,6 +17,8 @@ use crate::text::printable;
 use crate::verdict::{Status, Verdict};
 
 const LONGEST_TIMELINE: usize = 20;
+/// A look that took longer than this was waiting for something to heal.
+const LONGEST_SOUND_LOOK: Duration = Duration::from_secs(5);
 
 pub struct Tracker<'a> {
     request: &'a CheckRequest,
@@ -98,10 +100,14 @@ impl<'a> Tracker<'a> {
         // While a look is held, the feeds that it read stay alive for the next one.
         let mut held = None;
         loop {
+            let began = Instant::now();
             let look = Look::new(cluster, self.fresh_since.get(), &meanwhile);
             match self.check.look(&look).await {
                 Ok(verdict) => {
                     pace.reset();
+                    if verdict.is_ready() {
+                        cluster.allow_for(began, began.elapsed().min(LONGEST_SOUND_LOOK));
+                    }
                     // The time that the look itself took does not count against it.
                     self.record(verdict, Instant::now() - look.staleness());
                 }

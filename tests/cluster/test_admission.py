@@ -7,7 +7,7 @@ import pytest
 from testbed.certmanager import definition
 from testbed.cluster import rule
 from testbed.objects import config_map
-from testbed.processes import scratch
+from testbed.processes import eventually, scratch
 from testbed.workloads import pod, workload
 
 CONFIG = config_map("settings") | {"data": {"a": "b"}}
@@ -118,3 +118,23 @@ def test_a_lack_of_rights_is_no_verdict_on_the_object(cluster, namespace):
 def test_an_invalid_secret_is_not_quoted(product, fields):
     result = admit(product, {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}} | fields)
     assert "987654321" not in json.dumps(result.expect("failed", "Invalid"))
+
+
+def test_what_only_server_side_apply_refuses_is_accepted(product, api):
+    deployment = workload("Deployment")
+    deployment["spec"]["template"]["spec"]["containers"][0]["env"] = [{"name": "A", "value": v} for v in "12"]
+    admit(product, deployment).expect("ready", "Accepted")
+    assert api.items("Deployment") == []
+    api.create(deployment)
+
+
+def test_a_failing_webhook_does_not_turn_a_clash_into_an_invalid_object(product, api, webhook):
+    api.create(workload("Deployment", replicas=0))
+    webhook.create_service()
+    configuration = webhook.register()
+    rules = [{"apiGroups": ["apps"], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["*"]}]
+    patch = {"webhooks": [configuration["webhooks"][0] | {"rules": rules, "objectSelector": {}}]}
+    api.patch(configuration["kind"], webhook.configuration, patch)
+    eventually(lambda: not admit(product, workload("Deployment"), timeout=0)["converged"], "the webhook")
+    changed = workload("Deployment", strategy={"type": "Recreate"})
+    admit(product, changed, timeout=0).expect("pending", "WebhookUnavailable")

@@ -109,3 +109,22 @@ def test_one_look_at_a_broken_api_server_ends(cluster, fault):
     proxy.product.start(check="namespace", name="default", timeout=0).result(within=30).expect(
         "unknown", "ApiUnavailable"
     )
+
+
+def test_an_early_silence_does_not_hide_a_late_one(cluster):
+    proxy = FaultProxy(cluster)
+    proxy.inject("unanswered")
+    run = cluster.product(proxy.kubeconfig).start(check="namespace", name="never", timeout=16)
+    run.wait_for("gave no answer")
+    proxy.heal()
+    run.wait_for("NotFound")
+    time.sleep(max(0, run.started + 12 - time.monotonic()))
+    proxy.inject("unanswered")
+    run.result().expect("unknown", "ApiUnavailable")
+
+
+def test_a_page_in_place_of_a_dry_run_is_no_missing_kind(cluster):
+    proxy = FaultProxy(cluster)
+    proxy.inject("404-html")
+    result = cluster.product(proxy.kubeconfig).run(check="admission", definition=config_map("a"), timeout=0)
+    result.expect("unknown", "ApiUnavailable")

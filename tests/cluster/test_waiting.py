@@ -4,8 +4,9 @@ import time
 
 import pytest
 
-from testbed import Json, Webhook, unique
+from testbed import Cluster, Json, Webhook, unique
 from testbed.objects import config_map
+from testbed.tcp import Request
 
 pytestmark = pytest.mark.side_by_side
 
@@ -115,3 +116,35 @@ def test_a_check_takes_its_own_namespace_then_the_runs_then_the_contexts(cluster
     result = product.run(checks=[check | {"namespace": own}, check], namespace=of_run, timeout=0)
     assert [each["target"] for each in result["checks"]] == [f"{own}/hook", f"{of_run}/hook"]
     assert product.run(**check, timeout=0).check["target"] == f"{of_context}/hook"
+
+
+def slow_webhook(cluster: Cluster, seconds: float) -> Webhook:
+    webhook = Webhook(cluster, cluster.namespace()).install()
+    assert webhook.call() == "allowed"
+    server = webhook.backends[0].server
+
+    def slowly(request: Request) -> bytes:
+        time.sleep(seconds)
+        return server.answer(request)
+
+    server.change(slowly)
+    return webhook
+
+
+def test_a_slow_check_that_is_sound_outlasts_an_optional_one(cluster):
+    checks = [slow_webhook(cluster, 1.5).check, namespace_check("never", required=False)]
+    result = cluster.product().run(checks=checks, timeout=12)
+    assert (result["rc"], statuses(result)) == (0, ["ready", "pending"]), result
+
+
+def test_a_slow_dry_run_can_be_stable(cluster):
+    guarded = slow_webhook(cluster, 1.5).guarded_object()
+    cluster.product().run(check="admission", definition=guarded, stable_for=4, timeout=25).expect("ready")
+
+
+def test_dry_runs_that_hang_do_not_blind_other_checks(cluster):
+    guarded = slow_webhook(cluster, 20).guarded_object()
+    objects = [guarded | {"metadata": guarded["metadata"] | {"name": f"n{n}"}} for n in range(30)]
+    checks = [namespace_check("default"), {"check": "admission", "definition": objects}]
+    result = cluster.product().run(checks=checks, timeout=6)
+    assert (result["rc"], statuses(result)) == (1, ["ready", "pending"]), result

@@ -54,12 +54,12 @@ class WebhookServer(Listener):
                 return
             if self.behaviour == "stall":
                 break
-            connection.sendall(self.behaviour(request) if callable(self.behaviour) else self._answer(request))
+            connection.sendall(self.behaviour(request) if callable(self.behaviour) else self.answer(request))
             if request.headers.get("Connection") == "close":
                 return
         hang(connection)
 
-    def _answer(self, request: Request) -> bytes:
+    def answer(self, request: Request) -> bytes:
         if request.target.partition("?")[0] != PATH:
             return response(404, b"404 page not found\n", "text/plain")
         try:

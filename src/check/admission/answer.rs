@@ -43,7 +43,7 @@ pub fn judge(reply: &Reply, object: &Object) -> Option<Verdict> {
         };
         return match code {
             200..=299 => echoes_it().then(accepted),
-            404 => Some(not_served(object)),
+            404 if !reply.is_page() => Some(not_served(object)),
             _ => None,
         };
     };

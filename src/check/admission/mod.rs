@@ -17,7 +17,7 @@ use crate::cluster::{Client, Fault, FaultClass, Look, Lookup, Reply, object_path
 use crate::kinds::{CRD, Kind, NAMESPACE};
 use crate::request::objects::{Object, Objects};
 use crate::text::count;
-use crate::verdict::Verdict;
+use crate::verdict::{Status, Verdict};
 
 /// Every request that could write carries this.
 const DRY_RUN: &str = "dryRun=All&fieldValidation=Strict&fieldManager=kube-converge";
@@ -28,6 +28,8 @@ pub struct Admission {
     namespace: String,
     /// When each object was last accepted.
     accepted: Vec<Cell<Option<Instant>>>,
+    /// The longest that an accepted dry run took. A webhook that is slow again is not silent.
+    slowest: Cell<Duration>,
 }
 
 impl Admission {
@@ -37,6 +39,7 @@ impl Admission {
             objects: objects.clone(),
             namespace: namespace.to_owned(),
             accepted,
+            slowest: Cell::default(),
         }
     }
 
@@ -111,11 +114,15 @@ impl Check for Admission {
         let runs = try_join_all(self.objects.items.iter().zip(&self.accepted).map(
             async |(object, accepted)| {
                 let part = self.judge(cx, object, accepted).await;
-                last_answer.set(Instant::now());
+                let took = last_answer.replace(Instant::now()).elapsed();
+                if accepted.get().is_some() {
+                    self.slowest.set(self.slowest.get().max(took));
+                }
                 part
             },
         ));
-        let so_far = || (last_answer.get().elapsed() >= PATIENCE / 4).then(answer::unanswered);
+        let overdue = PATIENCE / 4 + self.slowest.get() * 2;
+        let so_far = || (last_answer.get().elapsed() >= overdue).then(answer::unanswered);
         let parts = match cx.linger(runs, PATIENCE, so_far).await? {
             Ok(parts) => parts?,
             Err(verdict) => return Ok(verdict),
@@ -144,45 +151,51 @@ struct DryRun<'a> {
 
 impl DryRun<'_> {
     async fn verdict(&self) -> Result<Verdict, Fault> {
-        let (verb, reply) = match self.object.name {
-            Some(_) => ("patch", self.send(Method::PATCH, self.body()).await?),
-            None => ("create", self.send(Method::POST, self.body()).await?),
-        };
-        let action = format!("{verb} {}", self.kind.resource());
-        let verdict =
-            answer::judge(&reply, self.object).ok_or_else(|| match reply.code.is_success() {
-                true => self.client.garbled(&action),
-                false => {
-                    let body = answer::without_secrets(&reply.text(), self.object).into_bytes();
-                    self.client.refusal(&Reply { body, ..reply }, &action)
-                }
-            })?;
-        if verdict.reason == "Invalid"
-            && self.object.name.is_some()
-            && self.is_valid_as_replacement().await?
-        {
-            return Ok(answer::accepted());
+        if self.object.name.is_none() {
+            return self.attempt(Method::POST, self.body()).await;
         }
-        Ok(verdict)
+        let applied = self.attempt(Method::PATCH, self.body()).await?;
+        if applied.reason != "Invalid" {
+            return Ok(applied);
+        }
+        match self.as_plain_write().await {
+            Ok(written) if written.status != Status::Failed => Ok(written),
+            Err(fault) if !fault.is_forbidden() => Err(fault),
+            _ => Ok(applied),
+        }
     }
 
-    /// Our apply keeps fields that the user's own would remove, such as `rollingUpdate` on a change
-    /// to `Recreate`. So the mixture may be invalid though the object is not.
-    async fn is_valid_as_replacement(&self) -> Result<bool, Fault> {
-        let live = self.client.get(&self.path()).await?;
-        let live: Value = serde_json::from_slice(&live.body).unwrap_or_default();
-        let Some(version) = live["metadata"]["resourceVersion"].as_str() else {
-            return Ok(false);
-        };
-        let mut body = self.body();
-        body["metadata"]["resourceVersion"] = version.into();
-        let reply = self.send(Method::PUT, body).await?;
-        if reply.code == http::StatusCode::CONFLICT {
-            return Err(self
-                .client
-                .refusal(&reply, &format!("update {}", self.kind.resource())));
+    /// Server-side apply refuses some objects that `kubectl apply` takes. It keeps fields that the
+    /// user's own apply would remove, such as `rollingUpdate` on a change to `Recreate`, and it
+    /// cannot bear an environment variable or a port that is given twice.
+    async fn as_plain_write(&self) -> Result<Verdict, Fault> {
+        let reply = self.client.get(&self.path()).await?;
+        if reply.code == http::StatusCode::NOT_FOUND {
+            return self.attempt(Method::POST, self.body()).await;
         }
-        Ok(answer::judge(&reply, self.object).is_some_and(|verdict| verdict.is_ready()))
+        let live: Value = self
+            .client
+            .decode(&reply, &format!("get {}", self.kind.resource()))?;
+        let mut body = self.body();
+        body["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+        self.attempt(Method::PUT, body).await
+    }
+
+    async fn attempt(&self, method: Method, body: Value) -> Result<Verdict, Fault> {
+        let verb = match method {
+            Method::POST => "create",
+            Method::PUT => "update",
+            _ => "patch",
+        };
+        let action = format!("{verb} {}", self.kind.resource());
+        let reply = self.send(method, body).await?;
+        answer::judge(&reply, self.object).ok_or_else(|| match reply.code.is_success() {
+            true => self.client.garbled(&action),
+            false => {
+                let body = answer::without_secrets(&reply.text(), self.object).into_bytes();
+                self.client.refusal(&Reply { body, ..reply }, &action)
+            }
+        })
     }
 
     fn path(&self) -> String {
@@ -212,9 +225,13 @@ impl DryRun<'_> {
             Method::PATCH => ("&force=true", "application/apply-patch+yaml"),
             _ => ("", "application/json"),
         };
+        let path = match method {
+            Method::POST => object_path(self.kind, Some(self.namespace), None),
+            _ => self.path(),
+        };
         let mut request = self
             .client
-            .request(method, &format!("{}?{DRY_RUN}{force}", self.path()))?;
+            .request(method, &format!("{path}?{DRY_RUN}{force}"))?;
         request
             .headers_mut()
             .insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
