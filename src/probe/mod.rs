@@ -81,6 +81,9 @@ pub struct Probe<'a> {
 
 impl Probe<'_> {
     pub async fn run(&self) -> Result<Sighting, Fault> {
+        if let Some(failure) = self.knock().await? {
+            return Ok(Sighting::of(failure, Route::Proxy));
+        }
         let began = Instant::now();
         let proxied = match (self.calls().first(), &self.target.pod) {
             (Some(first), Some(_)) => Some(self.call(first, Route::Proxy).await),
@@ -121,6 +124,18 @@ impl Probe<'_> {
             sighting.service_is_routed = self.dial_service().await;
         }
         Ok(sighting)
+    }
+
+    /// With no call to make, only this shows the API server's own way to the pod.
+    async fn knock(&self) -> Result<Option<Failure>, Fault> {
+        let (Some(pod), []) = (&self.target.pod, self.calls()) else {
+            return Ok(None);
+        };
+        self.client.wait_out_retry_after().await;
+        let knock = proxy::knock(self.client, pod, self.target.port);
+        timeout(self.target.timeout, knock)
+            .await
+            .unwrap_or(Ok(Some(Failure::Silent)))
     }
 
     fn calls(&self) -> &[Call] {

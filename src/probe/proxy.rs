@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::review::{Answer, Call};
 use super::{Failure, Miss, twice};
-use crate::cluster::{Client, Key, Reply, object_path};
+use crate::cluster::{Client, Fault, Key, Reply, object_path};
 use crate::kinds::POD;
 use crate::text::excerpt;
 
@@ -17,12 +17,24 @@ pub async fn post(
     path: &str,
     body: Vec<u8>,
 ) -> Result<Answer, Miss> {
-    let pods = object_path(&POD, Some(&pod.namespace), None);
-    let request = Call::request(
-        &format!("{pods}/https:{}:{port}/proxy{path}", pod.name),
-        body,
-    )?;
+    let request = Call::request(&url("https", pod, port, path), body)?;
     twice(async || attempt(client, request.clone()).await).await
+}
+
+/// Why the API server cannot connect to the port, if it cannot. This speaks plain HTTP,
+/// which a TLS server turns away before any request reaches it.
+pub async fn knock(client: &Client, pod: &Key, port: u16) -> Result<Option<Failure>, Fault> {
+    let request = client.request(http::Method::POST, &url("http", pod, port, "/"))?;
+    match attempt(client, request).await {
+        Err(Miss::Api(fault)) => Err(fault),
+        Err(Miss::Backend(failure)) if failure.precedes_tls() => Ok(Some(failure)),
+        _ => Ok(None),
+    }
+}
+
+fn url(scheme: &str, pod: &Key, port: u16, path: &str) -> String {
+    let pods = object_path(&POD, Some(&pod.namespace), None);
+    format!("{pods}/{scheme}:{}:{port}/proxy{path}", pod.name)
 }
 
 async fn attempt(client: &Client, request: http::Request<Vec<u8>>) -> Result<Answer, Miss> {

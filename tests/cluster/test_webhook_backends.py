@@ -265,3 +265,12 @@ def test_an_endpoint_that_names_no_pod_is_matched_by_its_address(cluster):
     )
     [seen] = look(hook).expect("ready")["backends"]
     assert (seen["pod"], seen["http_via"]) == (backend.name, "pod proxy")
+
+
+def test_a_workload_is_foreign_to_a_bare_pod_of_the_same_image(cluster):
+    hook = new_webhook(cluster).install()
+    own = hook.backends[0].name
+    hook.api.patch("Pod", own, {"metadata": {"labels": {"tier": "admission"}}})
+    hook.api.create(deployment("operator", hook.labels, hook.pod_spec()))
+    hook.start_backend(hook.api.wait_all("Pod", bool, fieldSelector=f"metadata.name!={own}")[0], listen=False)
+    look(hook).expect("pending", "ForeignBackend", "Deployment operator", "tier=admission")

@@ -55,6 +55,16 @@ def test_any_one_route_to_the_certificate_shows_a_wrong_one(cluster, place, righ
     assert result.check["reason"] in ("UntrustedCertificate", "CertificateNameMismatch")
 
 
+def test_probe_tls_also_takes_the_api_servers_way(cluster):
+    hook = installed(cluster, listen=False)
+    kubeconfig = cluster.write_kubeconfig(cluster.user(unique("gate"), RIGHTS["proxy"]))
+    product = cluster.product(kubeconfig, laptop=True)
+    product.run(**hook.check, probe="tls", timeout=0).expect("pending", "ConnectionRefused")
+    hook.backends[0].server.start()
+    assert product.run(**hook.check, probe="tls", timeout=30).expect("ready")["warnings"]
+    assert hook.backends[0].server.requests == []
+
+
 def test_an_empty_bundle_is_seen_without_the_certificate(cluster):
     hook = installed(cluster)
     hook.register(ca_bundle="")

@@ -101,7 +101,10 @@ impl Pod {
         };
         match (&self.owner, &other.owner) {
             (Some(one), Some(other)) => workload(one) == workload(other),
-            _ => {
+            (Some(_), None) | (None, Some(_)) => {
+                self.images == other.images && self.workload_labels().eq(other.workload_labels())
+            }
+            (None, None) => {
                 self.images == other.images
                     && IDENTIFYING
                         .iter()
@@ -110,11 +113,17 @@ impl Pod {
         }
     }
 
+    fn workload_labels(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.labels
+            .iter()
+            .filter(|(key, _)| !PER_REPLICA.contains(&key.as_str()))
+    }
+
     /// A label, as `key=value`, that all of `own` have and this pod has not.
     pub fn lacks_label_of(&self, own: &[&Self]) -> Option<String> {
-        let shared = own.first()?.labels.iter().filter(|(key, value)| {
+        let shared = own.first()?.workload_labels().filter(|(key, value)| {
             let has = |pod: &Self| pod.labels.get(*key) == Some(value);
-            !PER_REPLICA.contains(&key.as_str()) && own.iter().all(|pod| has(pod)) && !has(self)
+            own.iter().all(|pod| has(pod)) && !has(self)
         });
         let rank = |key: &str| {
             IDENTIFYING
