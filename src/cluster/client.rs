@@ -34,6 +34,7 @@ pub struct Client {
     quiet_until: Cell<Instant>,
     retries: Cell<u64>,
     round_trip: Cell<Option<Duration>>,
+    latest_round_trip: Cell<Duration>,
     saw_audit_id: Cell<bool>,
 }
 
@@ -76,6 +77,7 @@ impl Client {
             quiet_until: Cell::new(Instant::now()),
             retries: Cell::new(0),
             round_trip: Cell::new(None),
+            latest_round_trip: Cell::default(),
             saw_audit_id: Cell::new(false),
         }
     }
@@ -87,6 +89,11 @@ impl Client {
     /// The quickest answer so far, as a measure of how far away the cluster is.
     pub fn round_trip(&self) -> Duration {
         self.round_trip.get().unwrap_or_default()
+    }
+
+    /// How long the last answer took, as a measure of how busy the cluster is now.
+    pub fn latest_round_trip(&self) -> Duration {
+        self.latest_round_trip.get()
     }
 
     /// Counts a fault that will be tried again.
@@ -167,6 +174,7 @@ impl Client {
             .await
             .map_err(|error| self.trouble(&error))?;
         tracing::debug!("{line}: {}", response.status());
+        self.latest_round_trip.set(began.elapsed());
         self.round_trip.set(
             self.round_trip
                 .get()

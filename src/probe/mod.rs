@@ -183,7 +183,8 @@ impl Probe<'_> {
     }
 
     fn route_patience(&self) -> Duration {
-        ROUTE_PATIENCE + self.client.round_trip() * 8
+        let congestion = self.client.latest_round_trip().min(ROUTE_PATIENCE);
+        ROUTE_PATIENCE + (self.client.round_trip() * 8).max(congestion * 5)
     }
 
     fn line(&self, route: Route) -> Line<'_> {

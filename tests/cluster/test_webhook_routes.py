@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from testbed import Cluster, Json, Webhook, WebhookServer, authority, free_port, rule, unique
+from testbed import NODE_ADDRESS, Cluster, Json, Webhook, WebhookServer, authority, free_port, rule, unique
 from testbed.network import Laptop, local_address
-from testbed.tcp import response
+from testbed.tcp import Relay, response
 
 pytestmark = pytest.mark.side_by_side
 
@@ -30,13 +30,18 @@ def look(hook: Webhook, place: str, rules: list[Json], timeout: int = 0):
     return hook.cluster.product(kubeconfig, laptop=place == "laptop").run(**hook.check, timeout=timeout)
 
 
+def assert_no_grace_was_waited_out(result: Json) -> None:
+    assert "Forbidden" not in [change["reason"] for change in result["checks"][0]["timeline"]]
+    assert result["elapsed"] < 15
+
+
 @pytest.mark.parametrize("rights", RIGHTS)
 @pytest.mark.parametrize("place", ["node", "laptop"])
 def test_a_sound_webhook_is_ready_whatever_we_lack(cluster, place, rights):
     hook = installed(cluster)
     result = look(hook, place, RIGHTS[rights], timeout=60).expect("ready")
     assert hook.backends[0].name in json.dumps(result.check["details"])
-    assert result["elapsed"] < 10, "a missing right must not wait out the grace for 403"
+    assert_no_grace_was_waited_out(result)
     if place == "laptop" and rights in ("read", "proxy"):
         assert any("certificate" in warning for warning in result["warnings"]), result
     if rights == "all":
@@ -74,7 +79,7 @@ def test_an_empty_bundle_is_seen_without_the_certificate(cluster):
 def test_no_right_to_read_crds_does_not_hold_up_an_admission_webhook(cluster):
     read = READ | {"resources": [name for name in READ["resources"] if name != "customresourcedefinitions"]}
     result = look(installed(cluster), "node", [read, PROXY], timeout=60).expect("ready")
-    assert result["elapsed"] < 10
+    assert_no_grace_was_waited_out(result)
     assert result["warnings"]
 
 
@@ -148,3 +153,16 @@ def test_a_busy_cluster_is_no_reason_to_pass_a_certificate_unseen(cluster):
     assert server.tls
     server.tls.sni_callback = lambda *_: time.sleep(1.2)
     look(hook, "laptop", RIGHTS["all"]).expect("pending")
+
+
+def test_a_cluster_that_has_slowed_down_is_given_time_to_open_a_port_forward(cluster):
+    hook = installed(cluster, identity=authority().issue("elsewhere"), state="NotReady")
+    relay = Relay(NODE_ADDRESS, free_port(), cluster.port)
+    cluster.defer(relay.stop)
+    relay.start()
+    user = cluster.user(unique("gate"), RIGHTS["forward"])
+    kubeconfig = cluster.write_kubeconfig(user, server=f"https://{relay.address}:{relay.port}")
+    run = cluster.product(kubeconfig, laptop=True).start(**hook.check).wait_for("BackendNotReady")
+    relay.delay = 1
+    hook.set_state(hook.backends[0], "Ready")
+    run.wait_for("Certificate")

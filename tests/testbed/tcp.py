@@ -2,10 +2,12 @@
 
 import contextlib
 import http.client
+import select
 import socket
 import ssl
 import struct
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from io import BufferedIOBase
@@ -95,3 +97,21 @@ class Listener:
             with self.tls.wrap_socket(connection.dup(), True) if self.tls else connection as stream:
                 self._serve(stream)
         self._open.discard(connection)
+
+
+class Relay(Listener):
+    """Passes bytes to another port of its address, and holds each answer back by `delay` seconds."""
+
+    def __init__(self, address: str, port: int, upstream_port: int) -> None:
+        super().__init__(address, port, self._relay)
+        self.delay = 0.0
+        self._upstream = (address, upstream_port)
+
+    def _relay(self, client: socket.socket) -> None:
+        with socket.create_connection(self._upstream) as server:
+            while True:
+                source = select.select([client, server], [], [])[0][0]
+                time.sleep(self.delay if source is server else 0)
+                if not (data := source.recv(1 << 20)):
+                    return
+                (client if source is server else server).sendall(data)
