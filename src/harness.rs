@@ -60,24 +60,14 @@ impl std::error::Error for Failure {}
 pub fn lints_clean(path: impl AsRef<Path>) -> Result<(), Failure> {
     let path = path.as_ref();
     let report = lint::lint(&[path.to_owned()], rules::ALL);
-    let findings = report.findings.iter().map(|f| {
-        format!(
-            "{}:{}:{}: {}: {}",
-            f.path, f.line, f.column, f.rule, f.message
-        )
-    });
-    let problems: Vec<String> = report
-        .errors
+    let findings = report
+        .findings
         .iter()
-        .map(ToString::to_string)
-        .chain(findings)
-        .collect();
+        .map(|f| format!("{}:{}:{}: {}: {}", f.path, f.line, f.column, f.rule, f.message));
+    let problems: Vec<String> = report.errors.iter().map(ToString::to_string).chain(findings).collect();
     match (problems.is_empty(), report.tasks) {
         (false, _) => Err(Failure(problems.join("\n"))),
-        (true, 0) => Err(Failure(format!(
-            "{}: no Ansible tasks were found",
-            path.display()
-        ))),
+        (true, 0) => Err(Failure(format!("{}: no Ansible tasks were found", path.display()))),
         (true, _) => Ok(()),
     }
 }
@@ -111,16 +101,10 @@ impl TaskFile {
     /// Expects exactly one task with this name.
     pub fn task(&self, name: &str) -> Result<Task<'_>, Failure> {
         let tasks = &self.playbook.tasks;
-        let named: Vec<_> = tasks
-            .iter()
-            .filter(|task| task.name() == Some(name))
-            .collect();
+        let named: Vec<_> = tasks.iter().filter(|task| task.name() == Some(name)).collect();
         let problem = match named[..] {
             [task] => {
-                return Ok(Task {
-                    path: &self.path,
-                    task,
-                });
+                return Ok(Task { path: &self.path, task });
             }
             [] => match nearest(name, tasks.iter().filter_map(|task| task.name())) {
                 Some(other) => format!("no task is named {name:?}; the nearest is {other:?}"),
@@ -146,17 +130,8 @@ impl Task<'_> {
     /// file, such as `-f -`. Jinja in it is compared as written.
     pub fn runs_kubectl(self, verb: &str, target: &str) -> Result<Self, Failure> {
         let calls = &self.task.calls;
-        let normal = |target: &str| {
-            target
-                .replace('/', " ")
-                .split_whitespace()
-                .collect::<Vec<_>>()
-                .join(" ")
-        };
-        if calls
-            .iter()
-            .any(|call| call.is(verb) && normal(&target_of(call)) == normal(target))
-        {
+        let normal = |target: &str| target.replace('/', " ").split_whitespace().collect::<Vec<_>>().join(" ");
+        if calls.iter().any(|call| call.is(verb) && normal(&target_of(call)) == normal(target)) {
             return Ok(self);
         }
         let describe = |call: &Call| match &call.verb {
@@ -164,9 +139,7 @@ impl Task<'_> {
             None => "kubectl with no explicit subcommand".to_owned(),
         };
         let found = listed(calls.iter().map(describe), "no kubectl");
-        self.fail(&format!(
-            "expected `kubectl {verb} {target}`, found {found}"
-        ))
+        self.fail(&format!("expected `kubectl {verb} {target}`, found {found}"))
     }
 
     /// Expects a `kube_converge` task with valid options, one of whose checks is of this kind, is
@@ -186,44 +159,28 @@ impl Task<'_> {
         };
         let option = |check: &Map<String, Value>, key: &str| {
             let value = check.get(key).or(run.get(key))?;
-            Some(
-                value
-                    .as_str()
-                    .map_or_else(|| value.to_string(), str::to_owned),
-            )
+            Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
         };
         let mut expected = vec![("check", check)];
         expected.extend(options);
         let allows_optional = options.iter().any(|(key, _)| *key == "required");
         let fits = |given: &&Map<String, Value>| {
-            expected
-                .iter()
-                .all(|(key, value)| option(given, key).as_deref() == Some(value))
+            expected.iter().all(|(key, value)| option(given, key).as_deref() == Some(value))
                 && (allows_optional || option(given, "required").is_none_or(|r| r == "true"))
         };
         if checks.iter().any(fits) {
             return Ok(self);
         }
-        let found = listed(
-            checks.iter().filter_map(|given| option(given, "check")),
-            "none",
-        );
-        self.fail(&format!(
-            "expected a required `{check}` check with {options:?}; its checks are {found}"
-        ))
+        let found = listed(checks.iter().filter_map(|given| option(given, "check")), "none");
+        self.fail(&format!("expected a required `{check}` check with {options:?}; its checks are {found}"))
     }
 
     /// Expects `register`, an `until` that rejects a failure of that result, `retries` and `delay`.
     pub fn retries_until_success(self) -> Result<Self, Failure> {
         let keywords = ["register", "until", "retries", "delay"];
-        match keywords
-            .into_iter()
-            .find(|key| self.task.keyword(key).is_none())
-        {
+        match keywords.into_iter().find(|key| self.task.keyword(key).is_none()) {
             Some(missing) => self.fail(&format!("has no `{missing}`")),
-            None if !self.task.is_retried() => {
-                self.fail("has `retries: 0`, so it is never retried")
-            }
+            None if !self.task.is_retried() => self.fail("has `retries: 0`, so it is never retried"),
             None if !lint::waits_for_success(self.task) => {
                 self.fail("its `until` does not test the success of its own result")
             }
@@ -246,7 +203,5 @@ fn target_of(call: &Call) -> String {
 }
 
 fn listed(items: impl Iterator<Item = String>, if_none: &str) -> String {
-    items
-        .reduce(|all, item| format!("{all}, {item}"))
-        .unwrap_or_else(|| if_none.to_owned())
+    items.reduce(|all, item| format!("{all}, {item}")).unwrap_or_else(|| if_none.to_owned())
 }

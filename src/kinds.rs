@@ -71,38 +71,25 @@ pub struct Spelling {
 
 impl Spelling {
     pub fn new(kind: &str, api_version: Option<&str>) -> Self {
-        Self {
-            kind: kind.to_owned(),
-            api_version: api_version.map(str::to_owned),
-        }
+        Self { kind: kind.to_owned(), api_version: api_version.map(str::to_owned) }
     }
 
     /// The name, and what follows its first dot.
     pub fn parts(&self) -> (&str, Option<&str>) {
-        self.kind
-            .split_once('.')
-            .map_or((&self.kind, None), |(name, rest)| (name, Some(rest)))
+        self.kind.split_once('.').map_or((&self.kind, None), |(name, rest)| (name, Some(rest)))
     }
 
     /// Whether this spelling leaves room for a kind of that API version.
     pub fn allows(&self, api_version: &str) -> bool {
         let group = group_of(api_version);
         let version = api_version.rsplit('/').next().unwrap_or_default();
-        let qualifier_fits = self
-            .parts()
-            .1
-            .map(str::to_lowercase)
-            .is_none_or(|qualifier| {
-                // kubectl also takes the first labels of a group: `sc.storage`.
-                group == qualifier
-                    || group.starts_with(&format!("{qualifier}."))
-                    || qualifier == format!("{version}.{group}")
-            });
-        qualifier_fits
-            && self
-                .api_version
-                .as_deref()
-                .is_none_or(|wanted| wanted == api_version)
+        let qualifier_fits = self.parts().1.map(str::to_lowercase).is_none_or(|qualifier| {
+            // kubectl also takes the first labels of a group: `sc.storage`.
+            group == qualifier
+                || group.starts_with(&format!("{qualifier}."))
+                || qualifier == format!("{version}.{group}")
+        });
+        qualifier_fits && self.api_version.as_deref().is_none_or(|wanted| wanted == api_version)
     }
 
     /// Whether this is the kind's own name or its plural, as against a short name.
@@ -134,47 +121,25 @@ impl std::fmt::Display for Spelling {
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 
-pub const API_SERVICE: Kind = Kind::new(
-    "apiregistration.k8s.io/v1",
-    "APIService",
-    "apiservices",
-    false,
-);
-pub const CRD: Kind = Kind::new(
-    "apiextensions.k8s.io/v1",
-    "CustomResourceDefinition",
-    "customresourcedefinitions",
-    false,
-);
+pub const API_SERVICE: Kind = Kind::new("apiregistration.k8s.io/v1", "APIService", "apiservices", false);
+pub const CRD: Kind =
+    Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", false);
 pub const DAEMON_SET: Kind = Kind::new("apps/v1", "DaemonSet", "daemonsets", true);
 pub const DEPLOYMENT: Kind = Kind::new("apps/v1", "Deployment", "deployments", true);
-pub const ENDPOINT_SLICE: Kind = Kind::new(
-    "discovery.k8s.io/v1",
-    "EndpointSlice",
-    "endpointslices",
-    true,
-);
+pub const ENDPOINT_SLICE: Kind = Kind::new("discovery.k8s.io/v1", "EndpointSlice", "endpointslices", true);
 pub const EVENT: Kind = Kind::new("v1", "Event", "events", true);
 pub const INGRESS: Kind = Kind::new("networking.k8s.io/v1", "Ingress", "ingresses", true);
 pub const JOB: Kind = Kind::new("batch/v1", "Job", "jobs", true);
-pub const MUTATING_WEBHOOKS: Kind = Kind::new(
-    ADMISSION,
-    "MutatingWebhookConfiguration",
-    "mutatingwebhookconfigurations",
-    false,
-);
+pub const MUTATING_WEBHOOKS: Kind =
+    Kind::new(ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", false);
 pub const NAMESPACE: Kind = Kind::new("v1", "Namespace", "namespaces", false);
 pub const NODE: Kind = Kind::new("v1", "Node", "nodes", false);
 pub const POD: Kind = Kind::new("v1", "Pod", "pods", true);
 pub const REPLICA_SET: Kind = Kind::new("apps/v1", "ReplicaSet", "replicasets", true);
 pub const SERVICE: Kind = Kind::new("v1", "Service", "services", true);
 pub const STATEFUL_SET: Kind = Kind::new("apps/v1", "StatefulSet", "statefulsets", true);
-pub const VALIDATING_WEBHOOKS: Kind = Kind::new(
-    ADMISSION,
-    "ValidatingWebhookConfiguration",
-    "validatingwebhookconfigurations",
-    false,
-);
+pub const VALIDATING_WEBHOOKS: Kind =
+    Kind::new(ADMISSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations", false);
 
 /// Kinds, with their short names, that need no discovery.
 pub static BUILT_IN: &[(Kind, &[&str])] = &[
@@ -195,30 +160,13 @@ pub static BUILT_IN: &[(Kind, &[&str])] = &[
     (STATEFUL_SET, &["sts"]),
     (VALIDATING_WEBHOOKS, &[]),
     (Kind::new("v1", "ConfigMap", "configmaps", true), &["cm"]),
-    (
-        Kind::new("v1", "PersistentVolume", "persistentvolumes", false),
-        &["pv"],
-    ),
-    (
-        Kind::new(
-            "v1",
-            "PersistentVolumeClaim",
-            "persistentvolumeclaims",
-            true,
-        ),
-        &["pvc"],
-    ),
+    (Kind::new("v1", "PersistentVolume", "persistentvolumes", false), &["pv"]),
+    (Kind::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims", true), &["pvc"]),
     (Kind::new("v1", "Secret", "secrets", true), &[]),
-    (
-        Kind::new("v1", "ServiceAccount", "serviceaccounts", true),
-        &["sa"],
-    ),
+    (Kind::new("v1", "ServiceAccount", "serviceaccounts", true), &["sa"]),
     (Kind::new("batch/v1", "CronJob", "cronjobs", true), &["cj"]),
     (Kind::new(RBAC, "ClusterRole", "clusterroles", false), &[]),
-    (
-        Kind::new(RBAC, "ClusterRoleBinding", "clusterrolebindings", false),
-        &[],
-    ),
+    (Kind::new(RBAC, "ClusterRoleBinding", "clusterrolebindings", false), &[]),
     (Kind::new(RBAC, "Role", "roles", true), &[]),
     (Kind::new(RBAC, "RoleBinding", "rolebindings", true), &[]),
 ];
@@ -229,34 +177,15 @@ mod tests {
 
     #[test]
     fn kubectl_spellings_find_built_in_kinds() {
-        for kind in [
-            "deploy",
-            "Deployment",
-            "deployments",
-            "deployment.apps",
-            "deployments.v1.apps",
-        ] {
-            assert_eq!(
-                Spelling::new(kind, None).built_in(),
-                Some(&DEPLOYMENT),
-                "{kind}"
-            );
+        for kind in ["deploy", "Deployment", "deployments", "deployment.apps", "deployments.v1.apps"] {
+            assert_eq!(Spelling::new(kind, None).built_in(), Some(&DEPLOYMENT), "{kind}");
         }
-        assert_eq!(
-            Spelling::new("ing.networking", None).built_in(),
-            Some(&INGRESS)
-        );
+        assert_eq!(Spelling::new("ing.networking", None).built_in(), Some(&INGRESS));
     }
 
     #[test]
     fn another_group_is_another_kind() {
-        assert_eq!(
-            Spelling::new("services.serving.knative.dev", None).built_in(),
-            None
-        );
-        assert_eq!(
-            Spelling::new("Service", Some("serving.knative.dev/v1")).built_in(),
-            None
-        );
+        assert_eq!(Spelling::new("services.serving.knative.dev", None).built_in(), None);
+        assert_eq!(Spelling::new("Service", Some("serving.knative.dev/v1")).built_in(), None);
     }
 }

@@ -16,14 +16,10 @@ fn read(path: &str) -> String {
 }
 
 fn files(directories: &[&str], extension: &str) -> Vec<(PathBuf, String)> {
-    let entries = directories
-        .iter()
-        .flat_map(|directory| ignore::Walk::new(root().join(directory)));
+    let entries = directories.iter().flat_map(|directory| ignore::Walk::new(root().join(directory)));
     let paths = entries.map(|entry| entry.unwrap().into_path());
     let paths = paths.filter(|path| path.extension().is_some_and(|end| end == extension));
-    paths
-        .map(|path| (path.clone(), std::fs::read_to_string(path).unwrap()))
-        .collect()
+    paths.map(|path| (path.clone(), std::fs::read_to_string(path).unwrap())).collect()
 }
 
 fn pages() -> Vec<(PathBuf, String)> {
@@ -32,48 +28,23 @@ fn pages() -> Vec<(PathBuf, String)> {
 
 /// What stands between each `open` and the next `close`.
 fn enclosed<'a>(text: &'a str, open: &'a str, close: &'a str) -> impl Iterator<Item = &'a str> {
-    text.split(open)
-        .skip(1)
-        .filter_map(move |rest| Some(rest.split_once(close)?.0))
+    text.split(open).skip(1).filter_map(move |rest| Some(rest.split_once(close)?.0))
 }
 
 #[test]
 fn every_reason_has_its_cause_and_remedy() {
-    const BEFORE_A_REASON: [&str; 6] = [
-        "::ready(",
-        "::pending(",
-        "::failed(",
-        "::unknown(",
-        "reason_or(",
-        "reason:",
-    ];
+    const BEFORE_A_REASON: [&str; 6] =
+        ["::ready(", "::pending(", "::failed(", "::unknown(", "reason_or(", "reason:"];
     let manual = read("docs/reasons.md");
-    let rows = manual
-        .lines()
-        .filter(|row| row.starts_with("| `") && !row.contains("| |"));
-    let documented: Vec<_> = rows
-        .flat_map(|row| row.split('|').nth(1).unwrap().split('`'))
-        .collect();
+    let rows = manual.lines().filter(|row| row.starts_with("| `") && !row.contains("| |"));
+    let documented: Vec<_> = rows.flat_map(|row| row.split('|').nth(1).unwrap().split('`')).collect();
     let mut found = Vec::new();
-    for (path, source) in files(
-        &["src/check", "src/cluster", "src/converge", "src/health"],
-        "rs",
-    ) {
-        let code: String = source
-            .split("#[cfg(test)]\nmod tests {")
-            .next()
-            .unwrap()
-            .split_whitespace()
-            .collect();
+    for (path, source) in files(&["src/check", "src/cluster", "src/converge", "src/health"], "rs") {
+        let code: String =
+            source.split("#[cfg(test)]\nmod tests {").next().unwrap().split_whitespace().collect();
         // The failures of a backend are a table of tuples that begin with the reason.
-        let in_tuples = ["=>(", "=>{("]
-            .into_iter()
-            .filter(|_| path.ends_with("webhook/failure.rs"));
-        for before in BEFORE_A_REASON
-            .into_iter()
-            .chain(in_tuples)
-            .filter(|_| !path.ends_with("tests.rs"))
-        {
+        let in_tuples = ["=>(", "=>{("].into_iter().filter(|_| path.ends_with("webhook/failure.rs"));
+        for before in BEFORE_A_REASON.into_iter().chain(in_tuples).filter(|_| !path.ends_with("tests.rs")) {
             found.extend(enclosed(&code, &format!("{before}\""), "\"").map(str::to_owned));
         }
     }
@@ -90,17 +61,8 @@ fn every_reason_has_its_cause_and_remedy() {
 #[test]
 fn every_option_is_in_the_manual() {
     let manual = read("docs/checks.md");
-    for opt in CHECKS
-        .iter()
-        .flat_map(|check| check.options)
-        .chain(RUN)
-        .chain(COMMON)
-    {
-        assert!(
-            manual.contains(&format!("`{}`", opt.name)),
-            "{} is missing",
-            opt.name
-        );
+    for opt in CHECKS.iter().flat_map(|check| check.options).chain(RUN).chain(COMMON) {
+        assert!(manual.contains(&format!("`{}`", opt.name)), "{} is missing", opt.name);
     }
 }
 
@@ -128,15 +90,10 @@ fn the_module_accepts_every_example() {
     let mut found = Vec::new();
     for (path, page) in pages() {
         let inline = enclosed(&page, "`{ check:", "`").map(|rest| format!("{{ check:{rest}"));
-        for example in enclosed(&page, "```yaml\n", "```")
-            .map(str::to_owned)
-            .chain(inline)
-        {
-            let documents = yaml::documents(&example)
-                .unwrap_or_else(|error| panic!("{}: {error}", path.display()));
-            documents
-                .iter()
-                .for_each(|document| module_options(&document.value, &mut found));
+        for example in enclosed(&page, "```yaml\n", "```").map(str::to_owned).chain(inline) {
+            let documents =
+                yaml::documents(&example).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+            documents.iter().for_each(|document| module_options(&document.value, &mut found));
         }
     }
     assert!(found.len() > 20);
@@ -150,14 +107,9 @@ fn the_module_accepts_every_example() {
 #[test]
 fn the_command_line_accepts_every_example() {
     let pages = pages();
-    let lines = pages
-        .iter()
-        .flat_map(|(_, page)| enclosed(page, "```sh\n", "```"))
-        .flat_map(str::lines);
-    let examples: Vec<_> = lines
-        .flat_map(|line| line.split(" | "))
-        .filter(|line| line.starts_with("kube-converge "))
-        .collect();
+    let lines = pages.iter().flat_map(|(_, page)| enclosed(page, "```sh\n", "```")).flat_map(str::lines);
+    let examples: Vec<_> =
+        lines.flat_map(|line| line.split(" | ")).filter(|line| line.starts_with("kube-converge ")).collect();
     assert!(examples.len() > 10);
     examples.into_iter().for_each(cli::tests::require_valid);
 }
@@ -167,11 +119,7 @@ fn every_link_leads_somewhere_and_every_page_is_linked() {
     for (path, page) in pages() {
         for link in enclosed(&page, "](", ")").filter(|link| !link.contains("://")) {
             let file = link.split('#').next().unwrap();
-            assert!(
-                path.with_file_name(file).exists(),
-                "{}: {link}",
-                path.display()
-            );
+            assert!(path.with_file_name(file).exists(), "{}: {link}", path.display());
         }
         let name = path.strip_prefix(root()).unwrap();
         assert!(

@@ -18,12 +18,7 @@ static PANIC: OnceLock<String> = OnceLock::new();
 
 pub fn run(arguments_file: &Path) -> u8 {
     panic::set_hook(Box::new(|panic| {
-        PANIC.get_or_init(|| {
-            panic
-                .location()
-                .map(ToString::to_string)
-                .unwrap_or_default()
-        });
+        PANIC.get_or_init(|| panic.location().map(ToString::to_string).unwrap_or_default());
     }));
     let (result, rc) = whatever_happens(|| match request(arguments_file) {
         Ok(request) => converge::run(request, &mut |_| {}),
@@ -37,34 +32,26 @@ pub fn run(arguments_file: &Path) -> u8 {
 fn whatever_happens(run: impl FnOnce() -> Report + UnwindSafe) -> (String, u8) {
     let render = |report: Report| (report::json::render(&report), report.rc());
     // The runtime swallows the panic of a background task, but the hook has seen it.
-    panic::catch_unwind(|| render(run()))
-        .ok()
-        .filter(|_| PANIC.get().is_none())
-        .unwrap_or_else(|| {
-            let place = PANIC.get().map_or("an unknown place", String::as_str);
-            render(Report::broken(format!(
-                "kube-converge has a bug and stopped at {place}; nothing was verified"
-            )))
-        })
+    panic::catch_unwind(|| render(run())).ok().filter(|_| PANIC.get().is_none()).unwrap_or_else(|| {
+        let place = PANIC.get().map_or("an unknown place", String::as_str);
+        render(Report::broken(format!(
+            "kube-converge has a bug and stopped at {place}; nothing was verified"
+        )))
+    })
 }
 
 fn request(arguments_file: &Path) -> Result<Request, String> {
     if let Some(path) = std::env::var_os("KUBE_CONVERGE_LOG").filter(|path| !path.is_empty()) {
-        let file = std::fs::File::options()
-            .create(true)
-            .append(true)
-            .open(&path);
-        trace::start(
-            file.map_err(|error| format!("KUBE_CONVERGE_LOG: {}: {error}", path.display()))?,
-        );
+        let file = std::fs::File::options().create(true).append(true).open(&path);
+        trace::start(file.map_err(|error| format!("KUBE_CONVERGE_LOG: {}: {error}", path.display()))?);
     }
     let text = yaml::read(arguments_file).map_err(|error| error.in_file(arguments_file))?;
     Request::parse(&options(&text)?).map_err(|invalid| invalid.to_string())
 }
 
 fn options(text: &str) -> Result<Map<String, Value>, String> {
-    let arguments = serde_json::from_str(text)
-        .map_err(|error| format!("the arguments are not JSON: {error}"))?;
+    let arguments =
+        serde_json::from_str(text).map_err(|error| format!("the arguments are not JSON: {error}"))?;
     let Value::Object(mut options) = arguments else {
         return Err("the arguments must be a JSON object".to_owned());
     };
@@ -83,10 +70,7 @@ mod tests {
     fn a_panic_still_gives_one_failed_result() {
         let (result, rc) = whatever_happens(|| panic!("hunter2"));
         let result: Value = serde_json::from_str(&result).unwrap();
-        assert_eq!(
-            (rc, &result["failed"], &result["converged"]),
-            (3, &true.into(), &false.into())
-        );
+        assert_eq!((rc, &result["failed"], &result["converged"]), (3, &true.into(), &false.into()));
         assert!(!result.to_string().contains("hunter2"));
     }
 }

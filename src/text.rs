@@ -17,11 +17,7 @@ fn likeness(a: &str, b: &str) -> f64 {
     }
     let by_edits = strsim::normalized_damerau_levenshtein(a, b);
     let abbreviates = a.len().min(b.len()) >= 4 && (a.contains(b) || b.contains(a));
-    if abbreviates {
-        by_edits.max(0.6)
-    } else {
-        by_edits
-    }
+    if abbreviates { by_edits.max(0.6) } else { by_edits }
 }
 
 /// Alphanumeric at both ends, with only `inner` characters besides.
@@ -40,11 +36,7 @@ pub fn count(n: usize, noun: &str) -> String {
 /// `a, b, c and 4 more`.
 pub fn some_of<T: AsRef<str>>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut items = items.into_iter();
-    let shown: Vec<String> = items
-        .by_ref()
-        .take(most)
-        .map(|item| item.as_ref().to_owned())
-        .collect();
+    let shown: Vec<String> = items.by_ref().take(most).map(|item| item.as_ref().to_owned()).collect();
     match items.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
@@ -94,9 +86,6 @@ mod tests {
 
     #[test]
     fn escape_sequences_are_shown_not_sent() {
-        assert_eq!(
-            printable("a\x1b[2J\u{9b}\u{202e}é"),
-            r"a\u{1b}[2J\u{9b}\u{202e}é"
-        );
+        assert_eq!(printable("a\x1b[2J\u{9b}\u{202e}é"), r"a\u{1b}[2J\u{9b}\u{202e}é");
     }
 }

@@ -19,24 +19,15 @@ fn metallb_expectations(tasks: &TaskFile) -> Result<(), Failure> {
         .runs_check("resource", &[("kind", "Deployment")])?
         .runs_check("resource", &[("kind", "DaemonSet")])?
         .runs_check("webhook", &[("service", "{{ metallb_webhook_service }}")])?;
-    tasks
-        .task("Dry-run the MetalLB configuration")?
-        .runs_check("admission", &[])?;
-    tasks
-        .task(APPLY)?
-        .runs_kubectl("apply", "-f -")?
-        .retries_until_success()?;
-    tasks
-        .task("Verify the MetalLB configuration")?
-        .runs_check("resource", &[("state", "present")])?;
+    tasks.task("Dry-run the MetalLB configuration")?.runs_check("admission", &[])?;
+    tasks.task(APPLY)?.runs_kubectl("apply", "-f -")?.retries_until_success()?;
+    tasks.task("Verify the MetalLB configuration")?.runs_check("resource", &[("state", "present")])?;
     Ok(())
 }
 
 #[test]
 fn no_task_file_has_a_finding() -> Result<(), Failure> {
-    ["roles", "ansible", "molecule"]
-        .into_iter()
-        .try_for_each(|directory| lints_clean(path(directory)))
+    ["roles", "ansible", "molecule"].into_iter().try_for_each(|directory| lints_clean(path(directory)))
 }
 
 #[test]
@@ -58,34 +49,15 @@ fn mutated(task: &str, change: impl Fn(&str) -> String) -> String {
 fn assert_bites(task: &str, change: impl Fn(&str) -> String, expected: &str) {
     let tasks = TaskFile::parse(&mutated(task, change)).unwrap();
     let failure = metallb_expectations(&tasks).unwrap_err().to_string();
-    assert!(
-        failure.contains(task) && failure.contains(expected),
-        "{failure}"
-    );
+    assert!(failure.contains(task) && failure.contains(expected), "{failure}");
 }
 
 #[test]
 fn it_bites_when_the_subcommand_is_lost() {
-    assert_bites(
-        APPLY,
-        |task| task.replace(" apply ", " "),
-        "no explicit subcommand",
-    );
-    assert_bites(
-        APPLY,
-        |task| task.replace(" apply ", " {{ verb }} "),
-        "no explicit subcommand",
-    );
-    assert_bites(
-        APPLY,
-        |task| task.replace(" apply ", " get "),
-        "found `kubectl get",
-    );
-    assert_bites(
-        APPLY,
-        |task| task.replace("-f -", "-f other"),
-        "found `kubectl apply -f other",
-    );
+    assert_bites(APPLY, |task| task.replace(" apply ", " "), "no explicit subcommand");
+    assert_bites(APPLY, |task| task.replace(" apply ", " {{ verb }} "), "no explicit subcommand");
+    assert_bites(APPLY, |task| task.replace(" apply ", " get "), "found `kubectl get");
+    assert_bites(APPLY, |task| task.replace("-f -", "-f other"), "found `kubectl apply -f other");
 }
 
 #[test]
@@ -99,17 +71,8 @@ fn it_bites_when_a_retry_keyword_is_lost() {
 #[test]
 fn it_bites_when_the_retry_is_hollow() {
     let until = "metallb_apply is succeeded";
-    for hollow in [
-        "other is succeeded",
-        "metallb_apply is defined",
-        "metallb_apply.rc != 0",
-        "true",
-    ] {
-        assert_bites(
-            APPLY,
-            |task| task.replace(until, hollow),
-            "success of its own result",
-        );
+    for hollow in ["other is succeeded", "metallb_apply is defined", "metallb_apply.rc != 0", "true"] {
+        assert_bites(APPLY, |task| task.replace(until, hollow), "success of its own result");
     }
     for (line, expected) in [
         ("failed_when: false", "success of its own result"),
@@ -132,17 +95,10 @@ fn it_bites_when_a_task_is_lost_or_doubled() {
 fn it_bites_when_a_check_is_lost_optional_or_invalid() {
     for (replacement, expected) in [
         ("# ", "required `webhook` check"),
-        (
-            "- { required: false, check: webhook,",
-            "required `webhook` check",
-        ),
+        ("- { required: false, check: webhook,", "required `webhook` check"),
         ("- { timout: 5, check: webhook,", "would refuse"),
     ] {
-        assert_bites(
-            CONVERGE,
-            |task| task.replace("- { check: webhook,", replacement),
-            expected,
-        );
+        assert_bites(CONVERGE, |task| task.replace("- { check: webhook,", replacement), expected);
     }
 }
 

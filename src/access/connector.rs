@@ -27,18 +27,9 @@ trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 impl Route {
-    pub fn new(
-        server: Url,
-        proxy: Option<Url>,
-        tls_server_name: Option<&str>,
-    ) -> Result<Self, String> {
-        let name = server_name(tls_server_name.unwrap_or(&server.host))
-            .map_err(|error| error.to_string())?;
-        Ok(Self {
-            server,
-            proxy,
-            name,
-        })
+    pub fn new(server: Url, proxy: Option<Url>, tls_server_name: Option<&str>) -> Result<Self, String> {
+        let name = server_name(tls_server_name.unwrap_or(&server.host)).map_err(|error| error.to_string())?;
+        Ok(Self { server, proxy, name })
     }
 
     /// The host that is dialled.
@@ -48,9 +39,7 @@ impl Route {
 
     /// Plain HTTP is handed to an HTTP proxy request by request, with no tunnel.
     pub fn forwarding_proxy(&self) -> Option<&Url> {
-        self.proxy
-            .as_ref()
-            .filter(|proxy| !self.server.is_tls() && proxy.scheme.starts_with("http"))
+        self.proxy.as_ref().filter(|proxy| !self.server.is_tls() && proxy.scheme.starts_with("http"))
     }
 
     pub async fn connect(self: Arc<Self>, tls: Arc<ClientConfig>) -> Result<Wire, Trouble> {
@@ -60,35 +49,21 @@ impl Route {
                 let opened = self.through(proxy, &tls).await;
                 opened.map_err(|error| trouble(error).at(&format!("proxy {proxy}")))?
             }
-            None => Box::new(
-                dial(&self.server.host, self.server.port())
-                    .await
-                    .map_err(trouble)?,
-            ),
+            None => Box::new(dial(&self.server.host, self.server.port()).await.map_err(trouble)?),
         };
         if self.server.is_tls() {
-            stream = Box::new(
-                TlsConnector::from(tls)
-                    .connect(self.name.clone(), stream)
-                    .await
-                    .map_err(trouble)?,
-            );
+            stream =
+                Box::new(TlsConnector::from(tls).connect(self.name.clone(), stream).await.map_err(trouble)?);
         }
-        Ok(Wire {
-            io: TokioIo::new(stream),
-            forwarded: self.forwarding_proxy().is_some(),
-        })
+        Ok(Wire { io: TokioIo::new(stream), forwarded: self.forwarding_proxy().is_some() })
     }
 
     async fn through(&self, proxy: &Url, tls: &Arc<ClientConfig>) -> io::Result<Box<dyn Stream>> {
         let mut stream: Box<dyn Stream> = Box::new(dial(&proxy.host, proxy.port()).await?);
         if proxy.is_tls() {
             // kubectl, too, holds the proxy to the cluster's CA.
-            stream = Box::new(
-                TlsConnector::from(tls.clone())
-                    .connect(server_name(&proxy.host)?, stream)
-                    .await?,
-            );
+            stream =
+                Box::new(TlsConnector::from(tls.clone()).connect(server_name(&proxy.host)?, stream).await?);
         }
         if self.forwarding_proxy().is_none() {
             tunnel::open(&mut stream, proxy, &self.server).await?;
@@ -115,21 +90,13 @@ impl Connection for Wire {
 }
 
 impl Read for Wire {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context,
-        buffer: ReadBufCursor,
-    ) -> Poll<io::Result<()>> {
+    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, buffer: ReadBufCursor) -> Poll<io::Result<()>> {
         Pin::new(&mut self.io).poll_read(cx, buffer)
     }
 }
 
 impl Write for Wire {
-    fn poll_write(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
+    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.io).poll_write(cx, bytes)
     }
 

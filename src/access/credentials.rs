@@ -35,35 +35,24 @@ impl Credentials {
         let (cluster, mut user) = (&profile.cluster, &profile.user);
         let anonymous = User::anonymous();
         if !server.is_tls() && !user.from_options && user.has_credentials() {
-            warnings.push(format!(
-                "{server} is plain HTTP, so the credentials of {} are not sent",
-                user.name
-            ));
+            warnings
+                .push(format!("{server} is plain HTTP, so the credentials of {} are not sent", user.name));
             user = &anonymous;
         }
-        let authority = cluster
-            .authority
-            .as_ref()
-            .filter(|_| server.is_tls())
-            .map(|pem| pem.load())
-            .transpose()?;
+        let authority =
+            cluster.authority.as_ref().filter(|_| server.is_tls()).map(|pem| pem.load()).transpose()?;
         let roots = roots(cluster, authority.as_deref())?;
         let tls = Arc::new(tls::client_config(roots.clone(), identity)?);
 
         if let Some(plugin) = user.plugin.as_ref().filter(|_| !user.has_own_credentials()) {
             let request = plugin.request(cluster, authority.as_deref())?;
-            return Ok(Self::Plugin(Box::new(Renewal::new(
-                plugin.clone(),
-                request,
-                roots,
-                tls,
-            ))));
+            return Ok(Self::Plugin(Box::new(Renewal::new(plugin.clone(), request, roots, tls))));
         }
         let login = user.basic.as_ref().or(server.login.as_ref());
         let authorization = match &user.token {
-            Some(token) => Some(
-                bearer(token).map_err(|problem| format!("the token of {} {problem}", user.name))?,
-            ),
+            Some(token) => {
+                Some(bearer(token).map_err(|problem| format!("the token of {} {problem}", user.name))?)
+            }
             None => login.and_then(|login| secret_header(&basic(login))),
         };
         Ok(match user.token_file.clone() {
@@ -75,10 +64,9 @@ impl Credentials {
     pub async fn pass(&self) -> Result<Arc<Pass>, String> {
         match self {
             Self::Fixed(pass) => Ok(pass.clone()),
-            Self::TokenFile(file, tls) => Ok(Arc::new(Pass {
-                authorization: Some(file.current()?),
-                tls: tls.clone(),
-            })),
+            Self::TokenFile(file, tls) => {
+                Ok(Arc::new(Pass { authorization: Some(file.current()?), tls: tls.clone() }))
+            }
             Self::Plugin(renewal) => renewal.pass().await,
         }
     }
@@ -91,21 +79,16 @@ impl Credentials {
     }
 
     pub fn held_up_by(&self) -> Option<String> {
-        if let Self::Plugin(renewal) = self {
-            renewal.held_up_by()
-        } else {
-            None
-        }
+        if let Self::Plugin(renewal) = self { renewal.held_up_by() } else { None }
     }
 }
 
 /// `None` accepts any certificate.
 fn roots(cluster: &Cluster, authority: Option<&[u8]>) -> Result<Option<Roots>, String> {
     match (cluster.authority.as_ref().zip(authority), cluster.insecure) {
-        (Some((pem, _)), true) => Err(format!(
-            "insecure-skip-tls-verify contradicts {}; remove one",
-            pem.origin()
-        )),
+        (Some((pem, _)), true) => {
+            Err(format!("insecure-skip-tls-verify contradicts {}; remove one", pem.origin()))
+        }
         (None, true) => Ok(None),
         (None | Some((_, [])), false) => Ok(Some(Roots::system())),
         (Some((pem, bytes)), false) => match Roots::from_pem(bytes) {
@@ -119,8 +102,9 @@ fn roots(cluster: &Cluster, authority: Option<&[u8]>) -> Result<Option<Roots>, S
 pub fn bearer(token: &str) -> Result<HeaderValue, &'static str> {
     match token.trim() {
         "" => Err("is empty"),
-        token => secret_header(&format!("Bearer {token}"))
-            .ok_or("holds a line break or another control character"),
+        token => {
+            secret_header(&format!("Bearer {token}")).ok_or("holds a line break or another control character")
+        }
     }
 }
 

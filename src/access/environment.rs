@@ -11,28 +11,16 @@ pub struct Environment {
 impl Environment {
     pub fn of_process() -> Self {
         let text = |value: std::ffi::OsString| value.to_string_lossy().into_owned();
-        Self::new(
-            "/",
-            std::env::vars_os().map(|(name, value)| (text(name), text(value))),
-        )
+        Self::new("/", std::env::vars_os().map(|(name, value)| (text(name), text(value))))
     }
 
-    pub fn new(
-        root: impl Into<PathBuf>,
-        variables: impl IntoIterator<Item = (String, String)>,
-    ) -> Self {
-        Self {
-            variables: variables.into_iter().collect(),
-            root: root.into(),
-        }
+    pub fn new(root: impl Into<PathBuf>, variables: impl IntoIterator<Item = (String, String)>) -> Self {
+        Self { variables: variables.into_iter().collect(), root: root.into() }
     }
 
     /// An empty variable counts as unset.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.variables
-            .get(name)
-            .map(String::as_str)
-            .filter(|value| !value.is_empty())
+        self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 
     pub fn first_of(&self, names: &[&str]) -> Option<&str> {
@@ -59,9 +47,7 @@ impl Environment {
     fn home_of(&self, user: &str) -> Option<PathBuf> {
         let accounts = std::fs::read(self.file("etc/passwd")).ok()?;
         let accounts = String::from_utf8_lossy(&accounts);
-        let account = accounts
-            .lines()
-            .find(|line| line.split(':').next() == Some(user))?;
+        let account = accounts.lines().find(|line| line.split(':').next() == Some(user))?;
         account.split(':').nth(5).map(PathBuf::from)
     }
 }

@@ -13,9 +13,7 @@ pub fn describe(user: &User, identity: Option<&Identity>, now: Timestamp) -> Str
         ("client certificate", identity.and_then(Identity::not_after)),
         ("token", user.token.as_deref().and_then(end_of_jwt)),
     ];
-    let expired = ends
-        .into_iter()
-        .find_map(|(what, end)| Some((what, end.filter(|end| *end < now)?)));
+    let expired = ends.into_iter().find_map(|(what, end)| Some((what, end.filter(|end| *end < now)?)));
     match expired {
         Some((what, end)) => format!("{} (whose {what} expired at {end})", user.name),
         None => user.name.clone(),
@@ -34,15 +32,8 @@ mod tests {
 
     #[test]
     fn only_a_past_expiry_is_mentioned() {
-        let token = Some(format!(
-            "e30.{}.e30",
-            URL_SAFE_NO_PAD.encode(r#"{"exp": 60}"#)
-        ));
-        let user = User {
-            name: "me".into(),
-            token,
-            ..User::default()
-        };
+        let token = Some(format!("e30.{}.e30", URL_SAFE_NO_PAD.encode(r#"{"exp": 60}"#)));
+        let user = User { name: "me".into(), token, ..User::default() };
         let at = |second| describe(&user, None, Timestamp::from_second(second).unwrap());
         assert_eq!(at(59), "me");
         assert_eq!(at(61), "me (whose token expired at 1970-01-01T00:01:00Z)");

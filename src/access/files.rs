@@ -13,27 +13,19 @@ const SLOWEST_WRITER: Duration = Duration::from_secs(30);
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     // Opening a named pipe that nobody writes to would block for good.
-    let file = File::options()
-        .read(true)
-        .custom_flags(libc::O_NONBLOCK)
-        .open(path)?;
+    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
     let (mut file, began) = (file.take(MOST_BYTES + 1), Instant::now());
     while let Err(error) = file.read_to_end(&mut bytes) {
         if error.kind() != ErrorKind::WouldBlock {
             return Err(error);
         }
         if began.elapsed() > SLOWEST_WRITER {
-            return Err(io::Error::other(
-                "it is a pipe whose writer does not finish",
-            ));
+            return Err(io::Error::other("it is a pipe whose writer does not finish"));
         }
         std::thread::sleep(Duration::from_millis(5));
     }
     if bytes.len() as u64 > MOST_BYTES {
-        return Err(io::Error::other(format!(
-            "it is larger than {} MiB",
-            MOST_BYTES >> 20
-        )));
+        return Err(io::Error::other(format!("it is larger than {} MiB", MOST_BYTES >> 20)));
     }
     Ok(bytes)
 }
@@ -42,10 +34,7 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
 pub fn read_text(what: &str, path: &Path) -> Result<String, String> {
     let bytes = read(path).map_err(|error| unreadable(what, path, &error))?;
     let text = crate::yaml::decode(&bytes);
-    Ok(text.map_or_else(
-        |_| String::from_utf8_lossy(&bytes).into_owned(),
-        |text| text.to_string(),
-    ))
+    Ok(text.map_or_else(|_| String::from_utf8_lossy(&bytes).into_owned(), |text| text.to_string()))
 }
 
 pub fn unreadable(what: &str, path: &Path, error: &io::Error) -> String {
@@ -56,8 +45,7 @@ pub fn unreadable(what: &str, path: &Path, error: &io::Error) -> String {
         ErrorKind::NotFound => "it does not exist".into(),
         ErrorKind::IsADirectory => "it is a directory".into(),
         ErrorKind::PermissionDenied => {
-            "permission denied; use `become: true` (or sudo), or a copy that this user may read"
-                .into()
+            "permission denied; use `become: true` (or sudo), or a copy that this user may read".into()
         }
         _ => error.to_string(),
     };

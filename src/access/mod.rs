@@ -77,22 +77,15 @@ impl Access {
         let in_source = |problem| Error::Invalid(format!("{}: {problem}", profile.source));
         let mut warnings = profile.warnings.clone();
         let server = profile.cluster.url(&mut warnings).map_err(in_source)?;
-        let proxy = proxy::choose(
-            &server,
-            &profile.cluster,
-            &options,
-            environment,
-            &mut warnings,
-        )
-        .map_err(in_source)?;
+        let proxy = proxy::choose(&server, &profile.cluster, &options, environment, &mut warnings)
+            .map_err(in_source)?;
         let identity = profile.user.identity().map_err(in_source)?;
         let user = expiry::describe(&profile.user, identity.as_ref(), jiff::Timestamp::now());
-        let credentials =
-            Credentials::new(&profile, identity, &server, &mut warnings).map_err(in_source)?;
+        let credentials = Credentials::new(&profile, identity, &server, &mut warnings).map_err(in_source)?;
         let headers = transport::fixed_headers(&profile.user.impersonation).map_err(in_source)?;
         let address = server.to_string();
-        let route = Route::new(server, proxy, profile.cluster.tls_server_name.as_deref())
-            .map_err(in_source)?;
+        let route =
+            Route::new(server, proxy, profile.cluster.tls_server_name.as_deref()).map_err(in_source)?;
         Ok(Self {
             source: profile.source,
             server: address,
@@ -105,8 +98,7 @@ impl Access {
 
     /// A client with connections of its own. Credentials are shared between clients.
     pub fn client(&self) -> kube::Client {
-        self.transport
-            .client(self.namespace.as_deref().unwrap_or("default"))
+        self.transport.client(self.namespace.as_deref().unwrap_or("default"))
     }
 
     /// Why requests are silent, if they are held up before they reach the cluster.

@@ -26,19 +26,11 @@ pub struct Options<'a> {
 impl<'a> Options<'a> {
     pub fn new(given: &'a Connection, environment: &Environment) -> Self {
         let variable = |name| environment.get(name).map(str::to_owned);
-        let text = |option: &Option<String>, name| {
-            option
-                .clone()
-                .filter(|text| !text.is_empty())
-                .or(variable(name))
-        };
+        let text =
+            |option: &Option<String>, name| option.clone().filter(|text| !text.is_empty()).or(variable(name));
         let path = |option: &Option<PathBuf>, names| {
-            let option = option
-                .as_deref()
-                .filter(|path| !path.as_os_str().is_empty());
-            option
-                .or(environment.first_of(names).map(Path::new))
-                .map(|path| environment.expand(path))
+            let option = option.as_deref().filter(|path| !path.as_os_str().is_empty());
+            option.or(environment.first_of(names).map(Path::new)).map(|path| environment.expand(path))
         };
         // As in kubernetes.core, any other word leaves verification on.
         let validate = (environment.first_of(&["K8S_AUTH_VALIDATE_CERTS", "K8S_AUTH_VERIFY_SSL"]))
@@ -51,18 +43,9 @@ impl<'a> Options<'a> {
             no_proxy: variable("K8S_AUTH_NO_PROXY"),
             api_key: text(&given.api_key, "K8S_AUTH_API_KEY"),
             basic: variable("K8S_AUTH_USERNAME").zip(variable("K8S_AUTH_PASSWORD")),
-            ca_cert: path(
-                &given.ca_cert,
-                &["K8S_AUTH_CA_CERT", "K8S_AUTH_SSL_CA_CERT"],
-            ),
-            client_cert: path(
-                &given.client_cert,
-                &["K8S_AUTH_CLIENT_CERT", "K8S_AUTH_CERT_FILE"],
-            ),
-            client_key: path(
-                &given.client_key,
-                &["K8S_AUTH_CLIENT_KEY", "K8S_AUTH_KEY_FILE"],
-            ),
+            ca_cert: path(&given.ca_cert, &["K8S_AUTH_CA_CERT", "K8S_AUTH_SSL_CA_CERT"]),
+            client_cert: path(&given.client_cert, &["K8S_AUTH_CLIENT_CERT", "K8S_AUTH_CERT_FILE"]),
+            client_key: path(&given.client_key, &["K8S_AUTH_CLIENT_KEY", "K8S_AUTH_KEY_FILE"]),
             validate_certs: given.validate_certs.or(validate),
             impersonate_user: variable("K8S_AUTH_IMPERSONATE_USER"),
             impersonate_groups: variable("K8S_AUTH_IMPERSONATE_GROUPS"),
@@ -72,9 +55,8 @@ impl<'a> Options<'a> {
     /// Whether the options say both where to go and as whom, so that no kubeconfig is looked for.
     pub fn suffice(&self) -> bool {
         let knows_trust = self.ca_cert.is_some() || self.validate_certs == Some(false);
-        let knows_user = self.api_key.is_some()
-            || self.basic.is_some()
-            || (self.client_cert.is_some() && knows_trust);
+        let knows_user =
+            self.api_key.is_some() || self.basic.is_some() || (self.client_cert.is_some() && knows_trust);
         self.host.is_some() && knows_user
     }
 
@@ -83,11 +65,8 @@ impl<'a> Options<'a> {
         let cluster = &mut profile.cluster;
         if let Some(host) = &self.host {
             // Guessing plain HTTP would give the token away.
-            cluster.server = if host.contains("://") {
-                host.clone()
-            } else {
-                format!("https://{}", host.trim())
-            };
+            cluster.server =
+                if host.contains("://") { host.clone() } else { format!("https://{}", host.trim()) };
             cluster.tls_server_name = None;
         }
         if let Some(path) = &self.ca_cert {
@@ -102,10 +81,7 @@ impl<'a> Options<'a> {
     }
 
     fn overlay_user(&self, user: &mut User) {
-        let key = self
-            .client_key
-            .clone()
-            .map(|path| Pem::File("client_key", path));
+        let key = self.client_key.clone().map(|path| Pem::File("client_key", path));
         let name = match (&self.client_cert, &self.api_key, &self.basic) {
             (Some(_), ..) => Some("client_cert"),
             (_, Some(_), _) => Some("api_key"),
@@ -116,15 +92,9 @@ impl<'a> Options<'a> {
         if let Some(name) = name {
             *user = User {
                 name: name.to_owned(),
-                certificate: self
-                    .client_cert
-                    .clone()
-                    .map(|path| Pem::File("client_cert", path)),
+                certificate: self.client_cert.clone().map(|path| Pem::File("client_cert", path)),
                 // One file may hold both.
-                key: self
-                    .client_cert
-                    .clone()
-                    .map(|path| Pem::File("client_cert", path)),
+                key: self.client_cert.clone().map(|path| Pem::File("client_cert", path)),
                 token: self.api_key.clone(),
                 basic: self.basic.clone().filter(|_| self.api_key.is_none()),
                 impersonation: std::mem::take(&mut user.impersonation),
@@ -137,10 +107,7 @@ impl<'a> Options<'a> {
             user.impersonation.user = Some(name.clone());
         }
         if let Some(groups) = &self.impersonate_groups {
-            user.impersonation.groups = groups
-                .split(',')
-                .map(|group| group.trim().to_owned())
-                .collect();
+            user.impersonation.groups = groups.split(',').map(|group| group.trim().to_owned()).collect();
         }
     }
 }

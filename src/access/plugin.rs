@@ -19,10 +19,8 @@ use super::profile::Cluster;
 use super::{os, redact};
 use crate::{text, yaml};
 
-pub const API_VERSIONS: [&str; 2] = [
-    "client.authentication.k8s.io/v1",
-    "client.authentication.k8s.io/v1beta1",
-];
+pub const API_VERSIONS: [&str; 2] =
+    ["client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1"];
 
 /// How long to wait for the end of the output, which a plugin's daemon may hold open for good.
 const LINGER: Duration = Duration::from_millis(200);
@@ -64,30 +62,15 @@ impl Plugin {
             let fields = [
                 ("server", json!(cluster.server)),
                 ("tls-server-name", json!(cluster.tls_server_name)),
-                (
-                    "insecure-skip-tls-verify",
-                    json!(cluster.insecure.then_some(true)),
-                ),
-                (
-                    "certificate-authority-data",
-                    json!(authority.map(|pem| STANDARD.encode(pem))),
-                ),
+                ("insecure-skip-tls-verify", json!(cluster.insecure.then_some(true))),
+                ("certificate-authority-data", json!(authority.map(|pem| STANDARD.encode(pem)))),
                 ("proxy-url", json!(cluster.proxy)),
-                (
-                    "disable-compression",
-                    json!(cluster.disable_compression.then_some(true)),
-                ),
+                ("disable-compression", json!(cluster.disable_compression.then_some(true))),
             ];
-            spec["cluster"] = fields
-                .into_iter()
-                .filter(|(_, value)| !value.is_null())
-                .collect();
+            spec["cluster"] = fields.into_iter().filter(|(_, value)| !value.is_null()).collect();
             spec["cluster"]["config"] = cluster.plugin_config.clone();
         }
-        Ok(
-            json!({"kind": "ExecCredential", "apiVersion": self.api_version, "spec": spec})
-                .to_string(),
-        )
+        Ok(json!({"kind": "ExecCredential", "apiVersion": self.api_version, "spec": spec}).to_string())
     }
 
     /// An error continues a sentence about the plugin.
@@ -118,29 +101,16 @@ impl Plugin {
             Ok(Err(error)) => format!("failed ({error})"),
             Err(_) => format!("did not answer within {} s", limit.as_secs()),
         };
-        let said = redact::last_words(
-            &output.stderr,
-            &output.stdout,
-            &self.arguments,
-            &self.variables,
-        );
-        Err(if said.is_empty() {
-            problem
-        } else {
-            format!("{problem}: {said}")
-        })
+        let said = redact::last_words(&output.stderr, &output.stdout, &self.arguments, &self.variables);
+        Err(if said.is_empty() { problem } else { format!("{problem}: {said}") })
     }
 
     /// As in kubectl, our own PATH is searched, even if the plugin is given another.
     fn program(&self) -> PathBuf {
-        let is_program = |path: &PathBuf| {
-            path.metadata()
-                .is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
-        };
+        let is_program =
+            |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0);
         let is_bare = self.command.components().count() == 1;
-        let path = std::env::var_os("PATH")
-            .filter(|_| is_bare)
-            .unwrap_or_default();
+        let path = std::env::var_os("PATH").filter(|_| is_bare).unwrap_or_default();
         std::env::split_paths(&path)
             .filter(|directory| directory.is_absolute())
             .map(|directory| directory.join(&self.command))
@@ -161,35 +131,16 @@ impl Plugin {
     }
 
     fn read_answer(&self, stdout: &[u8]) -> Result<Answer, String> {
-        let as_yaml = || {
-            Some(
-                yaml::documents(&yaml::decode(stdout).ok()?)
-                    .ok()?
-                    .into_iter()
-                    .next()?
-                    .value,
-            )
-        };
-        let answer: Value = serde_json::from_slice(stdout)
-            .ok()
-            .or_else(as_yaml)
-            .unwrap_or_default();
-        if !answer.is_object() || !(answer["kind"] == "ExecCredential" || answer["kind"].is_null())
-        {
+        let as_yaml = || Some(yaml::documents(&yaml::decode(stdout).ok()?).ok()?.into_iter().next()?.value);
+        let answer: Value = serde_json::from_slice(stdout).ok().or_else(as_yaml).unwrap_or_default();
+        if !answer.is_object() || !(answer["kind"] == "ExecCredential" || answer["kind"].is_null()) {
             return Err("did not print an ExecCredential".into());
         }
         if answer["apiVersion"] != self.api_version {
-            return Err(format!(
-                "did not answer in {}, the apiVersion in the kubeconfig",
-                self.api_version
-            ));
+            return Err(format!("did not answer in {}, the apiVersion in the kubeconfig", self.api_version));
         }
-        let field = |name: &str| {
-            answer["status"][name]
-                .as_str()
-                .filter(|text| !text.is_empty())
-                .map(str::to_owned)
-        };
+        let field =
+            |name: &str| answer["status"][name].as_str().filter(|text| !text.is_empty()).map(str::to_owned);
         let token = field("token");
         let certificate_and_key = match (field("clientCertificateData"), field("clientKeyData")) {
             (Some(certificate), Some(key)) => Some((certificate, key)),
@@ -197,16 +148,9 @@ impl Plugin {
             (None, None) => return Err("gave neither a token nor a certificate".into()),
             _ => return Err("gave only one of clientCertificateData and clientKeyData".into()),
         };
-        let expires = field("expirationTimestamp")
-            .map(|time| time.parse())
-            .transpose();
-        let expires =
-            expires.map_err(|_| "gave an expirationTimestamp that is not an RFC 3339 time")?;
-        Ok(Answer {
-            token,
-            certificate_and_key,
-            expires,
-        })
+        let expires = field("expirationTimestamp").map(|time| time.parse()).transpose();
+        let expires = expires.map_err(|_| "gave an expirationTimestamp that is not an RFC 3339 time")?;
+        Ok(Answer { token, certificate_and_key, expires })
     }
 }
 
@@ -214,10 +158,7 @@ impl Plugin {
 impl fmt::Display for Plugin {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let command = self.command.to_string_lossy();
-        match command
-            .split_once(char::is_whitespace)
-            .filter(|_| !self.command.exists())
-        {
+        match command.split_once(char::is_whitespace).filter(|_| !self.command.exists()) {
             Some((first, _)) => write!(f, "credential plugin \"{first} ...\""),
             None => write!(f, "credential plugin {command}"),
         }
@@ -228,10 +169,7 @@ impl Output {
     async fn collect(&mut self, child: &mut Child) -> io::Result<ExitStatus> {
         let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
         let mut reading = std::pin::pin!(async {
-            tokio::join!(
-                keep(stdout, &mut self.stdout),
-                keep(stderr, &mut self.stderr)
-            )
+            tokio::join!(keep(stdout, &mut self.stdout), keep(stderr, &mut self.stderr))
         });
         tokio::select! {
             _ = &mut reading => child.wait().await,

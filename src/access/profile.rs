@@ -75,9 +75,8 @@ impl Pem {
 
 impl Cluster {
     pub fn url(&self, warnings: &mut Vec<String>) -> Result<Url, String> {
-        let url = Url::parse(&self.server, &["http", "https"]).map_err(|problem| {
-            format!("the server's address {problem}; write it as https://HOST:PORT")
-        })?;
+        let url = Url::parse(&self.server, &["http", "https"])
+            .map_err(|problem| format!("the server's address {problem}; write it as https://HOST:PORT"))?;
         if !self.server.contains("://") {
             warnings.push(format!(
                 "the server's address has no https://, so it means {url}, as it does to kubectl"
@@ -89,10 +88,7 @@ impl Cluster {
 
 impl User {
     pub fn anonymous() -> Self {
-        Self {
-            name: "anonymous".into(),
-            ..Self::default()
-        }
+        Self { name: "anonymous".into(), ..Self::default() }
     }
 
     pub fn identity(&self) -> Result<Option<Identity>, String> {
@@ -100,18 +96,11 @@ impl User {
             return Ok(None);
         };
         let Some(key) = &self.key else {
-            return Err(format!(
-                "{} needs client-key or client-key-data",
-                certificate.origin()
-            ));
+            return Err(format!("{} needs client-key or client-key-data", certificate.origin()));
         };
         match Identity::from_pem(&certificate.load()?, &key.load()?) {
             Ok(identity) => Ok(Some(identity)),
-            Err(error) => Err(format!(
-                "{} with {}: {error}",
-                certificate.origin(),
-                key.origin()
-            )),
+            Err(error) => Err(format!("{} with {}: {error}", certificate.origin(), key.origin())),
         }
     }
 

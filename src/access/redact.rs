@@ -4,17 +4,8 @@
 //! label such as `token:`, and words that look random.
 
 const HIDDEN: &str = "[hidden]";
-const LABELS: [&str; 9] = [
-    "token",
-    "secret",
-    "password",
-    "passwd",
-    "passphrase",
-    "key",
-    "credential",
-    "authorization",
-    "cookie",
-];
+const LABELS: [&str; 9] =
+    ["token", "secret", "password", "passwd", "passphrase", "key", "credential", "authorization", "cookie"];
 const MOST_LINES: usize = 5;
 const MOST_CHARACTERS: usize = 400;
 
@@ -41,17 +32,9 @@ pub fn last_words(
     crate::text::excerpt(&mask(&last), MOST_CHARACTERS)
 }
 
-fn known_secrets(
-    stdout: &[u8],
-    arguments: &[String],
-    variables: &[(String, String)],
-) -> Vec<String> {
+fn known_secrets(stdout: &[u8], arguments: &[String], variables: &[(String, String)]) -> Vec<String> {
     let answer: serde_json::Value = serde_json::from_slice(stdout).unwrap_or_default();
-    let mut known: Vec<String> = answer["status"]["token"]
-        .as_str()
-        .map(str::to_owned)
-        .into_iter()
-        .collect();
+    let mut known: Vec<String> = answer["status"]["token"].as_str().map(str::to_owned).into_iter().collect();
     known.extend(variables.iter().map(|(_, value)| value.clone()));
     let inherited = std::env::vars_os().filter(|(name, _)| is_label(&name.to_string_lossy()));
     known.extend(inherited.filter_map(|(_, value)| value.into_string().ok()));
@@ -69,9 +52,7 @@ fn known_secrets(
 
 fn is_label(word: &str) -> bool {
     let word = word.to_ascii_lowercase();
-    LABELS
-        .iter()
-        .any(|label| word.trim_end_matches("data").ends_with(label))
+    LABELS.iter().any(|label| word.trim_end_matches("data").ends_with(label))
 }
 
 fn mask(text: &str) -> String {
@@ -85,10 +66,8 @@ fn mask(text: &str) -> String {
         let announced = ["bearer", "basic"].contains(&previous.to_ascii_lowercase().as_str());
         let in_url = gap == ":" && after.starts_with('@');
         // Prose, as in "cannot get token: connection refused", is the very cause that is wanted.
-        let is_prose =
-            gap == ": " && after.starts_with(' ') && word.chars().all(char::is_alphabetic);
-        let hide = !word.is_empty()
-            && ((labelled && !is_prose) || announced || in_url || looks_random(word));
+        let is_prose = gap == ": " && after.starts_with(' ') && word.chars().all(char::is_alphabetic);
+        let hide = !word.is_empty() && ((labelled && !is_prose) || announced || in_url || looks_random(word));
         shown.extend([gap, if hide { HIDDEN } else { word }]);
         (previous, rest) = (word, after);
     }
@@ -99,24 +78,14 @@ fn looks_random(word: &str) -> bool {
     // A path or URL is judged piece by piece, so that ordinary ones stay readable.
     let is_path = word.starts_with(['/', '~', '.']);
     let random = |piece: &str| {
-        let (letters, digits) = (
-            piece.contains(char::is_alphabetic),
-            piece.contains(char::is_numeric),
-        );
+        let (letters, digits) = (piece.contains(char::is_alphabetic), piece.contains(char::is_numeric));
         let is_word = piece.chars().all(char::is_alphabetic);
         let says_so = !is_word
-            && piece
-                .trim_end_matches('.')
-                .to_ascii_lowercase()
-                .contains("secret")
+            && piece.trim_end_matches('.').to_ascii_lowercase().contains("secret")
             && piece.len() > 8;
         piece.len() >= 32 || (piece.len() >= 12 && letters && digits) || says_so
     };
-    if is_path {
-        word.split(['/', '.']).any(random)
-    } else {
-        random(word)
-    }
+    if is_path { word.split(['/', '.']).any(random) } else { random(word) }
 }
 
 #[cfg(test)]
@@ -126,12 +95,7 @@ mod tests {
     fn shown(stderr: &str) -> String {
         let arguments = ["--client-secret", "correct horse", "--password=tr0ub"].map(str::to_owned);
         let variables = [("PIN".to_owned(), "swordfish".to_owned())];
-        last_words(
-            stderr.as_bytes(),
-            br#"{"status": {"token": "opensesame"}}"#,
-            &arguments,
-            &variables,
-        )
+        last_words(stderr.as_bytes(), br#"{"status": {"token": "opensesame"}}"#, &arguments, &variables)
     }
 
     #[test]
@@ -159,10 +123,7 @@ mod tests {
             ("password: abc\nfailed", "abc"),
             ("via http://me:abc@proxy", "abc"),
             ("using eyJhbGciOiJSUzI1NiJ9.e30.c2ln now", "eyJ"),
-            (
-                "-----BEGIN EC PRIVATE KEY-----\nabc\n-----END EC PRIVATE KEY-----\nfailed",
-                "abc",
-            ),
+            ("-----BEGIN EC PRIVATE KEY-----\nabc\n-----END EC PRIVATE KEY-----\nfailed", "abc"),
         ] {
             let shown = shown(stderr);
             assert!(!shown.is_empty() && !shown.contains(secret), "{shown}");

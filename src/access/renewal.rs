@@ -14,12 +14,8 @@ use crate::tls::{self, Identity, Roots};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 /// The least time between runs, by how many have given nothing that the server accepted.
-const PAUSES: [Duration; 4] = [
-    Duration::from_millis(500),
-    Duration::from_secs(1),
-    Duration::from_secs(2),
-    Duration::from_secs(4),
-];
+const PAUSES: [Duration; 4] =
+    [Duration::from_millis(500), Duration::from_secs(1), Duration::from_secs(2), Duration::from_secs(4)];
 
 pub struct Renewal {
     issuer: Arc<Issuer>,
@@ -62,12 +58,7 @@ impl Renewal {
         without_certificate: Arc<ClientConfig>,
     ) -> Self {
         Self {
-            issuer: Arc::new(Issuer {
-                plugin,
-                request,
-                roots,
-                without_certificate,
-            }),
+            issuer: Arc::new(Issuer { plugin, request, roots, without_certificate }),
             state: Mutex::default(),
         }
     }
@@ -75,11 +66,9 @@ impl Renewal {
     pub async fn pass(&self) -> Result<Arc<Pass>, String> {
         let mut run = self.current_run();
         match run.wait_for(Option::is_some).await.as_deref() {
-            Ok(Some(outcome)) => outcome
-                .issued
-                .as_ref()
-                .map(|issued| issued.pass.clone())
-                .map_err(String::clone),
+            Ok(Some(outcome)) => {
+                outcome.issued.as_ref().map(|issued| issued.pass.clone()).map_err(String::clone)
+            }
             _ => Err(format!("{} was interrupted", self.issuer.plugin)),
         }
     }
@@ -97,11 +86,7 @@ impl Renewal {
     }
 
     pub fn held_up_by(&self) -> Option<String> {
-        let running = self
-            .state()
-            .run
-            .as_ref()
-            .is_some_and(|run| run.borrow().is_none());
+        let running = self.state().run.as_ref().is_some_and(|run| run.borrow().is_none());
         running.then(|| format!("{} has not answered", self.issuer.plugin))
     }
 
@@ -111,10 +96,8 @@ impl Renewal {
 
     fn current_run(&self) -> Run {
         let mut state = self.state();
-        if let Some(run) = state
-            .run
-            .as_ref()
-            .filter(|run| !run.borrow().as_ref().is_some_and(|last| state.is_due(last)))
+        if let Some(run) =
+            state.run.as_ref().filter(|run| !run.borrow().as_ref().is_some_and(|last| state.is_due(last)))
         {
             return run.clone();
         }
@@ -122,29 +105,18 @@ impl Renewal {
         let issuer = self.issuer.clone();
         // A task of its own outlives the request that started it, but not the runtime.
         tokio::spawn(async move {
-            let issued = issuer
-                .issue()
-                .await
-                .map_err(|problem| format!("{} {problem}", issuer.plugin));
-            sender.send_replace(Some(Outcome {
-                at: Instant::now(),
-                issued,
-            }));
+            let issued = issuer.issue().await.map_err(|problem| format!("{} {problem}", issuer.plugin));
+            sender.send_replace(Some(Outcome { at: Instant::now(), issued }));
         });
-        *state = State {
-            run: Some(run.clone()),
-            refused: false,
-            fruitless_runs: state.fruitless_runs + 1,
-        };
+        *state = State { run: Some(run.clone()), refused: false, fruitless_runs: state.fruitless_runs + 1 };
         run
     }
 }
 
 impl State {
     fn is_due(&self, last: &Outcome) -> bool {
-        let usable = |issued: &Issued| {
-            !self.refused && issued.expires.is_none_or(|end| Timestamp::now() < end)
-        };
+        let usable =
+            |issued: &Issued| !self.refused && issued.expires.is_none_or(|end| Timestamp::now() < end);
         !last.issued.as_ref().is_ok_and(usable)
             && last.at.elapsed() >= PAUSES[self.fruitless_runs.min(PAUSES.len() - 1)]
     }
@@ -159,15 +131,12 @@ impl Issuer {
         let tls = match &answer.certificate_and_key {
             Some((certificate, key)) => {
                 let identity = Identity::from_pem(certificate.as_bytes(), key.as_bytes());
-                let identity = identity
-                    .map_err(|error| format!("gave an unusable client certificate: {error}"))?;
+                let identity =
+                    identity.map_err(|error| format!("gave an unusable client certificate: {error}"))?;
                 Arc::new(tls::client_config(self.roots.clone(), Some(identity))?)
             }
             None => self.without_certificate.clone(),
         };
-        Ok(Issued {
-            pass: Arc::new(Pass { authorization, tls }),
-            expires: answer.expires,
-        })
+        Ok(Issued { pass: Arc::new(Pass { authorization, tls }), expires: answer.expires })
     }
 }

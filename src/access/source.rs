@@ -10,19 +10,13 @@ use super::profile::{Cluster, Pem, Profile, User};
 use super::{Error, files};
 use crate::request::connection::Kubeconfig as Named;
 
-const DISTRIBUTIONS: [&str; 3] = [
-    "etc/rancher/k3s/k3s.yaml",
-    "etc/rancher/rke2/rke2.yaml",
-    "etc/kubernetes/admin.conf",
-];
+const DISTRIBUTIONS: [&str; 3] =
+    ["etc/rancher/k3s/k3s.yaml", "etc/rancher/rke2/rke2.yaml", "etc/kubernetes/admin.conf"];
 const SERVICE_ACCOUNT: &str = "var/run/secrets/kubernetes.io/serviceaccount";
 
 pub fn find(options: &Options, environment: &Environment) -> Result<Profile, Error> {
-    let only_options = || Profile {
-        source: "the host option".into(),
-        user: User::anonymous(),
-        ..Profile::default()
-    };
+    let only_options =
+        || Profile { source: "the host option".into(), user: User::anonymous(), ..Profile::default() };
     match &options.given.kubeconfig {
         Some(Named::Inline(value)) => {
             return inline(Kubeconfig::from_value(value, Path::new("")), options);
@@ -39,13 +33,9 @@ pub fn find(options: &Options, environment: &Environment) -> Result<Profile, Err
         return named(Path::new(list), options, environment);
     }
 
-    let home = environment
-        .get("HOME")
-        .map(|home| Path::new(home).join(".kube/config"));
-    let usual: Vec<PathBuf> = home
-        .into_iter()
-        .chain(DISTRIBUTIONS.map(|path| environment.file(path)))
-        .collect();
+    let home = environment.get("HOME").map(|home| Path::new(home).join(".kube/config"));
+    let usual: Vec<PathBuf> =
+        home.into_iter().chain(DISTRIBUTIONS.map(|path| environment.file(path))).collect();
     let mut hidden = None;
     for path in &usual {
         // In someone else's home there may be no such directory at all.
@@ -90,11 +80,7 @@ fn named(name: &Path, options: &Options, environment: &Environment) -> Result<Pr
         let config = Kubeconfig::from_bytes(text.as_bytes(), Path::new(""));
         return inline(config.map_err(|error| error.to_string()), options);
     }
-    let name = if text.ends_with('\n') {
-        Path::new(text.trim_end())
-    } else {
-        name
-    };
+    let name = if text.ends_with('\n') { Path::new(text.trim_end()) } else { name };
     if files::is_content(name) {
         return Err(Error::Invalid(
             "kubeconfig must be a path, a mapping or YAML text; is it still in base64?".into(),
@@ -107,9 +93,7 @@ fn named(name: &Path, options: &Options, environment: &Environment) -> Result<Pr
     let paths = std::env::split_paths(name).filter(|path| !path.as_os_str().is_empty());
     let paths: Vec<PathBuf> = paths.map(|path| environment.expand(&path)).collect();
     if paths.is_empty() {
-        return Err(Error::Invalid(format!(
-            "the kubeconfig list {text:?} names no file"
-        )));
+        return Err(Error::Invalid(format!("the kubeconfig list {text:?} names no file")));
     }
     merged(&paths, options)
 }
@@ -120,13 +104,10 @@ fn merged(paths: &[PathBuf], options: &Options) -> Result<Profile, Error> {
     let mut read = Vec::new();
     for path in paths {
         let bytes = match files::read(path) {
-            Err(error)
-                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-            {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
                 continue;
             }
-            bytes => bytes
-                .map_err(|error| Error::Invalid(files::unreadable("kubeconfig", path, &error)))?,
+            bytes => bytes.map_err(|error| Error::Invalid(files::unreadable("kubeconfig", path, &error)))?,
         };
         let absolute = std::path::absolute(path).unwrap_or_else(|_| path.clone());
         let next = Kubeconfig::from_bytes(&bytes, absolute.parent().unwrap_or(&absolute));
@@ -134,26 +115,17 @@ fn merged(paths: &[PathBuf], options: &Options) -> Result<Profile, Error> {
         read.push(path.clone());
     }
     if read.is_empty() {
-        return Err(Error::NotYet(format!(
-            "kubeconfig {} does not exist",
-            list(paths, ":")
-        )));
+        return Err(Error::NotYet(format!("kubeconfig {} does not exist", list(paths, ":"))));
     }
     let source = list(&read, ":");
     if config.is_empty() && options.host.is_none() {
         return Err(Error::NotYet(format!("kubeconfig {source} is empty")));
     }
-    config
-        .select(&source, options)
-        .map_err(|problem| Error::Invalid(format!("{source}: {problem}")))
+    config.select(&source, options).map_err(|problem| Error::Invalid(format!("{source}: {problem}")))
 }
 
 fn list(paths: &[PathBuf], separator: &str) -> String {
-    paths
-        .iter()
-        .map(|path| path.to_string_lossy())
-        .collect::<Vec<_>>()
-        .join(separator)
+    paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(separator)
 }
 
 fn in_cluster(environment: &Environment) -> Option<Profile> {
@@ -161,14 +133,8 @@ fn in_cluster(environment: &Environment) -> Option<Profile> {
     let port = environment.get("KUBERNETES_SERVICE_PORT")?;
     let account = environment.file(SERVICE_ACCOUNT);
     let token_file = Some(account.join("token")).filter(|path| path.is_file())?;
-    let namespace = (environment.get("POD_NAMESPACE").map(str::to_owned)).or_else(|| {
-        Some(
-            std::fs::read_to_string(account.join("namespace"))
-                .ok()?
-                .trim()
-                .to_owned(),
-        )
-    });
+    let namespace = (environment.get("POD_NAMESPACE").map(str::to_owned))
+        .or_else(|| Some(std::fs::read_to_string(account.join("namespace")).ok()?.trim().to_owned()));
     let authority = Some(account.join("ca.crt")).filter(|path| path.exists());
     Some(Profile {
         source: "in-cluster service account".into(),

@@ -21,10 +21,7 @@ impl TokenFile {
             Some(token) => Some(token),
             None => bearer(&files::read_text("token file", &path)?).ok(),
         };
-        Ok(Self {
-            path,
-            last: Mutex::new(last),
-        })
+        Ok(Self { path, last: Mutex::new(last) })
     }
 
     pub fn current(&self) -> Result<HeaderValue, String> {

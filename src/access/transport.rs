@@ -4,9 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use http::header::{
-    AUTHORIZATION, HeaderMap, HeaderName, HeaderValue, PROXY_AUTHORIZATION, USER_AGENT,
-};
+use http::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue, PROXY_AUTHORIZATION, USER_AGENT};
 use http::{Request, Response, StatusCode, Uri};
 use hyper::body::Incoming;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
@@ -35,19 +33,11 @@ type Connections = Mutex<Option<(Arc<ClientConfig>, Pool)>>;
 
 impl Transport {
     pub fn new(route: Route, credentials: Credentials, mut headers: HeaderMap) -> Self {
-        let login = route
-            .forwarding_proxy()
-            .and_then(|proxy| proxy.login.as_ref());
+        let login = route.forwarding_proxy().and_then(|proxy| proxy.login.as_ref());
         headers.extend(
-            login
-                .and_then(|login| secret_header(&basic(login)))
-                .map(|value| (PROXY_AUTHORIZATION, value)),
+            login.and_then(|login| secret_header(&basic(login))).map(|value| (PROXY_AUTHORIZATION, value)),
         );
-        Self {
-            route: Arc::new(route),
-            credentials,
-            headers,
-        }
+        Self { route: Arc::new(route), credentials, headers }
     }
 
     pub fn client(self: &Arc<Self>, namespace: &str) -> kube::Client {
@@ -64,25 +54,13 @@ impl Transport {
         connections: &Connections,
         mut request: Request<Body>,
     ) -> Result<Response<Incoming>, BoxError> {
-        let pass = self
-            .credentials
-            .pass()
-            .await
-            .map_err(Trouble::Credentials)?;
-        let path = request
-            .uri()
-            .path_and_query()
-            .map_or("/", |path| path.as_str());
+        let pass = self.credentials.pass().await.map_err(Trouble::Credentials)?;
+        let path = request.uri().path_and_query().map_or("/", |path| path.as_str());
         *request.uri_mut() = format!("{}{path}", self.route.server).parse()?;
         request.headers_mut().extend(self.headers.clone());
-        request.headers_mut().extend(
-            pass.authorization
-                .clone()
-                .map(|value| (AUTHORIZATION, value)),
-        );
+        request.headers_mut().extend(pass.authorization.clone().map(|value| (AUTHORIZATION, value)));
         let response = self.pool(connections, &pass.tls).request(request).await?;
-        self.credentials
-            .answered(&pass, response.status() != StatusCode::UNAUTHORIZED);
+        self.credentials.answered(&pass, response.status() != StatusCode::UNAUTHORIZED);
         Ok(response)
     }
 
@@ -91,15 +69,9 @@ impl Transport {
         let mut connections = connections.lock().unwrap_or_else(PoisonError::into_inner);
         connections.take_if(|(used, _)| !Arc::ptr_eq(used, tls));
         let (_, pool) = connections.get_or_insert_with(|| {
-            let connector = Connector {
-                route: self.route.clone(),
-                tls: tls.clone(),
-            };
+            let connector = Connector { route: self.route.clone(), tls: tls.clone() };
             let mut builder = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
-            (
-                tls.clone(),
-                builder.pool_timer(TokioTimer::new()).build(connector),
-            )
+            (tls.clone(), builder.pool_timer(TokioTimer::new()).build(connector))
         });
         pool.clone()
     }
@@ -130,27 +102,21 @@ pub fn fixed_headers(acting: &Impersonation) -> Result<HeaderMap, String> {
     if acting.user.is_none()
         && (acting.uid.is_some() || !acting.groups.is_empty() || !acting.extra.is_empty())
     {
-        return Err(
-            "as-uid, as-groups and as-user-extra need `as`, the user to impersonate".into(),
-        );
+        return Err("as-uid, as-groups and as-user-extra need `as`, the user to impersonate".into());
     }
     let named = |name: &'static str| move |value| (name.to_owned(), value);
-    let extra = acting.extra.iter().map(|(key, value)| {
-        (
-            format!("extra-{}", utf8_percent_encode(key, NOT_IN_A_HEADER_NAME)),
-            value,
-        )
-    });
+    let extra = acting
+        .extra
+        .iter()
+        .map(|(key, value)| (format!("extra-{}", utf8_percent_encode(key, NOT_IN_A_HEADER_NAME)), value));
     let fields = (acting.user.iter().map(named("user")))
         .chain(acting.uid.iter().map(named("uid")))
         .chain(acting.groups.iter().map(named("group")))
         .chain(extra);
 
     let mut headers = HeaderMap::new();
-    headers.insert(
-        USER_AGENT,
-        HeaderValue::from_static(concat!("kube-converge/", env!("CARGO_PKG_VERSION"))),
-    );
+    headers
+        .insert(USER_AGENT, HeaderValue::from_static(concat!("kube-converge/", env!("CARGO_PKG_VERSION"))));
     for (field, value) in fields {
         let header = HeaderName::try_from(format!("impersonate-{field}"))
             .ok()

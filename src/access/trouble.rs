@@ -32,11 +32,7 @@ impl Trouble {
             return Self::Untrusted(distrust);
         }
         let deepest = || text::excerpt(&causes(error).last().unwrap_or(error).to_string(), 200);
-        Self::Passing(
-            causes(error)
-                .find_map(plain_words)
-                .map_or_else(deepest, str::to_owned),
-        )
+        Self::Passing(causes(error).find_map(plain_words).map_or_else(deepest, str::to_owned))
     }
 
     /// The same trouble, met on the way to or at `place`.
@@ -51,11 +47,9 @@ impl Trouble {
 
 /// `io::Error::source` skips the error that it wraps.
 fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
-    std::iter::successors(Some(error), |&error| {
-        match error.downcast_ref::<io::Error>() {
-            Some(error) => error.get_ref().map(|inner| inner as _),
-            None => error.source(),
-        }
+    std::iter::successors(Some(error), |&error| match error.downcast_ref::<io::Error>() {
+        Some(error) => error.get_ref().map(|inner| inner as _),
+        None => error.source(),
     })
 }
 

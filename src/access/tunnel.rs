@@ -30,14 +30,9 @@ async fn connect(
     server: &Url,
 ) -> Result<()> {
     let address = server.address();
-    let login = proxy
-        .login
-        .as_ref()
-        .map(|login| format!("Proxy-Authorization: {}\r\n", basic(login)));
-    let request = format!(
-        "CONNECT {address} HTTP/1.1\r\nHost: {address}\r\n{}\r\n",
-        login.unwrap_or_default()
-    );
+    let login = proxy.login.as_ref().map(|login| format!("Proxy-Authorization: {}\r\n", basic(login)));
+    let request =
+        format!("CONNECT {address} HTTP/1.1\r\nHost: {address}\r\n{}\r\n", login.unwrap_or_default());
     stream.write_all(request.as_bytes()).await?;
     stream.flush().await?;
 
@@ -46,9 +41,7 @@ async fn connect(
     while !reply.ends_with(b"\n\r\n") && !reply.ends_with(b"\n\n") && reply.len() < LONGEST_REPLY {
         reply.push(stream.read_u8().await?);
     }
-    let status = reply
-        .strip_prefix(b"HTTP/")
-        .and_then(|rest| rest.split(u8::is_ascii_whitespace).nth(1));
+    let status = reply.strip_prefix(b"HTTP/").and_then(|rest| rest.split(u8::is_ascii_whitespace).nth(1));
     match status.and_then(|code| http::StatusCode::from_bytes(code).ok()) {
         Some(status) if status.is_success() => Ok(()),
         Some(status) => Err(Error::other(format!("it answered {status}"))),
@@ -57,24 +50,13 @@ async fn connect(
 }
 
 /// RFC 1928. As in Go, the proxy resolves the name.
-async fn socks5(
-    stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
-    proxy: &Url,
-    server: &Url,
-) -> Result<()> {
-    let methods: &[u8] = if proxy.login.is_some() {
-        &[5, 2, 0, 2]
-    } else {
-        &[5, 1, 0]
-    };
+async fn socks5(stream: &mut (impl AsyncRead + AsyncWrite + Unpin), proxy: &Url, server: &Url) -> Result<()> {
+    let methods: &[u8] = if proxy.login.is_some() { &[5, 2, 0, 2] } else { &[5, 1, 0] };
     match (exchange(stream, methods).await?, &proxy.login) {
         ([5, 0], _) => {}
         ([5, 2], Some((user, password))) => {
-            let [_, status] = exchange(
-                stream,
-                &[vec![1], counted(user)?, counted(password)?].concat(),
-            )
-            .await?;
+            let [_, status] =
+                exchange(stream, &[vec![1], counted(user)?, counted(password)?].concat()).await?;
             if status != 0 {
                 return Err(Error::other("it refused the user name or password"));
             }
@@ -106,10 +88,7 @@ async fn socks5(
         4 => 16,
         _ => stream.read_u8().await?.into(),
     };
-    stream
-        .read_exact(&mut vec![0; bound_length + 2])
-        .await
-        .map(drop)
+    stream.read_exact(&mut vec![0; bound_length + 2]).await.map(drop)
 }
 
 async fn exchange<const N: usize>(
@@ -123,7 +102,7 @@ async fn exchange<const N: usize>(
 }
 
 fn counted(text: &str) -> Result<Vec<u8>> {
-    let length = u8::try_from(text.len())
-        .map_err(|_| Error::other("a name or password is too long for SOCKS5"))?;
+    let length =
+        u8::try_from(text.len()).map_err(|_| Error::other("a name or password is too long for SOCKS5"))?;
     Ok([&[length], text.as_bytes()].concat())
 }

@@ -23,10 +23,8 @@ impl Url {
     pub fn parse(text: &str, schemes: &[&'static str]) -> Result<Self, String> {
         let text = text.trim();
         let (scheme, rest) = text.split_once("://").unwrap_or((schemes[0], text));
-        let scheme = (schemes
-            .iter()
-            .find(|known| known.eq_ignore_ascii_case(scheme)))
-        .ok_or_else(|| format!("has a scheme other than {}", schemes.join(", ")))?;
+        let scheme = (schemes.iter().find(|known| known.eq_ignore_ascii_case(scheme)))
+            .ok_or_else(|| format!("has a scheme other than {}", schemes.join(", ")))?;
         let rest = rest.split(['?', '#']).next().unwrap_or_default();
         let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
         let (login, address) = match authority.rsplit_once('@') {
@@ -35,9 +33,7 @@ impl Url {
         };
         let (host, port) = host_and_port(address)?;
         let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let segments = path
-            .split('/')
-            .filter(|segment| !matches!(*segment, "" | "."));
+        let segments = path.split('/').filter(|segment| !matches!(*segment, "" | "."));
         Ok(Self {
             scheme,
             login: login.map(|(user, password)| (decode(user), decode(password))),
@@ -71,19 +67,14 @@ impl Url {
     }
 
     fn bracketed_host(&self) -> String {
-        if self.host.contains(':') {
-            format!("[{}]", self.host)
-        } else {
-            self.host.clone()
-        }
+        if self.host.contains(':') { format!("[{}]", self.host) } else { self.host.clone() }
     }
 }
 
 fn host_and_port(address: &str) -> Result<(&str, Option<u16>), String> {
     let (host, port) = if let Some(rest) = address.strip_prefix('[') {
         let (host, port) = rest.split_once(']').ok_or("has no closing bracket")?;
-        host.parse::<Ipv6Addr>()
-            .map_err(|_| "has no valid IPv6 address in its brackets")?;
+        host.parse::<Ipv6Addr>().map_err(|_| "has no valid IPv6 address in its brackets")?;
         (host, port)
     } else if address.matches(':').count() > 1
         && !address.contains(|c: char| c != ':' && !c.is_ascii_hexdigit())
@@ -91,9 +82,7 @@ fn host_and_port(address: &str) -> Result<(&str, Option<u16>), String> {
         return Err("needs brackets around its IPv6 address".into());
     } else {
         let (host, port) = address.split_at(address.find(':').unwrap_or(address.len()));
-        if host.is_empty()
-            || host.contains(|c: char| !c.is_ascii_alphanumeric() && !"-._".contains(c))
-        {
+        if host.is_empty() || host.contains(|c: char| !c.is_ascii_alphanumeric() && !"-._".contains(c)) {
             return Err("has no valid host name".into());
         }
         (host, port)
@@ -101,20 +90,13 @@ fn host_and_port(address: &str) -> Result<(&str, Option<u16>), String> {
     if matches!(port, "" | ":") {
         return Ok((host, None));
     }
-    let port = port
-        .strip_prefix(':')
-        .and_then(|port| port.parse().ok())
-        .ok_or("has no valid port")?;
+    let port = port.strip_prefix(':').and_then(|port| port.parse().ok()).ok_or("has no valid port")?;
     Ok((host, Some(port)))
 }
 
 impl fmt::Display for Url {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let authority = if self.port.is_some() {
-            self.address()
-        } else {
-            self.bracketed_host()
-        };
+        let authority = if self.port.is_some() { self.address() } else { self.bracketed_host() };
         write!(f, "{}://{authority}{}", self.scheme, self.path)
     }
 }
@@ -130,38 +112,16 @@ mod tests {
     #[test]
     fn reads_addresses_as_people_write_them() {
         for (text, shown, address) in [
-            (
-                "https://10.0.0.1:6443/",
-                "https://10.0.0.1:6443",
-                "10.0.0.1:6443",
-            ),
-            (
-                "HTTPS://api.example.test",
-                "https://api.example.test",
-                "api.example.test:443",
-            ),
-            (
-                "https://[fd00::1]:6443",
-                "https://[fd00::1]:6443",
-                "[fd00::1]:6443",
-            ),
-            (
-                "https://me:p@ss@host/k8s//c 1/?a=b#c",
-                "https://host/k8s/c%201",
-                "host:443",
-            ),
+            ("https://10.0.0.1:6443/", "https://10.0.0.1:6443", "10.0.0.1:6443"),
+            ("HTTPS://api.example.test", "https://api.example.test", "api.example.test:443"),
+            ("https://[fd00::1]:6443", "https://[fd00::1]:6443", "[fd00::1]:6443"),
+            ("https://me:p@ss@host/k8s//c 1/?a=b#c", "https://host/k8s/c%201", "host:443"),
             ("localhost:8080", "http://localhost:8080", "localhost:8080"),
         ] {
             let url = parse(text).unwrap();
-            assert_eq!(
-                (url.to_string().as_str(), url.address().as_str()),
-                (shown, address)
-            );
+            assert_eq!((url.to_string().as_str(), url.address().as_str()), (shown, address));
         }
-        assert_eq!(
-            parse("me:p%40ss@host").unwrap().login,
-            Some(("me".into(), "p@ss".into()))
-        );
+        assert_eq!(parse("me:p%40ss@host").unwrap().login, Some(("me".into(), "p@ss".into())));
     }
 
     #[test]
@@ -175,10 +135,7 @@ mod tests {
             ("ftp://me:hunter2@host", "scheme"),
         ] {
             let problem = parse(text).err().unwrap();
-            assert!(
-                problem.contains(fault) && !problem.contains("hunter2"),
-                "{text}: {problem}"
-            );
+            assert!(problem.contains(fault) && !problem.contains("hunter2"), "{text}: {problem}");
         }
     }
 }

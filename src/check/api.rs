@@ -26,11 +26,7 @@ impl Check for Api {
             true => client.garbled(ACTION),
             false => client.refusal(&reply, ACTION),
         })?;
-        cx.again_in(Duration::from_millis(if verdict.is_ready() {
-            5000
-        } else {
-            500
-        }));
+        cx.again_in(Duration::from_millis(if verdict.is_ready() { 5000 } else { 500 }));
         Ok(verdict)
     }
 }
@@ -40,23 +36,14 @@ fn judge(reply: &Reply) -> Option<Verdict> {
     let text = reply.text();
     let last_line = text.lines().last()?.trim();
     if reply.code.is_success() && (last_line == "ok" || last_line.ends_with("check passed")) {
-        return Some(Verdict::ready(
-            "Ready",
-            "the API server reports itself ready",
-        ));
+        return Some(Verdict::ready("Ready", "the API server reports itself ready"));
     }
-    let failing: Vec<_> = text
-        .split("[-]")
-        .skip(1)
-        .filter_map(|rest| rest.split_whitespace().next())
-        .collect();
+    let failing: Vec<_> =
+        text.split("[-]").skip(1).filter_map(|rest| rest.split_whitespace().next()).collect();
     (!failing.is_empty()).then(|| {
-        Verdict::pending(
-            "ApiNotReady",
-            format!("the API server's own checks fail: {}", some_of(&failing, 5)),
-        )
-        .hint("Read the API server's log, and etcd's if that is among them.")
-        .detail("failing", failing)
+        Verdict::pending("ApiNotReady", format!("the API server's own checks fail: {}", some_of(&failing, 5)))
+            .hint("Read the API server's log, and etcd's if that is among them.")
+            .detail("failing", failing)
     })
 }
 
@@ -65,24 +52,14 @@ mod tests {
     use super::*;
 
     fn verdict(code: u16, body: &str) -> Option<Verdict> {
-        judge(&Reply {
-            code: code.try_into().unwrap(),
-            body: body.into(),
-        })
+        judge(&Reply { code: code.try_into().unwrap(), body: body.into() })
     }
 
     #[test]
     fn only_the_servers_own_report_is_a_verdict() {
-        assert!(
-            verdict(200, "[+]ping ok\nreadyz check passed\n")
-                .unwrap()
-                .is_ready()
-        );
-        let failing = verdict(
-            500,
-            "[+]ping ok\n[-]etcd failed: reason withheld\nreadyz check failed\n",
-        )
-        .unwrap();
+        assert!(verdict(200, "[+]ping ok\nreadyz check passed\n").unwrap().is_ready());
+        let failing =
+            verdict(500, "[+]ping ok\n[-]etcd failed: reason withheld\nreadyz check failed\n").unwrap();
         assert_eq!(failing.message, "the API server's own checks fail: etcd");
         assert_eq!(verdict(200, "<html>Sign in</html>"), None);
         assert_eq!(verdict(503, "no upstream"), None);

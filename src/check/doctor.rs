@@ -43,14 +43,7 @@ impl Doctor {
     async fn survey(&self, cx: &Look<'_>, kinds: &[Kind], noun: &str) -> Result<Verdict, Fault> {
         let lens = Lens::new("doctor", examine);
         let views = try_join_all(kinds.iter().map(async |kind| {
-            cx.view(
-                &Query {
-                    namespace: self.namespace.clone(),
-                    ..Query::all(kind)
-                },
-                &lens,
-            )
-            .await
+            cx.view(&Query { namespace: self.namespace.clone(), ..Query::all(kind) }, &lens).await
         }))
         .await?;
         let objects = || {
@@ -59,25 +52,19 @@ impl Doctor {
                 .zip(&views)
                 .flat_map(|(kind, view)| view.iter().map(move |(key, seen)| (kind, key, seen)))
         };
-        let total = objects()
-            .filter(|(.., seen)| **seen != Seen::Covered)
-            .count();
+        let total = objects().filter(|(.., seen)| **seen != Seen::Covered).count();
         let unwell = objects().filter_map(|(kind, key, seen)| match seen {
             Seen::Unwell(unwell) => Some((format!("{} {key}", kind.name), &**unwell)),
             _ => None,
         });
-        let parts = join_all(
-            unwell
-                .enumerate()
-                .map(async |(index, (target, (verdict, link)))| {
-                    let verdict = if index < MOST_EXPLAINED {
-                        with_cause(cx, verdict.clone(), link).await
-                    } else {
-                        verdict.clone()
-                    };
-                    Part { target, verdict }
-                }),
-        )
+        let parts = join_all(unwell.enumerate().map(async |(index, (target, (verdict, link)))| {
+            let verdict = if index < MOST_EXPLAINED {
+                with_cause(cx, verdict.clone(), link).await
+            } else {
+                verdict.clone()
+            };
+            Part { target, verdict }
+        }))
         .await;
         if total == 0 && self.area == Area::Nodes {
             return Ok(Verdict::pending("NoMatches", "the cluster has no node")
@@ -88,10 +75,7 @@ impl Doctor {
         } else {
             format!("{} converged", count(total, noun))
         };
-        Ok(parts::combine(
-            parts,
-            Verdict::ready("Converged", summary).detail("objects", total),
-        ))
+        Ok(parts::combine(parts, Verdict::ready("Converged", summary).detail("objects", total)))
     }
 }
 
@@ -108,8 +92,9 @@ fn examine(value: &Value) -> Seen {
     let owner = object.controller().and_then(|owner| owner["kind"].as_str());
     let verdict = health::readiness(value, KindFacts::default(), Timestamp::now());
     match (object.kind(), owner) {
-        ("Pod", Some("ReplicaSet" | "StatefulSet" | "DaemonSet" | "Job"))
-        | ("ReplicaSet", Some(_)) => Seen::Covered,
+        ("Pod", Some("ReplicaSet" | "StatefulSet" | "DaemonSet" | "Job")) | ("ReplicaSet", Some(_)) => {
+            Seen::Covered
+        }
         // A schedule always has runs under way and keeps failed ones, whatever came after them.
         ("Job", Some("CronJob")) if verdict.status == Status::Failed => {
             let warning = format!(
@@ -118,10 +103,7 @@ fn examine(value: &Value) -> Seen {
                 object.name(),
                 verdict.reason
             );
-            Seen::Unwell(Box::new((
-                Verdict::ready("Converged", "").warning(warning),
-                Link::of(value),
-            )))
+            Seen::Unwell(Box::new((Verdict::ready("Converged", "").warning(warning), Link::of(value))))
         }
         ("Job", Some("CronJob")) => Seen::Covered,
         _ if verdict.is_ready() => Seen::Well,
@@ -143,31 +125,21 @@ impl Check for Doctor {
             Area::ApiServices => self.survey(cx, &[kinds::API_SERVICE], "APIService").await,
             Area::Crds => self.survey(cx, &[kinds::CRD], "CRD").await,
             Area::Webhooks => Ok(match self.webhooks.look(cx).await? {
-                none if none.reason == "NotRegistered" => Verdict {
-                    warnings: none.warnings,
-                    ..Verdict::ready("Converged", "there are none")
-                },
+                none if none.reason == "NotRegistered" => {
+                    Verdict { warnings: none.warnings, ..Verdict::ready("Converged", "there are none") }
+                }
                 verdict => verdict,
             }),
             Area::Workloads => {
-                self.survey(
-                    cx,
-                    &[DAEMON_SET, DEPLOYMENT, STATEFUL_SET, REPLICA_SET, JOB, POD],
-                    "workload",
-                )
-                .await
+                self.survey(cx, &[DAEMON_SET, DEPLOYMENT, STATEFUL_SET, REPLICA_SET, JOB, POD], "workload")
+                    .await
             }
             Area::Certificates => match cx
-                .kind_for_certain(&Spelling::new(
-                    &CERTIFICATE.name,
-                    Some(&CERTIFICATE.api_version),
-                ))
+                .kind_for_certain(&Spelling::new(&CERTIFICATE.name, Some(&CERTIFICATE.api_version)))
                 .await?
             {
                 Lookup::Served(_) => self.survey(cx, &[CERTIFICATE], "certificate").await,
-                Lookup::Unserved(_) => {
-                    Ok(Verdict::ready("Converged", "cert-manager is not installed"))
-                }
+                Lookup::Unserved(_) => Ok(Verdict::ready("Converged", "cert-manager is not installed")),
             },
             Area::Namespaces => self.survey(cx, &[kinds::NAMESPACE], "namespace").await,
         }

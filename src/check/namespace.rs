@@ -21,15 +21,10 @@ impl Check for Namespace {
         let lens = Lens::new("namespace", |object| {
             health::readiness(object, KindFacts::default(), Timestamp::now())
         });
-        let view = cx
-            .view(&Query::all(&NAMESPACE).named(&self.0), &lens)
-            .await?;
+        let view = cx.view(&Query::all(&NAMESPACE).named(&self.0), &lens).await?;
         Ok(view.first().cloned().unwrap_or_else(|| {
-            Verdict::pending(
-                "NotFound",
-                format!("the namespace {} does not exist", self.0),
-            )
-            .hint("Check its spelling, and that whatever creates it has been applied.")
+            Verdict::pending("NotFound", format!("the namespace {} does not exist", self.0))
+                .hint("Check its spelling, and that whatever creates it has been applied.")
         }))
     }
 }

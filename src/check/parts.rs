@@ -27,10 +27,7 @@ pub fn combine(parts: Vec<Part>, all_ready: Verdict) -> Verdict {
         let more = warnings.split_off(MOST_WARNINGS).len();
         warnings.push(format!("and {more} more warnings"));
     }
-    let mut problems: Vec<_> = parts
-        .into_iter()
-        .filter(|part| !part.verdict.is_ready())
-        .collect();
+    let mut problems: Vec<_> = parts.into_iter().filter(|part| !part.verdict.is_ready()).collect();
     // What was seen to be wrong says more than what could not be seen.
     problems.sort_by_key(|part| {
         [Status::Failed, Status::Pending]
@@ -39,37 +36,23 @@ pub fn combine(parts: Vec<Part>, all_ready: Verdict) -> Verdict {
             .unwrap_or(2)
     });
     let Some(worst) = problems.first() else {
-        return Verdict {
-            warnings,
-            ..all_ready
-        };
+        return Verdict { warnings, ..all_ready };
     };
 
     let mut message = format!("{}: {}", worst.target, worst.verdict.message);
     for other in problems.iter().take(MOST_NAMED).skip(1) {
-        message += &format!(
-            "; {}: {}: {}",
-            other.target, other.verdict.reason, other.verdict.message
-        );
+        message += &format!("; {}: {}: {}", other.target, other.verdict.reason, other.verdict.message);
     }
     if problems.len() > MOST_NAMED {
         message += &format!("; and {} more", problems.len() - MOST_NAMED);
     }
-    let listed = problems
-        .iter()
-        .take(MOST_LISTED)
-        .map(|Part { target, verdict }| {
-            json!({
-                "target": target, "status": verdict.status, "reason": verdict.reason,
-                "message": verdict.message, "hint": verdict.hint, "details": verdict.details,
-            })
-        });
-    Verdict {
-        message,
-        warnings,
-        details: all_ready.details,
-        ..worst.verdict.clone()
-    }
-    .detail("problems", listed.collect::<Value>())
-    .detail("problem_count", problems.len())
+    let listed = problems.iter().take(MOST_LISTED).map(|Part { target, verdict }| {
+        json!({
+            "target": target, "status": verdict.status, "reason": verdict.reason,
+            "message": verdict.message, "hint": verdict.hint, "details": verdict.details,
+        })
+    });
+    Verdict { message, warnings, details: all_ready.details, ..worst.verdict.clone() }
+        .detail("problems", listed.collect::<Value>())
+        .detail("problem_count", problems.len())
 }

@@ -15,10 +15,8 @@ pub struct CheckFile<'a> {
 impl<'a> CheckFile<'a> {
     pub fn read(path: &'a Path) -> Result<Self, String> {
         let documents = yaml::read(path).and_then(|text| yaml::parse(&text, Dialect::Kubectl));
-        let mut documents = documents
-            .map_err(|error| error.in_file(path))?
-            .into_iter()
-            .filter(|node| !node.is_null());
+        let mut documents =
+            documents.map_err(|error| error.in_file(path))?.into_iter().filter(|node| !node.is_null());
         let path_shown = path.display();
         match (documents.next(), documents.next()) {
             (_, Some(second)) => Err(format!(
@@ -28,9 +26,7 @@ impl<'a> CheckFile<'a> {
             (Some(root), None) if root.items().is_some() || root.entries().is_some() => {
                 Ok(Self { path, root })
             }
-            _ => Err(format!(
-                "{path_shown}: expected a mapping with `check` or `checks`"
-            )),
+            _ => Err(format!("{path_shown}: expected a mapping with `check` or `checks`")),
         }
     }
 
@@ -44,14 +40,9 @@ impl<'a> CheckFile<'a> {
     /// The refusal, with the line of the option or else of its check.
     pub fn locate(&self, invalid: &Invalid) -> String {
         let checks = self.root.get("checks").unwrap_or(&self.root).items();
-        let holder = invalid
-            .item
-            .and_then(|index| checks?.get(index))
-            .unwrap_or(&self.root);
-        let start = invalid
-            .option()
-            .and_then(|name| holder.entry(name))
-            .map_or(holder.start, |entry| entry.start);
+        let holder = invalid.item.and_then(|index| checks?.get(index)).unwrap_or(&self.root);
+        let start =
+            invalid.option().and_then(|name| holder.entry(name)).map_or(holder.start, |entry| entry.start);
         format!("{}:{}: {invalid}", self.path.display(), start.line)
     }
 }

@@ -38,23 +38,15 @@ fn examples(command: &str) -> String {
             "certificate --ingress shop -n shop --address 192.0.2.10 -o json",
         ],
         "admission" => &["admission -f pool.yaml"],
-        "manifest" => &[
-            "manifest -f metallb.yaml --timeout 5m",
-            "manifest -f manifests/ -o junit",
-        ],
+        "manifest" => &["manifest -f metallb.yaml --timeout 5m", "manifest -f manifests/ -o junit"],
         "api" => &["api --kubeconfig /etc/rancher/k3s/k3s.yaml"],
-        "run" => &[
-            "run checks.yaml",
-            "run checks.yaml --timeout 0 --junit report.xml",
-        ],
+        "run" => &["run checks.yaml", "run checks.yaml --timeout 0 --junit report.xml"],
         "doctor" => &["doctor", "doctor --context staging -o json"],
         "completions" => &["completions bash > /etc/bash_completion.d/kube-converge"],
         "schema" => &["schema | jq .checks.webhook"],
         _ => &[],
     };
-    lines.iter().fold("Examples:".to_owned(), |text, line| {
-        format!("{text}\n  kube-converge {line}")
-    })
+    lines.iter().fold("Examples:".to_owned(), |text, line| format!("{text}\n  kube-converge {line}"))
 }
 
 fn command(name: &'static str, about: &'static str) -> Command {
@@ -66,30 +58,17 @@ fn with_shared_flags(command: Command) -> Command {
 }
 
 pub fn all() -> Command {
-    let checks = CHECKS
-        .iter()
-        .map(|check| command(check.name, check.summary).args(flags::of_check(check)));
-    let file = Arg::new("FILE")
-        .required(true)
-        .value_parser(value_parser!(PathBuf));
-    let run = command(
-        "run",
-        "Run the checks of a YAML file that holds the module's options",
-    )
-    .arg(file.help("The file, or - for standard input"));
-    let doctor = with_shared_flags(command(
-        DOCTOR,
-        "Look at the whole cluster once: what has not converged, and why",
-    ))
-    .mut_arg("timeout", |flag| {
-        flag.help("Wait this long for the cluster to converge [default: 0]")
-    })
-    .mut_arg("namespace", |flag| {
-        flag.help("Report workloads and certificates of this namespace only")
-    });
-    let shell = Arg::new("SHELL")
-        .required(true)
-        .value_parser(value_parser!(clap_complete::Shell));
+    let checks = CHECKS.iter().map(|check| command(check.name, check.summary).args(flags::of_check(check)));
+    let file = Arg::new("FILE").required(true).value_parser(value_parser!(PathBuf));
+    let run = command("run", "Run the checks of a YAML file that holds the module's options")
+        .arg(file.help("The file, or - for standard input"));
+    let doctor =
+        with_shared_flags(command(DOCTOR, "Look at the whole cluster once: what has not converged, and why"))
+            .mut_arg("timeout", |flag| flag.help("Wait this long for the cluster to converge [default: 0]"))
+            .mut_arg("namespace", |flag| {
+                flag.help("Report workloads and certificates of this namespace only")
+            });
+    let shell = Arg::new("SHELL").required(true).value_parser(value_parser!(clap_complete::Shell));
     Command::new("kube-converge")
         .version(env!("CARGO_PKG_VERSION"))
         .about("Wait until a Kubernetes cluster really works, and name the cause when it does not")

@@ -41,25 +41,18 @@ fn flag(opt: &Opt) -> Arg {
         "namespace" => "The namespace; the default is the context's",
         _ => opt.help.trim_end_matches('.'),
     };
-    let default = opt
-        .default
-        .filter(|_| opt.r#type != Type::Bool)
-        .map(|default| format!(" [default: {default}]"));
+    let default =
+        opt.default.filter(|_| opt.r#type != Type::Bool).map(|default| format!(" [default: {default}]"));
     let flag = flag.help(format!("{help}{}", default.unwrap_or_default()));
     match opt.r#type {
         Type::Bool => flag.action(ArgAction::SetTrue),
         Type::List => flag.action(ArgAction::Append).value_name("SELECTOR"),
-        Type::Path if opt.name == "src" => flag
-            .action(ArgAction::Append)
-            .value_name("PATH")
-            .required(true),
+        Type::Path if opt.name == "src" => flag.action(ArgAction::Append).value_name("PATH").required(true),
         Type::Path => flag.value_name("FILE").value_hint(ValueHint::FilePath),
         Type::Duration => flag.value_name("DURATION"),
         Type::Int => flag.value_name("N"),
         _ if opt.choices.is_empty() => flag.value_name(opt.name.to_uppercase()),
-        _ => flag
-            .value_name(opt.name.to_uppercase())
-            .value_parser(opt.choices.to_vec()),
+        _ => flag.value_name(opt.name.to_uppercase()).value_parser(opt.choices.to_vec()),
     }
 }
 
@@ -97,20 +90,14 @@ pub fn shared() -> Vec<Arg> {
             .action(ArgAction::Count)
             .help("Trace requests and changes of reason on standard error"),
     ];
-    run.chain([insecure])
-        .chain(output.map(|flag| flag.help_heading("Output")))
-        .collect()
+    run.chain([insecure]).chain(output.map(|flag| flag.help_heading("Output"))).collect()
 }
 
 pub fn of_check(check: &CheckOptions) -> Vec<Arg> {
     let name = Arg::new("name").value_name("NAME");
     let mut flags = match check.name {
         "namespace" => vec![name.required(true).help("The namespace")],
-        "webhook" => vec![
-            name.value_name("SERVICE")
-                .conflicts_with("service")
-                .help("The same as --service"),
-        ],
+        "webhook" => vec![name.value_name("SERVICE").conflicts_with("service").help("The same as --service")],
         "certificate" => vec![name.help("The Certificate")],
         "resource" => vec![
             Arg::new("kind")
@@ -122,9 +109,7 @@ pub fn of_check(check: &CheckOptions) -> Vec<Arg> {
                 .long("for")
                 .value_name("STATE")
                 .conflicts_with_all(["state", "condition", "jsonpath"])
-                .help(
-                    "As in kubectl wait: create, delete, condition=TYPE or jsonpath={PATH}=VALUE",
-                ),
+                .help("As in kubectl wait: create, delete, condition=TYPE or jsonpath={PATH}=VALUE"),
         ],
         _ => Vec::new(),
     };
@@ -136,53 +121,26 @@ fn given(matches: &ArgMatches, opt: &Opt) -> Option<Value> {
     if opt.r#type == Type::Bool {
         return matches.get_flag(opt.name).then_some(Value::Bool(true));
     }
-    let mut values: Vec<Value> = matches
-        .get_many::<String>(opt.name)?
-        .map(|text| text.as_str().into())
-        .collect();
-    if values.len() == 1 {
-        values.pop()
-    } else {
-        Some(values.into())
-    }
+    let mut values: Vec<Value> =
+        matches.get_many::<String>(opt.name)?.map(|text| text.as_str().into()).collect();
+    if values.len() == 1 { values.pop() } else { Some(values.into()) }
 }
 
 pub fn check_options(check: &str, matches: &ArgMatches) -> Result<Map<String, Value>, String> {
-    let own = CHECKS
-        .iter()
-        .filter(|options| options.name == check)
-        .flat_map(|check| flagged(check.options));
-    let mut options: Map<_, _> = own
-        .filter_map(|opt| Some((opt.name.to_owned(), given(matches, opt)?)))
-        .collect();
+    let own = CHECKS.iter().filter(|options| options.name == check).flat_map(|check| flagged(check.options));
+    let mut options: Map<_, _> =
+        own.filter_map(|opt| Some((opt.name.to_owned(), given(matches, opt)?))).collect();
     let mut set = |name: &str, value: &str| options.insert(name.to_owned(), value.into());
-    let word = |id| {
-        matches
-            .try_get_one::<String>(id)
-            .ok()
-            .flatten()
-            .map(String::as_str)
-    };
+    let word = |id| matches.try_get_one::<String>(id).ok().flatten().map(String::as_str);
     set("check", check);
     if let Some(name) = word("name") {
-        set(
-            if check == "webhook" {
-                "service"
-            } else {
-                "name"
-            },
-            name,
-        );
+        set(if check == "webhook" { "service" } else { "name" }, name);
     }
     if let Some(kind) = word("kind") {
-        let (kind, name) = kind
-            .split_once('/')
-            .map_or((kind, None), |(kind, name)| (kind, Some(name)));
+        let (kind, name) = kind.split_once('/').map_or((kind, None), |(kind, name)| (kind, Some(name)));
         set("kind", kind);
         if name.and_then(|name| set("name", name)).is_some() {
-            return Err(
-                "give one object, as KIND/NAME or KIND NAME; `run` takes several".to_owned(),
-            );
+            return Err("give one object, as KIND/NAME or KIND NAME; `run` takes several".to_owned());
         }
     }
     if let Some(state) = word("for") {
@@ -191,10 +149,7 @@ pub fn check_options(check: &str, matches: &ArgMatches) -> Result<Map<String, Va
             ("delete", _) => set("state", "absent"),
             (_, Some((name @ ("condition" | "jsonpath"), value))) => set(name, value),
             _ => {
-                return Err(
-                    "--for takes create, delete, condition=TYPE or jsonpath={PATH}=VALUE"
-                        .to_owned(),
-                );
+                return Err("--for takes create, delete, condition=TYPE or jsonpath={PATH}=VALUE".to_owned());
             }
         };
     }
@@ -205,9 +160,7 @@ pub fn check_options(check: &str, matches: &ArgMatches) -> Result<Map<String, Va
 pub fn override_run_options(options: &mut Map<String, Value>, matches: &ArgMatches) {
     for opt in RUN {
         let value = match opt.name {
-            "validate_certs" => matches
-                .get_one::<bool>("insecure")
-                .map(|insecure| (!insecure).into()),
+            "validate_certs" => matches.get_one::<bool>("insecure").map(|insecure| (!insecure).into()),
             name if NOT_FLAGS.contains(&name) => None,
             _ => given(matches, opt),
         };

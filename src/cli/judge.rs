@@ -29,8 +29,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> u8 {
-    let report =
-        Objects::read(&args.paths).map_or_else(Report::refused, |objects| report(&objects));
+    let report = Objects::read(&args.paths).map_or_else(Report::refused, |objects| report(&objects));
     Output::plain(&args.output).report(&report)
 }
 
@@ -46,14 +45,7 @@ fn report(objects: &Objects) -> Report {
     if checks.is_empty() {
         let nothing = Verdict::pending("NoMatches", "there is no object to judge")
             .hint("Check the namespace and the selectors of the command that saved it.");
-        checks.push(CheckReport::new(
-            "resource",
-            format!("in {}", objects.origin),
-            nothing,
-        ));
+        checks.push(CheckReport::new("resource", format!("in {}", objects.origin), nothing));
     }
-    Report {
-        single: checks.len() == 1,
-        ..Report::of(checks)
-    }
+    Report { single: checks.len() == 1, ..Report::of(checks) }
 }

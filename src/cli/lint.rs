@@ -51,25 +51,19 @@ pub struct Args {
 
 fn rule_name(given: &str) -> Result<&'static str, String> {
     let names = || rules::ALL.iter().map(|rule| rule.name);
-    names()
-        .find(|name| *name == given.trim())
-        .ok_or_else(|| match nearest(given, names()) {
-            Some(name) => format!("there is no such rule; did you mean `{name}`?"),
-            None => format!("the rules are {}", names().collect::<Vec<_>>().join(", ")),
-        })
+    names().find(|name| *name == given.trim()).ok_or_else(|| match nearest(given, names()) {
+        Some(name) => format!("there is no such rule; did you mean `{name}`?"),
+        None => format!("the rules are {}", names().collect::<Vec<_>>().join(", ")),
+    })
 }
 
 /// Returns the exit status.
 pub fn run(args: &Args) -> u8 {
-    if let Some(rule) = rules::ALL
-        .iter()
-        .find(|rule| Some(rule.name) == args.explain)
-    {
+    if let Some(rule) = rules::ALL.iter().find(|rule| Some(rule.name) == args.explain) {
         return print(&output::explain(rule), 0);
     }
     let is_wanted = |rule: &&Rule| {
-        (args.select.is_empty() || args.select.contains(&rule.name))
-            && !args.ignore.contains(&rule.name)
+        (args.select.is_empty() || args.select.contains(&rule.name)) && !args.ignore.contains(&rule.name)
     };
     let rules: Vec<&Rule> = rules::ALL.iter().copied().filter(is_wanted).collect();
     if args.list_rules {
@@ -79,10 +73,7 @@ pub fn run(args: &Args) -> u8 {
     for unreadable in &report.errors {
         complain(&unreadable.to_string());
     }
-    print(
-        &output::render(&report, &rules, args.output),
-        report.exit_status(),
-    )
+    print(&output::render(&report, &rules, args.output), report.exit_status())
 }
 
 /// A reader that has seen enough, such as `head`, does not change the status.

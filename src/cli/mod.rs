@@ -21,16 +21,13 @@ use output::Output;
 /// Whether a lone argument is Ansible's file, and not a command or a misspelt one.
 pub fn is_arguments_file(argument: &OsStr) -> bool {
     let text = argument.to_string_lossy();
-    let is_file =
-        || Path::new(argument).is_file() && commands::all().find_subcommand(argument).is_none();
+    let is_file = || Path::new(argument).is_file() && commands::all().find_subcommand(argument).is_none();
     text == "-" || (!text.starts_with('-') && (text.contains('/') || is_file()))
 }
 
 pub fn run(arguments: Vec<OsString>) -> u8 {
     let mut command = commands::all();
-    if arguments
-        .first()
-        .and_then(|program| Path::new(program).file_name())
+    if arguments.first().and_then(|program| Path::new(program).file_name())
         == Some("kubectl-converge".as_ref())
     {
         command = command.bin_name("kubectl converge");
@@ -68,24 +65,16 @@ fn usage(error: &clap::Error) -> u8 {
 /// kubectl takes its flags before the command too: `-n shop resource deploy/web`.
 fn command_first(mut arguments: Vec<OsString>) -> Vec<OsString> {
     let spells = |flag: &Arg, word: &str| {
-        flag.get_long()
-            .is_some_and(|long| word.strip_prefix("--") == Some(long))
-            || flag
-                .get_short()
-                .is_some_and(|short| word == format!("-{short}"))
+        flag.get_long().is_some_and(|long| word.strip_prefix("--") == Some(long))
+            || flag.get_short().is_some_and(|short| word == format!("-{short}"))
     };
     let takes_value = |word: &str| {
-        let has_value =
-            |flag: &Arg| flag.get_action().takes_values() && !flag.is_require_equals_set();
-        flags::shared()
-            .iter()
-            .any(|flag| has_value(flag) && spells(flag, word))
+        let has_value = |flag: &Arg| flag.get_action().takes_values() && !flag.is_require_equals_set();
+        flags::shared().iter().any(|flag| has_value(flag) && spells(flag, word))
     };
     let mut index = 1;
-    while let Some(word) = arguments
-        .get(index)
-        .and_then(|word| word.to_str())
-        .filter(|word| word.starts_with('-'))
+    while let Some(word) =
+        arguments.get(index).and_then(|word| word.to_str()).filter(|word| word.starts_with('-'))
     {
         index += if takes_value(word) { 2 } else { 1 };
     }
@@ -102,8 +91,7 @@ fn request(command: &str, matches: &ArgMatches) -> Result<Request, String> {
     };
     if let Ok(Some(path)) = matches.try_get_one::<PathBuf>("FILE") {
         let file = CheckFile::read(path)?;
-        return Request::parse(&with_flags(file.options()))
-            .map_err(|invalid| file.locate(&invalid));
+        return Request::parse(&with_flags(file.options())).map_err(|invalid| file.locate(&invalid));
     }
     let request = match command {
         DOCTOR => Request::doctor(with_flags(Map::new())),
@@ -139,29 +127,17 @@ pub mod tests {
     fn every_example_in_the_help_is_a_valid_command() {
         commands::all().debug_assert();
         for command in commands::all().get_subcommands() {
-            let help = command
-                .get_after_help()
-                .map(ToString::to_string)
-                .unwrap_or_default();
-            let examples: Vec<_> = help
-                .lines()
-                .filter_map(|line| Some(&line[line.find("kube-converge ")?..]))
-                .collect();
-            assert!(
-                !examples.is_empty(),
-                "{} has no example",
-                command.get_name()
-            );
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let examples: Vec<_> =
+                help.lines().filter_map(|line| Some(&line[line.find("kube-converge ")?..])).collect();
+            assert!(!examples.is_empty(), "{} has no example", command.get_name());
             examples.into_iter().for_each(require_valid);
         }
     }
 
     pub fn require_valid(example: &str) {
-        let words = example
-            .split_whitespace()
-            .take_while(|word| !["|", ">", "#"].contains(word));
-        let matches =
-            commands::all().try_get_matches_from(words.map(|word| word.trim_matches('\'')));
+        let words = example.split_whitespace().take_while(|word| !["|", ">", "#"].contains(word));
+        let matches = commands::all().try_get_matches_from(words.map(|word| word.trim_matches('\'')));
         let matches = matches.unwrap_or_else(|error| panic!("{example}: {error}"));
         let (name, matches) = matches.subcommand().unwrap();
         if options::CHECKS.iter().any(|check| check.name == name) {

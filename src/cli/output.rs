@@ -19,21 +19,14 @@ pub struct Output {
 impl Output {
     pub fn of(matches: &ArgMatches) -> Self {
         Self {
-            format: matches
-                .get_one::<String>("output")
-                .cloned()
-                .unwrap_or_default(),
+            format: matches.get_one::<String>("output").cloned().unwrap_or_default(),
             junit_file: matches.get_one::<PathBuf>("junit").cloned(),
             verbose: matches.get_count("verbose") > 0,
         }
     }
 
     pub fn plain(format: &str) -> Self {
-        Self {
-            format: format.to_owned(),
-            junit_file: None,
-            verbose: false,
-        }
+        Self { format: format.to_owned(), junit_file: None, verbose: false }
     }
 
     pub fn converge(&self, request: Request) -> u8 {
@@ -42,11 +35,7 @@ impl Output {
         }
         let shows_progress = self.format == "text" && !request.timeout.is_zero();
         // A trace would tear through lines that are being redrawn.
-        let mut display = if self.verbose {
-            Display::log()
-        } else {
-            Display::for_stdout()
-        };
+        let mut display = if self.verbose { Display::log() } else { Display::for_stdout() };
         let report = converge::run(request, &mut |progress| {
             if shows_progress {
                 display.show(&progress());
@@ -60,25 +49,19 @@ impl Output {
 
     /// Prints the result and returns the exit status.
     pub fn report(&self, report: &Report) -> u8 {
-        let width = console::Term::stdout()
-            .size_checked()
-            .map(|(_, width)| usize::from(width));
+        let width = console::Term::stdout().size_checked().map(|(_, width)| usize::from(width));
         let printed = match self.format.as_str() {
             "json" => print(&(json::render(report) + "\n")),
             "junit" => print(&junit::render(report)),
             _ if report.checks.is_empty() => complain(text::render(report, width).trim_end()),
             _ => print(&text::render(report, width)),
         };
-        let written = self.junit_file.as_ref().map_or(0, |path| {
-            match std::fs::write(path, junit::render(report)) {
+        let written =
+            self.junit_file.as_ref().map_or(0, |path| match std::fs::write(path, junit::render(report)) {
                 Ok(()) => 0,
                 Err(error) => complain(&format!("error: cannot write {}: {error}", path.display())),
-            }
-        });
-        [report.rc(), printed, written]
-            .into_iter()
-            .find(|rc| *rc != 0)
-            .unwrap_or(0)
+            });
+        [report.rc(), printed, written].into_iter().find(|rc| *rc != 0).unwrap_or(0)
     }
 }
 

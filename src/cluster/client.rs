@@ -46,9 +46,7 @@ pub struct Reply {
 impl Reply {
     /// The `Status` object that the API server answers errors with.
     pub fn status(&self) -> Option<Value> {
-        serde_json::from_slice(&self.body)
-            .ok()
-            .filter(|status: &Value| status["kind"] == "Status")
+        serde_json::from_slice(&self.body).ok().filter(|status: &Value| status["kind"] == "Status")
     }
 
     /// A web page comes from something on the way, which knows nothing of kinds.
@@ -57,12 +55,9 @@ impl Reply {
     }
 
     pub fn text(&self) -> String {
-        let message = self
-            .status()
-            .and_then(|status| Some(status["message"].as_str()?.to_owned()));
-        message.unwrap_or_else(|| {
-            String::from_utf8_lossy(&self.body[..self.body.len().min(8192)]).into_owned()
-        })
+        let message = self.status().and_then(|status| Some(status["message"].as_str()?.to_owned()));
+        message
+            .unwrap_or_else(|| String::from_utf8_lossy(&self.body[..self.body.len().min(8192)]).into_owned())
     }
 }
 
@@ -131,59 +126,29 @@ impl Client {
     }
 
     pub fn honour_retry_after<B>(&self, response: &Response<B>) {
-        let asked = response
-            .headers()
-            .get(header::RETRY_AFTER)
-            .and_then(|value| value.to_str().ok());
-        let Some(asked) = asked
-            .map(str::trim)
-            .filter(|_| !response.status().is_success())
-        else {
+        let asked = response.headers().get(header::RETRY_AFTER).and_then(|value| value.to_str().ok());
+        let Some(asked) = asked.map(str::trim).filter(|_| !response.status().is_success()) else {
             return;
         };
         let until_date = || {
-            let date = jiff::fmt::rfc2822::DateTimeParser::new()
-                .parse_timestamp(asked)
-                .ok()?;
+            let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(asked).ok()?;
             date.duration_since(jiff::Timestamp::now()).try_into().ok()
         };
-        if let Some(delay) = asked
-            .parse()
-            .map(Duration::from_secs)
-            .ok()
-            .or_else(until_date)
-        {
-            self.quiet_until.set(
-                self.quiet_until
-                    .get()
-                    .max(Instant::now() + delay.min(LONGEST_RETRY_AFTER)),
-            );
+        if let Some(delay) = asked.parse().map(Duration::from_secs).ok().or_else(until_date) {
+            self.quiet_until.set(self.quiet_until.get().max(Instant::now() + delay.min(LONGEST_RETRY_AFTER)));
         }
     }
 
     /// One attempt, with no time limit.
     pub async fn send(&self, request: Request<Vec<u8>>) -> Result<Response<Body>, Fault> {
         self.wait_out_retry_after().await;
-        let (line, began) = (
-            format!("{} {}", request.method(), request.uri()),
-            Instant::now(),
-        );
-        let response = self
-            .kube()
-            .send(request.map(Body::from))
-            .await
-            .map_err(|error| self.trouble(&error))?;
+        let (line, began) = (format!("{} {}", request.method(), request.uri()), Instant::now());
+        let response =
+            self.kube().send(request.map(Body::from)).await.map_err(|error| self.trouble(&error))?;
         tracing::debug!("{line}: {}", response.status());
         self.latest_round_trip.set(began.elapsed());
-        self.round_trip.set(
-            self.round_trip
-                .get()
-                .into_iter()
-                .chain([began.elapsed()])
-                .min(),
-        );
-        self.saw_audit_id
-            .set(self.saw_audit_id.get() || response.headers().contains_key("audit-id"));
+        self.round_trip.set(self.round_trip.get().into_iter().chain([began.elapsed()]).min());
+        self.saw_audit_id.set(self.saw_audit_id.get() || response.headers().contains_key("audit-id"));
         Ok(response)
     }
 
@@ -212,11 +177,7 @@ impl Client {
     }
 
     async fn turn(&self, method: &http::Method) -> Option<SemaphorePermit<'_>> {
-        let turns = if method.is_safe() {
-            &self.turns
-        } else {
-            &self.dry_run_turns
-        };
+        let turns = if method.is_safe() { &self.turns } else { &self.dry_run_turns };
         turns.acquire().await.ok()
     }
 
@@ -233,31 +194,21 @@ impl Client {
             self.reconnect();
             self.send(request.clone())
         });
-        let response = timeout(self.patience, response)
-            .await
-            .map_err(|_| self.note(self.silence(self.patience)))??;
+        let response =
+            timeout(self.patience, response).await.map_err(|_| self.note(self.silence(self.patience)))??;
         self.honour_retry_after(&response);
         let code = response.status();
         let body = read_body(response.into_body()).await.map_err(|cause| {
             self.reconnect();
-            self.note(Fault::unavailable(format!(
-                "the API server's answer {cause}"
-            )))
+            self.note(Fault::unavailable(format!("the API server's answer {cause}")))
         })?;
         Ok(Reply { code, body })
     }
 
     pub fn request(&self, method: http::Method, url: &str) -> Result<Request<Vec<u8>>, Fault> {
-        let request = Request::builder()
-            .method(method)
-            .uri(url)
-            .header(header::ACCEPT, "application/json");
-        let unsendable = |error| {
-            Fault::new(
-                FaultClass::Rejected,
-                format!("cannot send the request: {error}"),
-            )
-        };
+        let request = Request::builder().method(method).uri(url).header(header::ACCEPT, "application/json");
+        let unsendable =
+            |error| Fault::new(FaultClass::Rejected, format!("cannot send the request: {error}"));
         request.body(Vec::new()).map_err(unsendable)
     }
 
@@ -266,11 +217,7 @@ impl Client {
     }
 
     /// The JSON of a successful answer. `action` is the verb and resource, for messages.
-    pub fn decode<'a, T: serde::Deserialize<'a>>(
-        &self,
-        reply: &'a Reply,
-        action: &str,
-    ) -> Result<T, Fault> {
+    pub fn decode<'a, T: serde::Deserialize<'a>>(&self, reply: &'a Reply, action: &str) -> Result<T, Fault> {
         if !reply.code.is_success() {
             return Err(self.refusal(reply, action));
         }
@@ -289,11 +236,8 @@ impl Client {
     pub fn refusal(&self, reply: &Reply, action: &str) -> Fault {
         let (code, user, is_status) = (reply.code, &self.access.user, reply.status().is_some());
         let text = reply.text();
-        let text = if text.trim_start().starts_with('<') {
-            "an HTML page".to_owned()
-        } else {
-            excerpt(&text, 400)
-        };
+        let text =
+            if text.trim_start().starts_with('<') { "an HTML page".to_owned() } else { excerpt(&text, 400) };
         let answered = format!("the API server answered {code} to {action}: {text}");
         self.note(match code.as_u16() {
             401 => Fault::new(
@@ -311,16 +255,8 @@ impl Client {
 /// The error continues "the answer ...".
 async fn read_body(mut body: Body) -> Result<Vec<u8>, &'static str> {
     let mut bytes = Vec::new();
-    while let Some(frame) = timeout(LONGEST_STALL, body.frame())
-        .await
-        .map_err(|_| "stalled half-way")?
-    {
-        bytes.extend_from_slice(
-            &frame
-                .map_err(|_| "was cut short")?
-                .into_data()
-                .unwrap_or_default(),
-        );
+    while let Some(frame) = timeout(LONGEST_STALL, body.frame()).await.map_err(|_| "stalled half-way")? {
+        bytes.extend_from_slice(&frame.map_err(|_| "was cut short")?.into_data().unwrap_or_default());
         if bytes.len() > LARGEST_REPLY {
             return Err("is larger than 256 MiB");
         }

@@ -54,8 +54,9 @@ impl Unserved {
         if let Some(near) = &self.near {
             message += &format!("; did you mean {near}?");
         }
-        let verdict = Verdict::pending("KindNotServed", message)
-            .hint("Install the CustomResourceDefinition that brings it, or correct the kind or its API version.");
+        let verdict = Verdict::pending("KindNotServed", message).hint(
+            "Install the CustomResourceDefinition that brings it, or correct the kind or its API version.",
+        );
         match &self.unanswered[..] {
             [] => verdict,
             faults => verdict.warning(some_of(faults.iter().map(|fault| &fault.message), 2)),
@@ -75,11 +76,7 @@ impl<T> Default for Shared<T> {
 }
 
 impl<T> Shared<T> {
-    async fn get(
-        &self,
-        since: Instant,
-        fetch: impl Future<Output = Result<T, Fault>>,
-    ) -> Answer<T> {
+    async fn get(&self, since: Instant, fetch: impl Future<Output = Result<T, Fault>>) -> Answer<T> {
         let mut kept = self.0.lock().await;
         if let Some((_, answer)) = kept.as_ref().filter(|(at, _)| *at >= since) {
             return answer.clone();
@@ -121,56 +118,27 @@ impl Discovery {
         let (catalogue, mut unanswered) = self.catalogue(client, Some(spelling), since).await?;
         let all = || catalogue.iter().flat_map(|kinds| kinds.iter());
         let name = spelling.parts().0;
-        let by_other_name = || {
-            all().find(|kind| {
-                kind.other_names
-                    .iter()
-                    .any(|other| other.eq_ignore_ascii_case(name))
-            })
-        };
-        if let Some(served) = all()
-            .find(|served| spelling.names(&served.kind))
-            .or_else(by_other_name)
-        {
-            self.known
-                .borrow_mut()
-                .insert(spelling.clone(), served.clone());
+        let by_other_name =
+            || all().find(|kind| kind.other_names.iter().any(|other| other.eq_ignore_ascii_case(name)));
+        if let Some(served) = all().find(|served| spelling.names(&served.kind)).or_else(by_other_name) {
+            self.known.borrow_mut().insert(spelling.clone(), served.clone());
             return Ok(Lookup::Served(served.clone()));
         }
         if catalogue.is_empty() && !unanswered.is_empty() {
             return Err(unanswered.remove(0));
         }
         let near = self.suggest(client, spelling).await;
-        Ok(Lookup::Unserved(Unserved {
-            spelling: spelling.clone(),
-            near,
-            unanswered,
-        }))
+        Ok(Lookup::Unserved(Unserved { spelling: spelling.clone(), near, unanswered }))
     }
 
     async fn suggest(&self, client: &Client, spelling: &Spelling) -> Option<String> {
         let since = Instant::now().checked_sub(SUGGESTION_AGE)?;
-        let catalogue = tokio::time::timeout(
-            Duration::from_millis(500),
-            self.catalogue(client, None, since),
-        );
+        let catalogue = tokio::time::timeout(Duration::from_millis(500), self.catalogue(client, None, since));
         let (catalogue, _) = catalogue.await.ok()?.ok()?;
-        let all = || {
-            catalogue
-                .iter()
-                .flat_map(|kinds| kinds.iter().map(|served| &served.kind))
-        };
-        let near = nearest(
-            spelling.parts().0,
-            all().flat_map(|kind| [&*kind.name, &*kind.plural]),
-        )?;
+        let all = || catalogue.iter().flat_map(|kinds| kinds.iter().map(|served| &served.kind));
+        let near = nearest(spelling.parts().0, all().flat_map(|kind| [&*kind.name, &*kind.plural]))?;
         let kind = all().find(|kind| kind.name == near || kind.plural == near)?;
-        Some(format!(
-            "{} ({} in {})",
-            kind.name,
-            kind.resource(),
-            kind.api_version
-        ))
+        Some(format!("{} ({} in {})", kind.name, kind.resource(), kind.api_version))
     }
 
     /// The kinds of each version that the spelling allows, best first, and the faults of the rest.
@@ -184,9 +152,8 @@ impl Discovery {
             Some(api_version) => Rc::new(vec![(api_version, None)]),
             None => self.versions.get(since, fetch_versions(client)).await?,
         };
-        let allowed = versions
-            .iter()
-            .filter(|(version, _)| spelling.is_none_or(|spelling| spelling.allows(version)));
+        let allowed =
+            versions.iter().filter(|(version, _)| spelling.is_none_or(|spelling| spelling.allows(version)));
         let answers = join_all(allowed.map(|(version, kinds)| async move {
             if let Some(kinds) = kinds {
                 return Ok(Rc::clone(kinds));
@@ -204,31 +171,19 @@ impl Discovery {
 
 impl Served {
     fn new(kind: Kind, has_status: bool, other_names: Vec<String>) -> Self {
-        Self {
-            custom_with_status: has_status && kind.is_custom(),
-            kind,
-            other_names,
-        }
+        Self { custom_with_status: has_status && kind.is_custom(), kind, other_names }
     }
 }
 
 fn kind(api_version: &str, name: &str, plural: &str, namespaced: bool) -> Kind {
-    let [api_version, name, plural] =
-        [api_version, name, plural].map(|text| text.to_owned().into());
-    Kind {
-        api_version,
-        name,
-        plural,
-        namespaced,
-    }
+    let [api_version, name, plural] = [api_version, name, plural].map(|text| text.to_owned().into());
+    Kind { api_version, name, plural, namespaced }
 }
 
 async fn fetch_versions(client: &Client) -> Result<Vec<Version>, Fault> {
     const ACTION: &str = "get the list of API groups";
     let mut request = client.request(Method::GET, "/apis")?;
-    request
-        .headers_mut()
-        .insert(header::ACCEPT, HeaderValue::from_static(AGGREGATED));
+    request.headers_mut().insert(header::ACCEPT, HeaderValue::from_static(AGGREGATED));
     let reply = client.call(request).await?;
     let answer: Value = client.decode(&reply, ACTION)?;
     let mut versions = vec![("v1".to_owned(), None)];
@@ -236,23 +191,12 @@ async fn fetch_versions(client: &Client) -> Result<Vec<Version>, Fault> {
         versions.extend(items(&answer["items"]).flat_map(aggregated_versions));
     } else {
         for mut group in client.decode::<APIGroupList>(&reply, ACTION)?.groups {
-            group
-                .versions
-                .sort_by_key(|version| Some(version) != group.preferred_version.as_ref());
-            versions.extend(
-                group
-                    .versions
-                    .into_iter()
-                    .map(|version| (version.group_version, None)),
-            );
+            group.versions.sort_by_key(|version| Some(version) != group.preferred_version.as_ref());
+            versions.extend(group.versions.into_iter().map(|version| (version.group_version, None)));
         }
     }
     // Every API server has groups, so an answer without any is not one's.
-    if versions.len() > 1 {
-        Ok(versions)
-    } else {
-        Err(client.garbled(ACTION))
-    }
+    if versions.len() > 1 { Ok(versions) } else { Err(client.garbled(ACTION)) }
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
@@ -262,28 +206,13 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 fn aggregated_versions(group: &Value) -> impl Iterator<Item = Version> {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     items(&group["versions"]).map(move |version| {
-        let api_version = format!(
-            "{}/{}",
-            text(&group["metadata"]["name"]),
-            text(&version["version"])
-        );
+        let api_version = format!("{}/{}", text(&group["metadata"]["name"]), text(&version["version"]));
         let kinds = items(&version["resources"]).map(|resource| {
-            let (name, plural) = (
-                text(&resource["responseKind"]["kind"]),
-                text(&resource["resource"]),
-            );
+            let (name, plural) = (text(&resource["responseKind"]["kind"]), text(&resource["resource"]));
             Served::new(
-                kind(
-                    &api_version,
-                    &name,
-                    &plural,
-                    resource["scope"] == "Namespaced",
-                ),
+                kind(&api_version, &name, &plural, resource["scope"] == "Namespaced"),
                 items(&resource["subresources"]).any(|sub| sub["subresource"] == "status"),
-                items(&resource["shortNames"])
-                    .chain([&resource["singularResource"]])
-                    .map(text)
-                    .collect(),
+                items(&resource["shortNames"]).chain([&resource["singularResource"]]).map(text).collect(),
             )
         });
         let kinds = (version["freshness"] != "Stale").then(|| Rc::new(kinds.collect()));
@@ -301,29 +230,12 @@ async fn fetch_kinds(client: &Client, api_version: &str) -> Result<Vec<Served>, 
     if list.group_version.is_empty() {
         return Err(client.garbled(&action));
     }
-    let kinds = list
-        .resources
-        .iter()
-        .filter(|resource| !resource.name.contains('/'))
-        .map(|resource| {
-            Served::new(
-                kind(
-                    api_version,
-                    &resource.kind,
-                    &resource.name,
-                    resource.namespaced,
-                ),
-                list.resources
-                    .iter()
-                    .any(|other| other.name.strip_suffix("/status") == Some(&resource.name)),
-                resource
-                    .short_names
-                    .iter()
-                    .flatten()
-                    .chain([&resource.singular_name])
-                    .cloned()
-                    .collect(),
-            )
-        });
+    let kinds = list.resources.iter().filter(|resource| !resource.name.contains('/')).map(|resource| {
+        Served::new(
+            kind(api_version, &resource.kind, &resource.name, resource.namespaced),
+            list.resources.iter().any(|other| other.name.strip_suffix("/status") == Some(&resource.name)),
+            resource.short_names.iter().flatten().chain([&resource.singular_name]).cloned().collect(),
+        )
+    });
     Ok(kinds.collect())
 }

@@ -28,10 +28,7 @@ pub struct Fault {
 
 impl Fault {
     pub fn new(class: FaultClass, message: impl Into<String>) -> Self {
-        Self {
-            class,
-            message: message.into(),
-        }
+        Self { class, message: message.into() }
     }
 
     pub fn unavailable(message: impl Into<String>) -> Self {

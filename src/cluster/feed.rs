@@ -88,10 +88,10 @@ impl Feed {
         }
         self.readers.add(bell);
         table.listeners.add(bell);
-        self.fault.borrow().clone().map_or_else(
-            || Ok((table.view(query.name.as_deref()), self.seen_at.get())),
-            Err,
-        )
+        self.fault
+            .borrow()
+            .clone()
+            .map_or_else(|| Ok((table.view(query.name.as_deref()), self.seen_at.get())), Err)
     }
 
     fn table<T: Clone + PartialEq + 'static>(
@@ -100,15 +100,13 @@ impl Feed {
         labels: Option<&str>,
     ) -> Result<Rc<Table<T>>, Fault> {
         let mut tables = self.tables.borrow_mut();
-        let mut of_this_type = tables
-            .iter()
-            .filter_map(|rows| (Rc::clone(rows) as Rc<dyn Any>).downcast::<Table<T>>().ok());
+        let mut of_this_type =
+            tables.iter().filter_map(|rows| (Rc::clone(rows) as Rc<dyn Any>).downcast::<Table<T>>().ok());
         if let Some(table) = of_this_type.find(|table| table.serves(lens, labels)) {
             return Ok(table);
         }
-        let selector = labels
-            .filter(|labels| !labels.is_empty())
-            .map_or(Some(Selector::default()), Selector::parse);
+        let selector =
+            labels.filter(|labels| !labels.is_empty()).map_or(Some(Selector::default()), Selector::parse);
         let invalid = || {
             Fault::new(
                 FaultClass::Rejected,
@@ -166,24 +164,14 @@ impl Feed {
     /// As narrow as all readers allow.
     fn url(&self) -> String {
         let (names, tables) = (self.names.borrow(), self.tables.borrow());
-        let name = names
-            .first()
-            .filter(|_| names.len() == 1)
-            .and_then(Option::as_deref);
+        let name = names.first().filter(|_| names.len() == 1).and_then(Option::as_deref);
         let labels = tables.first().and_then(|first| first.labels());
-        self.collection.url(
-            name,
-            labels.filter(|_| tables.iter().all(|table| table.labels() == labels)),
-        )
+        self.collection.url(name, labels.filter(|_| tables.iter().all(|table| table.labels() == labels)))
     }
 
     /// Refills every table, and returns the version to watch from: empty if there is none.
     async fn list(&self, cluster: &Cluster, url: &str) -> Result<String, Fault> {
-        let (wanted, began, tables) = (
-            self.wanted.get(),
-            Instant::now(),
-            self.tables.borrow().clone(),
-        );
+        let (wanted, began, tables) = (self.wanted.get(), Instant::now(), self.tables.borrow().clone());
         self.listing_began.set(began);
         let begin = || tables.iter().for_each(|table| table.begin_listing());
         let stage = |object: &Value| tables.iter().for_each(|table| table.stage(object));
@@ -200,10 +188,7 @@ impl Feed {
             let names: Vec<String> = self.names.borrow().iter().flatten().cloned().collect();
             let objects = listing::get_each(&cluster.client, &self.collection, &names).await;
             // Denied both: this may be a restart, after which listing works again.
-            objects
-                .inspect_err(|_| self.gets_each.set(false))?
-                .iter()
-                .for_each(stage);
+            objects.inspect_err(|_| self.gets_each.set(false))?.iter().for_each(stage);
         }
         tables.iter().for_each(|table| table.finish_listing());
         self.listed.set(wanted);
@@ -215,25 +200,10 @@ impl Feed {
     async fn follow(&self, cluster: &Cluster, url: &str, mut version: String, pace: &mut Pace) {
         let listing_took = self.seen_at.get().elapsed();
         sleep(WATCH_DELAY).await;
-        let Some(_permit) = cluster
-            .watches
-            .try_acquire()
-            .ok()
-            .filter(|_| !version.is_empty())
-        else {
-            let pollers = cluster
-                .feeds
-                .borrow()
-                .len()
-                .saturating_sub(super::MOST_WATCHES);
-            let requests =
-                pollers.max(self.names.borrow().len() * usize::from(self.gets_each.get()));
-            return sleep(
-                POLL_INTERVAL
-                    .max(listing_took)
-                    .max(POLL_SHARE * requests as u32),
-            )
-            .await;
+        let Some(_permit) = cluster.watches.try_acquire().ok().filter(|_| !version.is_empty()) else {
+            let pollers = cluster.feeds.borrow().len().saturating_sub(super::MOST_WATCHES);
+            let requests = pollers.max(self.names.borrow().len() * usize::from(self.gets_each.get()));
+            return sleep(POLL_INTERVAL.max(listing_took).max(POLL_SHARE * requests as u32)).await;
         };
         let began = Instant::now();
         let apply = async |event| {
@@ -244,9 +214,7 @@ impl Feed {
         };
         let kind = &self.collection.kind;
         while self.is_read()
-            && listing::watch(&cluster.client, kind, url, &mut version, apply)
-                .await
-                .is_some()
+            && listing::watch(&cluster.client, kind, url, &mut version, apply).await.is_some()
         {}
         if began.elapsed() > POLL_INTERVAL * 2 {
             pace.reset();
@@ -261,10 +229,7 @@ impl Feed {
             Event::Bookmark => return,
         };
         let key = Key::of(object);
-        self.tables
-            .borrow()
-            .iter()
-            .for_each(|table| table.apply(&key, exists.then_some(object)));
+        self.tables.borrow().iter().for_each(|table| table.apply(&key, exists.then_some(object)));
         self.seen_at.set(Instant::now());
     }
 }

@@ -38,24 +38,13 @@ pub async fn list(
     mut each: impl FnMut(&Value),
 ) -> Result<String, Fault> {
     let action = format!("list {}", kind.resource());
-    let mut limit = if matches!(
-        &*kind.name,
-        "CustomResourceDefinition" | "Secret" | "ConfigMap"
-    ) {
-        50
-    } else {
-        250
-    };
+    let mut limit =
+        if matches!(&*kind.name, "CustomResourceDefinition" | "Secret" | "ConfigMap") { 50 } else { 250 };
     let mut token = String::new();
     loop {
-        let continuation = if token.is_empty() {
-            String::new()
-        } else {
-            format!("&continue={}", escape(&token))
-        };
-        let reply = client
-            .get(&format!("{url}limit={limit}{continuation}"))
-            .await?;
+        let continuation =
+            if token.is_empty() { String::new() } else { format!("&continue={}", escape(&token)) };
+        let reply = client.get(&format!("{url}limit={limit}{continuation}")).await?;
         require_served(client, &reply, kind)?;
         let page: Page = client.decode(&reply, &action)?;
         if !page.kind.ends_with("List") {
@@ -84,22 +73,14 @@ pub async fn get_each(
     let kind = &collection.kind;
     let action = &format!("get {}", kind.resource());
     let objects = try_join_all(names.iter().map(|name| async move {
-        let reply = client
-            .get(&object_path(
-                kind,
-                collection.namespace.as_deref(),
-                Some(name),
-            ))
-            .await?;
+        let reply = client.get(&object_path(kind, collection.namespace.as_deref(), Some(name))).await?;
         // Only the API server's own word that the object or its namespace is missing counts as absence.
         let is_missing = |status: Value| status["details"]["name"].is_string();
         if reply.code == StatusCode::NOT_FOUND && reply.status().is_some_and(is_missing) {
             return Ok(None);
         }
         require_served(client, &reply, kind)?;
-        typed(client.decode(&reply, action)?, kind)
-            .map(Some)
-            .ok_or_else(|| client.garbled(action))
+        typed(client.decode(&reply, action)?, kind).map(Some).ok_or_else(|| client.garbled(action))
     }));
     Ok(objects.await?.into_iter().flatten().collect())
 }
@@ -142,23 +123,12 @@ pub async fn watch(
         escape(version)
     );
     let follow = async {
-        let response = client
-            .send(client.request(Method::GET, &url).ok()?)
-            .await
-            .ok()?;
+        let response = client.send(client.request(Method::GET, &url).ok()?).await.ok()?;
         client.honour_retry_after(&response);
-        let mut body = response
-            .status()
-            .is_success()
-            .then(|| response.into_body())?;
+        let mut body = response.status().is_success().then(|| response.into_body())?;
         let (mut line, mut heard) = (Vec::new(), false);
         while let Some(frame) = body.frame().await {
-            for piece in frame
-                .ok()?
-                .into_data()
-                .unwrap_or_default()
-                .split_inclusive(|byte| *byte == b'\n')
-            {
+            for piece in frame.ok()?.into_data().unwrap_or_default().split_inclusive(|byte| *byte == b'\n') {
                 line.extend_from_slice(piece);
                 if line.ends_with(b"\n") {
                     each(event(&std::mem::take(&mut line), kind, version)?).await;
@@ -170,13 +140,11 @@ pub async fn watch(
         // A sound watch lasts its time, and brings at least a bookmark.
         (heard && line.is_empty() && started.elapsed().as_secs() >= WATCH_SECONDS - 1).then_some(())
     };
-    timeout_at(started + WATCH_OVERDUE, follow)
-        .await
-        .unwrap_or_else(|_| {
-            client.note(client.silence(WATCH_OVERDUE));
-            client.reconnect();
-            None
-        })
+    timeout_at(started + WATCH_OVERDUE, follow).await.unwrap_or_else(|_| {
+        client.note(client.silence(WATCH_OVERDUE));
+        client.reconnect();
+        None
+    })
 }
 
 fn event(line: &[u8], kind: &Kind, version: &mut String) -> Option<Event> {
@@ -186,9 +154,7 @@ fn event(line: &[u8], kind: &Kind, version: &mut String) -> Option<Event> {
         object: Value,
     }
     let Line { r#type, object } = serde_json::from_slice(line).ok()?;
-    object["metadata"]["resourceVersion"]
-        .as_str()?
-        .clone_into(version);
+    object["metadata"]["resourceVersion"].as_str()?.clone_into(version);
     match r#type.as_str() {
         "ADDED" | "MODIFIED" => typed(object, kind).map(Event::Changed),
         "DELETED" => typed(object, kind).map(Event::Deleted),

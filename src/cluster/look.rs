@@ -29,11 +29,7 @@ pub struct Look<'a> {
 }
 
 impl<'a> Look<'a> {
-    pub fn new(
-        cluster: &Rc<Cluster>,
-        fresh_since: Instant,
-        meanwhile: &'a dyn Fn(Verdict),
-    ) -> Self {
+    pub fn new(cluster: &Rc<Cluster>, fresh_since: Instant, meanwhile: &'a dyn Fn(Verdict)) -> Self {
         let began = Instant::now();
         Self {
             cluster: Rc::clone(cluster),
@@ -57,15 +53,8 @@ impl<'a> Look<'a> {
         query: &Query,
         lens: &Lens<T>,
     ) -> Result<View<T>, Fault> {
-        let read = self
-            .cluster
-            .feed(query)
-            .read(query, lens, self.fresh_since, &self.bell)
-            .await;
-        if read
-            .as_ref()
-            .is_err_and(|fault| fault.class == FaultClass::NotServed)
-        {
+        let read = self.cluster.feed(query).read(query, lens, self.fresh_since, &self.bell).await;
+        if read.as_ref().is_err_and(|fault| fault.class == FaultClass::NotServed) {
             self.cluster.discovery.forget();
         }
         let (view, seen_at) = read?;
@@ -75,16 +64,8 @@ impl<'a> Look<'a> {
 
     /// What the cluster serves under a spelling. While that is nothing, the check keeps looking.
     pub async fn kind(&self, spelling: &Spelling) -> Result<Lookup, Fault> {
-        let recently = self
-            .began
-            .checked_sub(REDISCOVER / 2)
-            .unwrap_or(self.began)
-            .max(self.fresh_since);
-        let lookup = self
-            .cluster
-            .discovery
-            .look_up(self.client(), spelling, recently)
-            .await?;
+        let recently = self.began.checked_sub(REDISCOVER / 2).unwrap_or(self.began).max(self.fresh_since);
+        let lookup = self.cluster.discovery.look_up(self.client(), spelling, recently).await?;
         if let Lookup::Unserved(_) = lookup {
             self.again_in(REDISCOVER);
         }
@@ -101,17 +82,10 @@ impl<'a> Look<'a> {
         if !readiness.code.is_success() {
             return Err(self.client().refusal(&readiness, "get /readyz"));
         }
-        match self
-            .cluster
-            .discovery
-            .look_up(self.client(), spelling, Instant::now())
-            .await?
-        {
+        match self.cluster.discovery.look_up(self.client(), spelling, Instant::now()).await? {
             Lookup::Unserved(mut unserved) if !unserved.unanswered.is_empty() => {
                 let cause = unserved.unanswered.remove(0).message;
-                Err(Fault::unavailable(format!(
-                    "cannot tell whether {spelling} is served: {cause}"
-                )))
+                Err(Fault::unavailable(format!("cannot tell whether {spelling} is served: {cause}")))
             }
             lookup => Ok(lookup),
         }
@@ -120,9 +94,7 @@ impl<'a> Look<'a> {
     /// Runs the check again after this long, even if nothing that it read has changed.
     pub fn again_in(&self, delay: Duration) {
         let at = Instant::now() + delay;
-        self.again_at.set(Some(
-            self.again_at.get().map_or(at, |earlier| earlier.min(at)),
-        ));
+        self.again_at.set(Some(self.again_at.get().map_or(at, |earlier| earlier.min(at))));
     }
 
     /// Whether something that an earlier look saw at that time may still be relied on.
@@ -132,8 +104,7 @@ impl<'a> Look<'a> {
 
     /// Notes that the verdict rests on something seen at that time.
     pub fn rely_on(&self, seen_at: Instant) {
-        self.oldest_evidence
-            .set(self.oldest_evidence.get().min(seen_at));
+        self.oldest_evidence.set(self.oldest_evidence.get().min(seen_at));
     }
 
     /// How much older than this look its oldest evidence is.
@@ -149,9 +120,7 @@ impl<'a> Look<'a> {
     /// Proves that the API server answers, so that a silence can be blamed on something else.
     pub async fn pulse(&self) -> Result<(), Fault> {
         let client = self.client();
-        let reply = client
-            .call_out_of_turn(client.request(Method::GET, "/livez")?)
-            .await?;
+        let reply = client.call_out_of_turn(client.request(Method::GET, "/livez")?).await?;
         if reply.code.is_server_error() || reply.code == http::StatusCode::TOO_MANY_REQUESTS {
             return Err(client.refusal(&reply, "get /livez"));
         }
@@ -173,11 +142,7 @@ impl<'a> Look<'a> {
         let report = async {
             // A run that is shorter than the patience still gets its answer.
             let is_whole_run = deadline < self.cluster.began + patience * 2;
-            let patience = if is_whole_run {
-                patience.min(deadline - Instant::now())
-            } else {
-                patience
-            };
+            let patience = if is_whole_run { patience.min(deadline - Instant::now()) } else { patience };
             loop {
                 sleep(patience.max(SHORTEST_PATIENCE)).await;
                 let Some(verdict) = so_far().filter(|verdict| !verdict.is_ready()) else {

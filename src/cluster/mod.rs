@@ -79,13 +79,11 @@ impl Cluster {
 
     fn feed(self: &Rc<Self>, query: &Query) -> Rc<Feed> {
         let mut feeds = self.feeds.borrow_mut();
-        let feed = feeds
-            .entry(query.collection())
-            .or_insert_with_key(|collection| {
-                let feed = Rc::new(Feed::new(collection.clone()));
-                tokio::task::spawn_local(Rc::clone(&feed).run(Rc::clone(self)));
-                feed
-            });
+        let feed = feeds.entry(query.collection()).or_insert_with_key(|collection| {
+            let feed = Rc::new(Feed::new(collection.clone()));
+            tokio::task::spawn_local(Rc::clone(&feed).run(Rc::clone(self)));
+            feed
+        });
         Rc::clone(feed)
     }
 }

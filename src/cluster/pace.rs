@@ -70,11 +70,7 @@ mod tests {
         let mut pace = Pace::default();
         let delays: Vec<_> = (0..50).map(|_| pace.delay()).collect();
         assert!(delays[0] < Duration::from_millis(200));
-        assert!(
-            delays[5..]
-                .iter()
-                .all(|delay| (1.0..2.0).contains(&delay.as_secs_f64()))
-        );
+        assert!(delays[5..].iter().all(|delay| (1.0..2.0).contains(&delay.as_secs_f64())));
     }
 
     #[tokio::test]

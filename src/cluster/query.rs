@@ -19,37 +19,22 @@ pub struct Query {
 impl Query {
     /// Every object of a kind, in the whole cluster.
     pub fn all(kind: &Kind) -> Self {
-        Self {
-            kind: kind.clone(),
-            namespace: None,
-            name: None,
-            labels: None,
-            fields: None,
-        }
+        Self { kind: kind.clone(), namespace: None, name: None, labels: None, fields: None }
     }
 
     /// Every object of a kind in one namespace, which a cluster-scoped kind ignores.
     pub fn within(kind: &Kind, namespace: &str) -> Self {
-        Self {
-            namespace: Some(namespace.to_owned()),
-            ..Self::all(kind)
-        }
+        Self { namespace: Some(namespace.to_owned()), ..Self::all(kind) }
     }
 
     #[must_use]
     pub fn named(self, name: &str) -> Self {
-        Self {
-            name: Some(name.to_owned()),
-            ..self
-        }
+        Self { name: Some(name.to_owned()), ..self }
     }
 
     #[must_use]
     pub fn labelled(self, selector: impl Into<String>) -> Self {
-        Self {
-            labels: Some(selector.into()),
-            ..self
-        }
+        Self { labels: Some(selector.into()), ..self }
     }
 
     pub(super) fn collection(&self) -> Collection {
@@ -78,23 +63,13 @@ impl Collection {
     /// The URL that lists it, ending in `?` or `&`.
     pub fn url(&self, name: Option<&str>, labels: Option<&str>) -> String {
         let by_name = name.map(|name| {
-            format!(
-                "metadata.name={}",
-                name.replace('\\', r"\\")
-                    .replace(',', r"\,")
-                    .replace('=', r"\=")
-            )
+            format!("metadata.name={}", name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\="))
         });
-        let fields = by_name
-            .into_iter()
-            .chain(self.fields.clone())
-            .collect::<Vec<_>>()
-            .join(",");
+        let fields = by_name.into_iter().chain(self.fields.clone()).collect::<Vec<_>>().join(",");
         let mut url = object_path(&self.kind, self.namespace.as_deref(), None) + "?";
-        for (key, value) in [
-            ("fieldSelector", fields.as_str()),
-            ("labelSelector", labels.unwrap_or_default()),
-        ] {
+        for (key, value) in
+            [("fieldSelector", fields.as_str()), ("labelSelector", labels.unwrap_or_default())]
+        {
             if !value.is_empty() {
                 url += &format!("{key}={}&", escape(value));
             }
@@ -116,14 +91,9 @@ pub fn version_path(api_version: &str) -> String {
 
 /// The path of an object or, with no name, of its collection.
 pub fn object_path(kind: &Kind, namespace: Option<&str>, name: Option<&str>) -> String {
-    let namespace = namespace
-        .filter(|_| kind.namespaced)
-        .into_iter()
-        .flat_map(|name| ["namespaces", name]);
+    let namespace = namespace.filter(|_| kind.namespaced).into_iter().flat_map(|name| ["namespaces", name]);
     let segments = namespace.chain([&*kind.plural]).chain(name);
-    segments.fold(version_path(&kind.api_version), |path, segment| {
-        format!("{path}/{}", escape(segment))
-    })
+    segments.fold(version_path(&kind.api_version), |path, segment| format!("{path}/{}", escape(segment)))
 }
 
 #[cfg(test)]
@@ -133,9 +103,7 @@ mod tests {
 
     #[test]
     fn what_users_write_cannot_change_the_request() {
-        let url = Query::within(&DEPLOYMENT, "a/b")
-            .collection()
-            .url(Some("x,y=z"), Some("a=b&watch=1"));
+        let url = Query::within(&DEPLOYMENT, "a/b").collection().url(Some("x,y=z"), Some("a=b&watch=1"));
         let expected = "/apis/apps/v1/namespaces/a%2Fb/deployments?\
             fieldSelector=metadata.name%3Dx%5C%2Cy%5C%3Dz&labelSelector=a%3Db%26watch%3D1&";
         assert_eq!(url, expected);
@@ -143,9 +111,6 @@ mod tests {
 
     #[test]
     fn a_cluster_scoped_kind_has_no_namespace() {
-        assert_eq!(
-            object_path(&NODE, Some("shop"), Some("a?b")),
-            "/api/v1/nodes/a%3Fb"
-        );
+        assert_eq!(object_path(&NODE, Some("shop"), Some("a?b")), "/api/v1/nodes/a%3Fb");
     }
 }

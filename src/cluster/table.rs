@@ -19,16 +19,8 @@ pub struct Key {
 
 impl Key {
     pub fn of(object: &Value) -> Self {
-        let field = |name: &str| {
-            object["metadata"][name]
-                .as_str()
-                .unwrap_or_default()
-                .to_owned()
-        };
-        Self {
-            name: field("name"),
-            namespace: field("namespace"),
-        }
+        let field = |name: &str| object["metadata"][name].as_str().unwrap_or_default().to_owned();
+        Self { name: field("name"), namespace: field("namespace") }
     }
 }
 
@@ -48,10 +40,7 @@ pub struct Lens<T> {
 impl<T> Lens<T> {
     /// Lenses of one type and `id` share a table, so the `id` must cover all that `digest` captures.
     pub fn new(id: impl Into<String>, digest: impl Fn(&Value) -> T + 'static) -> Self {
-        Self {
-            id: id.into(),
-            digest: Rc::new(digest),
-        }
+        Self { id: id.into(), digest: Rc::new(digest) }
     }
 }
 
@@ -64,10 +53,7 @@ pub struct View<T> {
 impl<T> View<T> {
     /// In order of name.
     pub fn iter(&self) -> impl Iterator<Item = (&Key, &T)> {
-        let first = Key {
-            name: self.name.clone().unwrap_or_default(),
-            ..Key::default()
-        };
+        let first = Key { name: self.name.clone().unwrap_or_default(), ..Key::default() };
         self.rows
             .range(first..)
             .take_while(|(key, _)| self.name.as_ref().is_none_or(|name| *name == key.name))
@@ -92,10 +78,7 @@ impl Listeners {
         if bells.len() == bells.capacity() {
             bells.retain(|bell| bell.strong_count() > 0);
         }
-        if bells
-            .last()
-            .is_none_or(|last| last.as_ptr() != Rc::as_ptr(bell))
-        {
+        if bells.last().is_none_or(|last| last.as_ptr() != Rc::as_ptr(bell)) {
             bells.push(Rc::downgrade(bell));
         }
     }
@@ -105,9 +88,7 @@ impl Listeners {
     }
 
     pub fn ring(&self) {
-        self.0
-            .borrow_mut()
-            .retain(|bell| bell.upgrade().inspect(|bell| bell.notify_one()).is_some());
+        self.0.borrow_mut().retain(|bell| bell.upgrade().inspect(|bell| bell.notify_one()).is_some());
     }
 }
 
@@ -125,10 +106,7 @@ pub struct Table<T> {
 impl<T> Table<T> {
     pub fn new(lens: &Lens<T>, labels: Option<&str>, selector: Selector) -> Self {
         Self {
-            lens: Lens {
-                id: lens.id.clone(),
-                digest: Rc::clone(&lens.digest),
-            },
+            lens: Lens { id: lens.id.clone(), digest: Rc::clone(&lens.digest) },
             labels: labels.map(str::to_owned),
             selector,
             rows: RefCell::default(),
@@ -142,16 +120,11 @@ impl<T> Table<T> {
     }
 
     pub fn view(&self, name: Option<&str>) -> View<T> {
-        View {
-            rows: Rc::clone(&self.rows.borrow()),
-            name: name.map(str::to_owned),
-        }
+        View { rows: Rc::clone(&self.rows.borrow()), name: name.map(str::to_owned) }
     }
 
     fn digest(&self, object: &Value) -> Option<T> {
-        self.selector
-            .matches(&object["metadata"]["labels"])
-            .then(|| (self.lens.digest)(object))
+        self.selector.matches(&object["metadata"]["labels"]).then(|| (self.lens.digest)(object))
     }
 }
 
@@ -216,7 +189,8 @@ mod tests {
         let bell = Rc::new(Notify::new());
         table.listeners.add(&bell);
         let wakes = |app: &str, phase: &str, noise: u8| {
-            let pod = json!({"metadata": {"name": "p", "labels": {"app": app}}, "phase": phase, "noise": noise});
+            let pod =
+                json!({"metadata": {"name": "p", "labels": {"app": app}}, "phase": phase, "noise": noise});
             table.apply(&Key::of(&pod), Some(&pod));
             bell.notified().now_or_never().is_some()
         };

@@ -31,10 +31,7 @@ pub struct Progress {
 pub type Observer<'a> = &'a mut dyn FnMut(&dyn Fn() -> Progress);
 
 pub fn run(request: Request, observer: Observer) -> Report {
-    let runtime = match tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-    {
+    let runtime = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
         Ok(runtime) => runtime,
         Err(error) => return Report::broken(format!("cannot start: {error}")),
     };
@@ -54,16 +51,8 @@ async fn converge(request: &Request, observer: Observer<'_>) -> Report {
     let deadline = began + request.timeout;
     let mut interrupted = std::pin::pin!(interruption());
     let trackers = |context_namespace: Option<&str>| -> Vec<_> {
-        let default = request
-            .namespace
-            .as_deref()
-            .or(context_namespace)
-            .unwrap_or("default");
-        request
-            .checks
-            .iter()
-            .map(|check| Tracker::new(check, default, began))
-            .collect()
+        let default = request.namespace.as_deref().or(context_namespace).unwrap_or("default");
+        request.checks.iter().map(|check| Tracker::new(check, default, began)).collect()
     };
     let report = |trackers: &[Tracker], ending| Report {
         single: request.single,
@@ -84,9 +73,7 @@ async fn converge(request: &Request, observer: Observer<'_>) -> Report {
             let verdict = Verdict::unknown("ApiUnavailable", cause)
                 .hint("Check the kubeconfig's path, and that whatever writes it has started.");
             let trackers = trackers(None);
-            trackers
-                .iter()
-                .for_each(|tracker| tracker.record_unobserved(verdict.clone()));
+            trackers.iter().for_each(|tracker| tracker.record_unobserved(verdict.clone()));
             return report(&trackers, ending);
         }
     };
@@ -96,11 +83,7 @@ async fn converge(request: &Request, observer: Observer<'_>) -> Report {
     }
 
     let looks_once = request.timeout.is_zero();
-    let cluster = Cluster::new(
-        access,
-        (!looks_once).then_some(deadline),
-        !request.stable_for.is_zero(),
-    );
+    let cluster = Cluster::new(access, (!looks_once).then_some(deadline), !request.stable_for.is_zero());
     let news = Notify::new();
     let supervisor = Supervisor::new(&trackers, &cluster, request, began);
     let show = async {
@@ -151,10 +134,7 @@ async fn wait_for_access(request: &Request, deadline: Instant) -> Result<Access,
 
 /// Listens from the moment that it is called, and ends with the signal's name.
 fn interruption() -> impl Future<Output = &'static str> {
-    let listeners = (
-        signal(SignalKind::interrupt()),
-        signal(SignalKind::terminate()),
-    );
+    let listeners = (signal(SignalKind::interrupt()), signal(SignalKind::terminate()));
     async {
         let (Ok(mut interrupt), Ok(mut terminate)) = listeners else {
             return std::future::pending().await;

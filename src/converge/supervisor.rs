@@ -34,19 +34,8 @@ pub struct Supervisor<'a> {
 }
 
 impl<'a> Supervisor<'a> {
-    pub fn new(
-        trackers: &'a [Tracker<'a>],
-        cluster: &'a Cluster,
-        request: &Request,
-        began: Instant,
-    ) -> Self {
-        Self {
-            trackers,
-            cluster,
-            stable_for: request.stable_for,
-            began,
-            deadline: began + request.timeout,
-        }
+    pub fn new(trackers: &'a [Tracker<'a>], cluster: &'a Cluster, request: &Request, began: Instant) -> Self {
+        Self { trackers, cluster, stable_for: request.stable_for, began, deadline: began + request.timeout }
     }
 
     pub async fn until_the_end(&self, news: &Notify) {
@@ -55,11 +44,8 @@ impl<'a> Supervisor<'a> {
         let mut state = State::default();
         let vouched_since = loop {
             let now = Instant::now();
-            let end = if looks_once {
-                self.end_of_single_look(now)
-            } else {
-                self.end_of_wait(&mut state, now)
-            };
+            let end =
+                if looks_once { self.end_of_single_look(now) } else { self.end_of_wait(&mut state, now) };
             match end {
                 Some(End::Settled) => return,
                 Some(End::OutOfTime { vouched_since }) => break vouched_since,
@@ -74,30 +60,23 @@ impl<'a> Supervisor<'a> {
     }
 
     fn demand(&self, moment: Instant) {
-        self.trackers
-            .iter()
-            .for_each(|tracker| tracker.demand(moment));
+        self.trackers.iter().for_each(|tracker| tracker.demand(moment));
     }
 
     fn end_of_single_look(&self, now: Instant) -> Option<End> {
         let may_retry = now < self.began + SINGLE_LOOK_RETRIES;
-        if self.all(|t| {
-            t.status()
-                .is_some_and(|status| status != Status::Unknown || !may_retry)
-        }) {
+        if self.all(|t| t.status().is_some_and(|status| status != Status::Unknown || !may_retry)) {
             return Some(End::Settled);
         }
-        (now > self.began + LONGEST_SINGLE_LOOK).then_some(End::OutOfTime {
-            vouched_since: self.began,
-        })
+        (now > self.began + LONGEST_SINGLE_LOOK).then_some(End::OutOfTime { vouched_since: self.began })
     }
 
     fn end_of_wait(&self, state: &mut State, now: Instant) -> Option<End> {
         if !self.all(|tracker| !tracker.is_required() || !tracker.is_hopeless()) {
             // The other checks get a moment to say what they saw.
             let at = *state.failed_at.get_or_insert(now);
-            let is_over = self.all(|tracker| tracker.status().is_some())
-                || now > at.min(self.deadline) + OVERTIME / 2;
+            let is_over =
+                self.all(|tracker| tracker.status().is_some()) || now > at.min(self.deadline) + OVERTIME / 2;
             return is_over.then_some(End::Settled);
         }
         self.repeat_while_stabilising(state, now);
@@ -109,8 +88,8 @@ impl<'a> Supervisor<'a> {
             self.demand(*state.last_look.insert((now - CURRENT / 2).max(self.began)));
         }
         let vouched_since = state.last_look.filter(|_| now >= self.deadline)?;
-        let is_complete = state.confirming.is_none()
-            && self.all(|tracker| tracker.is_vouched_since(vouched_since));
+        let is_complete =
+            state.confirming.is_none() && self.all(|tracker| tracker.is_vouched_since(vouched_since));
         (is_complete || now >= self.deadline + OVERTIME).then_some(End::OutOfTime { vouched_since })
     }
 
@@ -118,10 +97,7 @@ impl<'a> Supervisor<'a> {
         let last = state.repeated.unwrap_or(self.began);
         if !self.stable_for.is_zero() && now >= last + STABILITY_INTERVAL {
             state.repeated = Some(now);
-            let ready = self
-                .trackers
-                .iter()
-                .filter(|tracker| tracker.ready_since().is_some());
+            let ready = self.trackers.iter().filter(|tracker| tracker.ready_since().is_some());
             ready.for_each(|tracker| tracker.demand(now - CURRENT));
         }
     }
@@ -132,11 +108,8 @@ impl<'a> Supervisor<'a> {
             state.confirming = None;
             return false;
         };
-        let evidence_from = if self.stable_for.is_zero() {
-            now - CURRENT
-        } else {
-            stable_at.max(now - CURRENT)
-        };
+        let evidence_from =
+            if self.stable_for.is_zero() { now - CURRENT } else { stable_at.max(now - CURRENT) };
         let moment = *state.confirming.get_or_insert(evidence_from);
         self.demand(moment);
         self.all(|tracker| tracker.is_vouched_since(moment) || tracker.is_hopeless())
@@ -144,10 +117,7 @@ impl<'a> Supervisor<'a> {
 
     /// When the checks will have been ready together for long enough, if all are ready now.
     fn stable_at(&self) -> Option<Instant> {
-        let mut hopeful = self
-            .trackers
-            .iter()
-            .filter(|tracker| !tracker.is_hopeless());
+        let mut hopeful = self.trackers.iter().filter(|tracker| !tracker.is_hopeless());
         hopeful.try_fold(self.began, |latest, tracker| {
             Some(latest.max(tracker.ready_since()? + self.stable_for))
         })
@@ -155,18 +125,9 @@ impl<'a> Supervisor<'a> {
 
     fn withdraw_what_is_unproven(&self, vouched_since: Instant) {
         for tracker in self.trackers {
-            if !tracker.is_vouched_since(vouched_since) && tracker.status() != Some(Status::Unknown)
-            {
-                tracker.record_unobserved(
-                    self.cluster
-                        .client
-                        .silence(vouched_since.elapsed())
-                        .verdict(),
-                );
-            } else if tracker
-                .ready_since()
-                .is_some_and(|since| since.elapsed() < self.stable_for)
-            {
+            if !tracker.is_vouched_since(vouched_since) && tracker.status() != Some(Status::Unknown) {
+                tracker.record_unobserved(self.cluster.client.silence(vouched_since.elapsed()).verdict());
+            } else if tracker.ready_since().is_some_and(|since| since.elapsed() < self.stable_for) {
                 tracker.record_unstable(self.stable_for);
             }
         }

@@ -38,10 +38,7 @@ pub struct Tracker<'a> {
 
 impl<'a> Tracker<'a> {
     pub fn new(request: &'a CheckRequest, default_namespace: &str, run_began: Instant) -> Self {
-        let check = check::build(
-            &request.spec,
-            request.namespace.as_deref().unwrap_or(default_namespace),
-        );
+        let check = check::build(&request.spec, request.namespace.as_deref().unwrap_or(default_namespace));
         Self {
             request,
             check,
@@ -73,10 +70,7 @@ impl<'a> Tracker<'a> {
     /// Whether waiting for it is of no more use.
     pub fn is_hopeless(&self) -> bool {
         self.status() == Some(Status::Failed)
-            || self
-                .gives_up_at
-                .get()
-                .is_some_and(|(_, at)| at <= Instant::now())
+            || self.gives_up_at.get().is_some_and(|(_, at)| at <= Instant::now())
     }
 
     pub fn is_vouched_since(&self, moment: Instant) -> bool {
@@ -135,15 +129,11 @@ impl<'a> Tracker<'a> {
 
     fn record_fault(&self, fault: &Fault) {
         let now = Instant::now();
-        let running = self
-            .gives_up_at
-            .get()
-            .filter(|(grace, _)| Some(*grace) == fault.grace());
+        let running = self.gives_up_at.get().filter(|(grace, _)| Some(*grace) == fault.grace());
         let mut verdict = fault.verdict();
         verdict.details = self.check.details_when_unobserved();
         self.record(verdict, now);
-        self.gives_up_at
-            .set(running.or(fault.grace().map(|grace| (grace, now + grace))));
+        self.gives_up_at.set(running.or(fault.grace().map(|grace| (grace, now + grace))));
     }
 
     /// Replaces the verdict from outside, because the check could not confirm it.
@@ -157,20 +147,13 @@ impl<'a> Tracker<'a> {
         let Some(ready) = self.verdict.borrow().clone() else {
             return;
         };
-        let (lasted, wanted) = (
-            self.status_since.get().elapsed().as_secs_f64(),
-            stable_for.as_secs_f64(),
-        );
-        let verdict = Verdict::pending("NotStable", format!("ready for only {lasted:.1} s of the {wanted} s asked for"))
-            .hint("Its timeline shows whether it came late, which a longer timeout mends, or keeps breaking.");
-        self.record(
-            Verdict {
-                details: ready.details,
-                warnings: ready.warnings,
-                ..verdict
-            },
-            Instant::now(),
-        );
+        let (lasted, wanted) = (self.status_since.get().elapsed().as_secs_f64(), stable_for.as_secs_f64());
+        let verdict = Verdict::pending(
+            "NotStable",
+            format!("ready for only {lasted:.1} s of the {wanted} s asked for"),
+        )
+        .hint("Its timeline shows whether it came late, which a longer timeout mends, or keeps breaking.");
+        self.record(Verdict { details: ready.details, warnings: ready.warnings, ..verdict }, Instant::now());
     }
 
     fn record(&self, verdict: Verdict, vouched_at: Instant) {
@@ -178,40 +161,22 @@ impl<'a> Tracker<'a> {
             self.status_since.set(Instant::now());
         }
         let mut timeline = self.timeline.borrow_mut();
-        if timeline
-            .last()
-            .is_none_or(|last| last.status != verdict.status || last.reason != verdict.reason)
-        {
+        if timeline.last().is_none_or(|last| last.status != verdict.status || last.reason != verdict.reason) {
             let (check, status) = (self.request.check, verdict.status.as_str());
-            let line = format!(
-                "{check} {}: {status} {}: {}",
-                self.check.target(),
-                verdict.reason,
-                verdict.message
-            );
+            let line =
+                format!("{check} {}: {status} {}: {}", self.check.target(), verdict.reason, verdict.message);
             tracing::info!("{}", printable(&line));
             if timeline.len() == LONGEST_TIMELINE {
                 timeline.remove(1);
             }
             let (elapsed, reason) = (self.run_began.elapsed(), verdict.reason.clone());
-            timeline.push(Change {
-                elapsed,
-                status: verdict.status,
-                reason,
-            });
+            timeline.push(Change { elapsed, status: verdict.status, reason });
         }
         let was_seen = verdict.status != Status::Unknown;
-        if let Some(earlier) = self
-            .verdict
-            .replace(Some(verdict))
-            .filter(|earlier| earlier.status != Status::Unknown)
+        if let Some(earlier) =
+            self.verdict.replace(Some(verdict)).filter(|earlier| earlier.status != Status::Unknown)
         {
-            self.last_seen.replace(
-                self.vouched_at
-                    .get()
-                    .filter(|_| !was_seen)
-                    .map(|at| (earlier, at)),
-            );
+            self.last_seen.replace(self.vouched_at.get().filter(|_| !was_seen).map(|at| (earlier, at)));
         }
         self.vouched_at.set(Some(vouched_at));
         self.gives_up_at.set(None);
@@ -222,16 +187,13 @@ impl<'a> Tracker<'a> {
             details: self.check.details_when_unobserved(),
             ..Verdict::unknown(NOT_CHECKED, "the run ended before this check had an answer")
         });
-        if let Some((seen, at)) = self
-            .last_seen
-            .borrow()
-            .as_ref()
-            .filter(|_| verdict.status == Status::Unknown)
+        if let Some((seen, at)) =
+            self.last_seen.borrow().as_ref().filter(|_| verdict.status == Status::Unknown)
         {
             let ago = at.elapsed().as_secs();
-            verdict.message +=
-                &format!("; last seen {ago} s ago: {}: {}", seen.reason, seen.message);
-            let last_seen = json!({"status": seen.status, "reason": seen.reason, "message": seen.message, "age": ago});
+            verdict.message += &format!("; last seen {ago} s ago: {}: {}", seen.reason, seen.message);
+            let last_seen =
+                json!({"status": seen.status, "reason": seen.reason, "message": seen.message, "age": ago});
             verdict = verdict.detail("last_seen", last_seen);
         }
         CheckReport {

@@ -22,14 +22,12 @@ impl Issuance {
     /// Ready is tested first: a certificate that is still valid outweighs a failing renewal.
     pub fn of(object: Object, now: Timestamp) -> Self {
         let ready = object.condition("Ready");
-        let stale = stale(object, "the status", object.observed_generation())
-            .or_else(|| outdated(object, ready?));
+        let stale =
+            stale(object, "the status", object.observed_generation()).or_else(|| outdated(object, ready?));
         let not_after = time(&object.status()["notAfter"]);
         let expired = not_after.filter(|not_after| now > *not_after);
         if ready.is_some_and(|ready| ready.is_true()) && stale.is_none() && expired.is_none() {
-            let until = not_after
-                .map(|time| format!(", and valid until {time}"))
-                .unwrap_or_default();
+            let until = not_after.map(|time| format!(", and valid until {time}")).unwrap_or_default();
             return Self::Issued(format!("the certificate is issued{until}"));
         }
 
@@ -40,23 +38,13 @@ impl Issuance {
             if issuing.is_some_and(|issuing| issuing.is_true()) {
                 claim += ", and is being tried again";
             }
-            let texts = [
-                issuing.filter(|c| !c.is_true()),
-                ready.filter(|c| !c.is_true()),
-                issuing,
-            ];
-            let text = texts
-                .into_iter()
-                .flatten()
-                .map(|c| c.message())
-                .find(|text| !text.is_empty());
+            let texts = [issuing.filter(|c| !c.is_true()), ready.filter(|c| !c.is_true()), issuing];
+            let text = texts.into_iter().flatten().map(|c| c.message()).find(|text| !text.is_empty());
             return Self::Failed(quoting(claim, &text.unwrap_or_default()));
         }
         match (stale, expired, ready.or(issuing)) {
             (Some(stale), ..) => Self::Stale(stale.message),
-            (_, Some(expired), _) => {
-                Self::Underway(format!("the certificate expired at {expired}"))
-            }
+            (_, Some(expired), _) => Self::Underway(format!("the certificate expired at {expired}")),
             (.., Some(condition)) => Self::Underway(condition.describe()),
             _ => Self::Underway("cert-manager has not written a status yet".to_owned()),
         }
@@ -97,10 +85,7 @@ status:
                     "status: {notAfter: '2026-03-01T11:59:59Z'}",
                     "pending CertificateIssuing: the certificate expired at",
                 ),
-                (
-                    "status: {failedIssuanceAttempts: 1, conditions: []}",
-                    "failed CertificateFailed",
-                ),
+                ("status: {failedIssuanceAttempts: 1, conditions: []}", "failed CertificateFailed"),
                 ("status: null", "pending CertificateIssuing"),
             ],
         );

@@ -14,9 +14,7 @@ pub fn condition(object: &Value, name: &str, status: &str, reason: Option<&str>)
     if let Some(verdict) = unsettled(object) {
         return verdict;
     }
-    let asks_if_ready = ["Ready", "ContainersReady"]
-        .iter()
-        .any(|ready| ready.eq_ignore_ascii_case(name))
+    let asks_if_ready = ["Ready", "ContainersReady"].iter().any(|ready| ready.eq_ignore_ascii_case(name))
         && status.eq_ignore_ascii_case("True");
     if asks_if_ready && object.is("", "Pod") && object.phase() == "Succeeded" {
         return Verdict::ready("ConditionMet", "it has completed");
@@ -27,29 +25,16 @@ pub fn condition(object: &Value, name: &str, status: &str, reason: Option<&str>)
     if let Some(verdict) = outdated(object, found) {
         return verdict;
     }
-    if found.status().eq_ignore_ascii_case(status)
-        && reason.is_none_or(|reason| reason == found.reason())
-    {
-        return Verdict::ready(
-            "ConditionMet",
-            format!("{} is {}", found.name(), found.status()),
-        );
+    if found.status().eq_ignore_ascii_case(status) && reason.is_none_or(|reason| reason == found.reason()) {
+        return Verdict::ready("ConditionMet", format!("{} is {}", found.name(), found.status()));
     }
-    let because = reason
-        .map(|reason| format!(" with reason {reason}"))
-        .unwrap_or_default();
-    Verdict::pending(
-        "ConditionNotMet",
-        format!("wanted {name}={status}{because}, but {}", found.describe()),
-    )
-    .hint("Allow more time, or look at its events with `kubectl describe`.")
+    let because = reason.map(|reason| format!(" with reason {reason}")).unwrap_or_default();
+    Verdict::pending("ConditionNotMet", format!("wanted {name}={status}{because}, but {}", found.describe()))
+        .hint("Allow more time, or look at its events with `kubectl describe`.")
 }
 
 fn missing(object: Object, name: &str) -> Verdict {
-    let names: Vec<&str> = object
-        .conditions()
-        .map(|condition| condition.name())
-        .collect();
+    let names: Vec<&str> = object.conditions().map(|condition| condition.name()).collect();
     let message = if names.is_empty() {
         format!("it has no {name} condition, nor any other")
     } else {
@@ -58,8 +43,7 @@ fn missing(object: Object, name: &str) -> Verdict {
     Verdict::pending("ConditionNotMet", message).hint(match nearest(name, names) {
         Some(near) => format!("Did you mean {near}?"),
         None => {
-            "Check that this kind has such a condition; without `condition`, its own rule applies."
-                .to_owned()
+            "Check that this kind has such a condition; without `condition`, its own rule applies.".to_owned()
         }
     })
 }
@@ -81,14 +65,8 @@ status:
     fn type_and_status_match_in_any_case() {
         let widget = object(WIDGET);
         says(&condition(&widget, "synced", "true", None), "ready");
-        says(
-            &condition(&widget, "Synced", "True", Some("UpToDate")),
-            "ready",
-        );
-        says(
-            &condition(&widget, "Synced", "True", Some("Other")),
-            "pending ConditionNotMet",
-        );
+        says(&condition(&widget, "Synced", "True", Some("UpToDate")), "ready");
+        says(&condition(&widget, "Synced", "True", Some("Other")), "pending ConditionNotMet");
         says(
             &condition(&widget, "Synced", "False", None),
             "pending ConditionNotMet: wanted Synced=False, but Synced is True",
@@ -98,33 +76,18 @@ status:
     #[test]
     fn a_missing_condition_is_not_a_false_one() {
         let verdict = condition(&object(WIDGET), "Synched", "False", None);
-        says(
-            &verdict,
-            "pending ConditionNotMet: it has no Synched condition, only Synced",
-        );
+        says(&verdict, "pending ConditionNotMet: it has no Synched condition, only Synced");
         assert_eq!(verdict.hint, "Did you mean Synced?");
     }
 
     #[test]
     fn an_old_or_doomed_answer_does_not_count() {
         for (patch, expected) in [
-            (
-                "metadata: {generation: 3}",
-                "pending StaleStatus: condition Synced",
-            ),
-            (
-                "status: {observedGeneration: 1}",
-                "pending StaleStatus: the status",
-            ),
-            (
-                "metadata: {deletionTimestamp: '2026-03-01T11:00:00Z'}",
-                "pending Terminating",
-            ),
+            ("metadata: {generation: 3}", "pending StaleStatus: condition Synced"),
+            ("status: {observedGeneration: 1}", "pending StaleStatus: the status"),
+            ("metadata: {deletionTimestamp: '2026-03-01T11:00:00Z'}", "pending Terminating"),
         ] {
-            says(
-                &condition(&patched(WIDGET, patch), "Synced", "True", None),
-                expected,
-            );
+            says(&condition(&patched(WIDGET, patch), "Synced", "True", None), expected);
         }
     }
 

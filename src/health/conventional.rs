@@ -7,23 +7,13 @@ use crate::verdict::Verdict;
 const HINT: &str = "Look at its events with `kubectl describe`, and at its controller's logs.";
 
 /// Words of `status.phase` or `status.state` that mean "not usable" to every controller.
-const UNUSABLE: [&str; 8] = [
-    "Pending",
-    "Creating",
-    "Initializing",
-    "Provisioning",
-    "Progressing",
-    "NotReady",
-    "Failed",
-    "Error",
-];
+const UNUSABLE: [&str; 8] =
+    ["Pending", "Creating", "Initializing", "Provisioning", "Progressing", "NotReady", "Failed", "Error"];
 
 pub fn conventional(object: Object, kind: KindFacts) -> Verdict {
     let bad = |name| object.true_condition(name);
-    let good: Vec<Condition> = ["Ready", "Available"]
-        .into_iter()
-        .filter_map(|name| object.condition(name))
-        .collect();
+    let good: Vec<Condition> =
+        ["Ready", "Available"].into_iter().filter_map(|name| object.condition(name)).collect();
 
     if let Some(stalled) = bad("Stalled") {
         return outdated(object, stalled).unwrap_or_else(|| {
@@ -31,18 +21,10 @@ pub fn conventional(object: Object, kind: KindFacts) -> Verdict {
                 .hint("Its controller has given up: fix the cause and apply it again.")
         });
     }
-    if let Some(verdict) = good
-        .iter()
-        .find_map(|condition| outdated(object, *condition))
-    {
+    if let Some(verdict) = good.iter().find_map(|condition| outdated(object, *condition)) {
         return verdict;
     }
-    if let Some(condition) = good
-        .iter()
-        .copied()
-        .find(|c| !c.is_true())
-        .or_else(|| bad("Reconciling"))
-    {
+    if let Some(condition) = good.iter().copied().find(|c| !c.is_true()).or_else(|| bad("Reconciling")) {
         return unmet(condition);
     }
     if let Some(condition) = good.first() {
@@ -53,31 +35,27 @@ pub fn conventional(object: Object, kind: KindFacts) -> Verdict {
 
 fn without_conditions(object: Object, kind: KindFacts) -> Verdict {
     if kind.custom_with_status && is_blank(object.status()) {
-        return unobserved("its controller has not written a status yet")
-            .hint("Check that its controller is running. If this kind never gets a status, use `state: present`.");
+        return unobserved("its controller has not written a status yet").hint(
+            "Check that its controller is running. If this kind never gets a status, use `state: present`.",
+        );
     }
-    if let Some(verdict) = ["Reconciling", "Stalled"]
-        .iter()
-        .find_map(|name| outdated(object, object.condition(name)?))
+    if let Some(verdict) =
+        ["Reconciling", "Stalled"].iter().find_map(|name| outdated(object, object.condition(name)?))
     {
         return verdict;
     }
     for field in ["phase", "state"] {
         let word = string(&object.status()[field]);
-        if UNUSABLE
-            .iter()
-            .any(|unusable| unusable.eq_ignore_ascii_case(word))
-        {
-            let message = quoting(
-                format!("its {field} is {word}"),
-                string(&object.status()["message"]),
-            );
+        if UNUSABLE.iter().any(|unusable| unusable.eq_ignore_ascii_case(word)) {
+            let message = quoting(format!("its {field} is {word}"), string(&object.status()["message"]));
             return Verdict::pending("ConditionNotMet", message).hint(HINT);
         }
     }
     let verdict = Verdict::ready("Ready", "it exists, and reports no readiness of its own");
     if kind.custom_with_status {
-        verdict.warning("its status has no Ready or Available condition; `condition` or `jsonpath` can test more")
+        verdict.warning(
+            "its status has no Ready or Available condition; `condition` or `jsonpath` can test more",
+        )
     } else {
         verdict
     }
@@ -86,8 +64,7 @@ fn without_conditions(object: Object, kind: KindFacts) -> Verdict {
 /// The rule of a kind that is known to set the condition `name`.
 pub fn by(object: Object, name: &str) -> Verdict {
     let Some(condition) = object.condition(name) else {
-        return Verdict::pending("ConditionNotMet", format!("it has no {name} condition yet"))
-            .hint(HINT);
+        return Verdict::pending("ConditionNotMet", format!("it has no {name} condition yet")).hint(HINT);
     };
     outdated(object, condition).unwrap_or_else(|| {
         if condition.is_true() {
@@ -99,11 +76,7 @@ pub fn by(object: Object, name: &str) -> Verdict {
 }
 
 pub fn outdated(object: Object, condition: Condition) -> Option<Verdict> {
-    stale(
-        object,
-        &format!("condition {}", condition.name()),
-        condition.observed_generation(),
-    )
+    stale(object, &format!("condition {}", condition.name()), condition.observed_generation())
 }
 
 fn unmet(condition: Condition) -> Verdict {
@@ -115,18 +88,14 @@ mod tests {
     use crate::health::testing::{cases, now, patched, says};
     use crate::health::{KindFacts, readiness};
 
-    const WIDGET: &str =
-        "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w, generation: 2}}";
+    const WIDGET: &str = "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w, generation: 2}}";
 
     #[test]
     fn the_conventional_conditions_decide() {
         cases(
             WIDGET,
             &[
-                (
-                    "status: {conditions: [{type: Ready, status: 'True'}]}",
-                    "ready",
-                ),
+                ("status: {conditions: [{type: Ready, status: 'True'}]}", "ready"),
                 (
                     "status: {conditions: [{type: Available, status: 'True'}, {type: Stalled, status: 'False'}]}",
                     "ready",
@@ -151,10 +120,7 @@ mod tests {
                     "status: {conditions: [{type: Stalled, status: 'True', reason: InvalidChart}]}",
                     "failed InvalidChart: Stalled is True",
                 ),
-                (
-                    "status: {phase: Provisioning}",
-                    "pending ConditionNotMet: its phase is Provisioning",
-                ),
+                ("status: {phase: Provisioning}", "pending ConditionNotMet: its phase is Provisioning"),
             ],
         );
     }
@@ -185,42 +151,27 @@ mod tests {
     fn a_blank_status_is_pending_only_where_one_is_expected() {
         for blank in ["{}", "status: {}", "status: {conditions: []}"] {
             let widget = patched(WIDGET, blank);
-            says(
-                &readiness(
-                    &widget,
-                    KindFacts {
-                        custom_with_status: true,
-                    },
-                    now(),
-                ),
-                "pending StaleStatus",
-            );
+            says(&readiness(&widget, KindFacts { custom_with_status: true }, now()), "pending StaleStatus");
             says(&readiness(&widget, KindFacts::default(), now()), "ready");
         }
         let counted = patched(WIDGET, "status: {assigned: 0}");
-        says(
-            &readiness(
-                &counted,
-                KindFacts {
-                    custom_with_status: true,
-                },
-                now(),
-            ),
-            "ready",
-        );
+        says(&readiness(&counted, KindFacts { custom_with_status: true }, now()), "ready");
     }
 
     #[test]
     fn built_in_kinds_without_a_rule_do_not_hang() {
-        cases("metadata: {name: x, generation: 1}", &[
-            ("{apiVersion: v1, kind: ConfigMap}", "ready"),
-            ("{apiVersion: batch/v1, kind: CronJob, status: {}}", "ready"),
-            (
-                "{apiVersion: policy/v1, kind: PodDisruptionBudget,
+        cases(
+            "metadata: {name: x, generation: 1}",
+            &[
+                ("{apiVersion: v1, kind: ConfigMap}", "ready"),
+                ("{apiVersion: batch/v1, kind: CronJob, status: {}}", "ready"),
+                (
+                    "{apiVersion: policy/v1, kind: PodDisruptionBudget,
                   status: {observedGeneration: 1, conditions: [{type: DisruptionAllowed, status: 'False'}]}}",
-                "ready",
-            ),
-        ]);
+                    "ready",
+                ),
+            ],
+        );
     }
 
     #[test]
@@ -228,10 +179,7 @@ mod tests {
         cases(
             "{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway}",
             &[
-                (
-                    "status: {conditions: [{type: Programmed, status: 'True'}]}",
-                    "ready",
-                ),
+                ("status: {conditions: [{type: Programmed, status: 'True'}]}", "ready"),
                 (
                     "status: {conditions: [{type: Programmed, status: Unknown, reason: Pending}]}",
                     "pending Pending",

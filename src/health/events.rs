@@ -32,22 +32,14 @@ impl Event {
             name: string(&about["name"]).to_owned(),
             uid: string(&about["uid"]).to_owned(),
             reason: string(&event["reason"]).to_owned(),
-            message: excerpt(
-                string(event.get("message").unwrap_or(&event["note"])),
-                QUOTE,
-            ),
+            message: excerpt(string(event.get("message").unwrap_or(&event["note"])), QUOTE),
             warns: event["type"] == "Warning",
-            last_seen: times
-                .into_iter()
-                .find_map(time)
-                .or_else(|| Object(event).created()),
+            last_seen: times.into_iter().find_map(time).or_else(|| Object(event).created()),
         }
     }
 
     /// An earlier object of the same name is another object.
     pub fn is_about(&self, kind: &str, name: &str, uid: &str) -> bool {
-        self.kind == kind
-            && self.name == name
-            && (self.uid.is_empty() || uid.is_empty() || self.uid == uid)
+        self.kind == kind && self.name == name && (self.uid.is_empty() || uid.is_empty() || self.uid == uid)
     }
 }

@@ -5,12 +5,10 @@ use super::object::{Object, string};
 use crate::verdict::Verdict;
 
 pub fn definition(object: Object) -> Verdict {
-    if let Some(names) = object
-        .condition("NamesAccepted")
-        .filter(|c| c.status() == "False")
-    {
-        return Verdict::pending(names.reason_or("ConditionNotMet"), names.describe())
-            .hint("Another CRD of this group uses one of its names: rename one of them, or delete the other.");
+    if let Some(names) = object.condition("NamesAccepted").filter(|c| c.status() == "False") {
+        return Verdict::pending(names.reason_or("ConditionNotMet"), names.describe()).hint(
+            "Another CRD of this group uses one of its names: rename one of them, or delete the other.",
+        );
     }
     conventional::by(object, "Established")
 }
@@ -36,10 +34,7 @@ mod tests {
         cases(
             "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, status: {conditions: null}}",
             &[
-                (
-                    "status: {conditions: [{type: Established, status: 'True'}]}",
-                    "ready",
-                ),
+                ("status: {conditions: [{type: Established, status: 'True'}]}", "ready"),
                 (
                     "status: {conditions: [{type: Established, status: 'False', reason: Installing}]}",
                     "pending Installing",
@@ -62,13 +57,7 @@ spec: {service: {namespace: kube-system, name: metrics-server}}
 ";
         cases(
             metrics,
-            &[
-                (
-                    "status: {conditions: [{type: Available, status: 'True'}]}",
-                    "ready",
-                ),
-                ("{}", "pending"),
-            ],
+            &[("status: {conditions: [{type: Available, status: 'True'}]}", "ready"), ("{}", "pending")],
         );
         let down = judge(
             metrics,

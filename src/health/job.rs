@@ -4,18 +4,15 @@ use super::object::{Object, quoting};
 use crate::verdict::Verdict;
 
 pub fn job(object: Object) -> Verdict {
-    let (active, succeeded, failed) = (
-        object.count("active"),
-        object.count("succeeded"),
-        object.count("failed"),
-    );
+    let (active, succeeded, failed) =
+        (object.count("active"), object.count("succeeded"), object.count("failed"));
     // FailureTarget is final too: Failed follows once the last pod has stopped.
-    if let Some(failure) = object
-        .true_condition("Failed")
-        .or_else(|| object.true_condition("FailureTarget"))
+    if let Some(failure) = object.true_condition("Failed").or_else(|| object.true_condition("FailureTarget"))
     {
         return Verdict::failed(failure.reason_or("JobFailed"), quoting("it has failed", &failure.message()))
-            .hint("Read the logs of its pods, then delete the Job and create it again: it does not restart.");
+            .hint(
+                "Read the logs of its pods, then delete the Job and create it again: it does not restart.",
+            );
     }
     if object.true_condition("Complete").is_some() {
         Verdict::ready("Ready", "it has completed")
@@ -23,11 +20,8 @@ pub fn job(object: Object) -> Verdict {
         Verdict::pending("JobSuspended", "it is suspended").hint("Set spec.suspend to false.")
     } else {
         let pods = format!("{active} active, {succeeded} succeeded, {failed} failed");
-        Verdict::pending(
-            "ConditionNotMet",
-            format!("it has not completed (pods: {pods})"),
-        )
-        .hint("Allow more time, or read the logs of its pods.")
+        Verdict::pending("ConditionNotMet", format!("it has not completed (pods: {pods})"))
+            .hint("Allow more time, or read the logs of its pods.")
     }
 }
 
@@ -35,26 +29,19 @@ pub fn job(object: Object) -> Verdict {
 mod tests {
     use crate::health::testing::cases;
 
-    const JOB: &str =
-        "{apiVersion: batch/v1, kind: Job, metadata: {name: migrate, generation: 1}, spec: {}}";
+    const JOB: &str = "{apiVersion: batch/v1, kind: Job, metadata: {name: migrate, generation: 1}, spec: {}}";
 
     #[test]
     fn only_a_complete_job_is_ready() {
         cases(
             JOB,
             &[
-                (
-                    "status: {succeeded: 1, conditions: [{type: Complete, status: 'True'}]}",
-                    "ready",
-                ),
+                ("status: {succeeded: 1, conditions: [{type: Complete, status: 'True'}]}", "ready"),
                 (
                     "status: {active: 1, ready: 1, failed: 2}",
                     "pending ConditionNotMet: it has not completed (pods: 1 active",
                 ),
-                (
-                    "status: {succeeded: 1, conditions: [{type: Complete, status: 'False'}]}",
-                    "pending",
-                ),
+                ("status: {succeeded: 1, conditions: [{type: Complete, status: 'False'}]}", "pending"),
                 ("{}", "pending"),
                 ("spec: {suspend: true}", "pending JobSuspended"),
             ],
@@ -74,10 +61,7 @@ mod tests {
                     "status: {conditions: [{type: FailureTarget, status: 'True', reason: DeadlineExceeded}]}",
                     "failed DeadlineExceeded",
                 ),
-                (
-                    "status: {conditions: [{type: Failed, status: 'False'}]}",
-                    "pending",
-                ),
+                ("status: {conditions: [{type: Failed, status: 'False'}]}", "pending"),
             ],
         );
     }

@@ -19,10 +19,9 @@ impl Standing {
     pub fn of(object: Object) -> Self {
         let failed = object.phase() == "Failed";
         match object.controller().filter(|_| object.is("", "Pod")) {
-            Some(owner) if owner["kind"] == "Job" => Self::Attempt {
-                job: format!("{}/{}", object.namespace(), string(&owner["name"])),
-                failed,
-            },
+            Some(owner) if owner["kind"] == "Job" => {
+                Self::Attempt { job: format!("{}/{}", object.namespace(), string(&owner["name"])), failed }
+            }
             Some(owner) if failed && REPLACERS.contains(&string(&owner["kind"])) => Self::Replaced,
             _ => Self::Counts,
         }
@@ -46,18 +45,14 @@ impl<'a> Leftovers<'a> {
             Standing::Attempt { job, failed: false } => Some(job.as_str()),
             _ => None,
         });
-        Self {
-            jobs_that_went_on: went_on.collect(),
-        }
+        Self { jobs_that_went_on: went_on.collect() }
     }
 
     pub fn includes(&self, standing: &Standing) -> bool {
         match standing {
             Standing::Counts => false,
             Standing::Replaced => true,
-            Standing::Attempt { job, failed } => {
-                *failed && self.jobs_that_went_on.contains(job.as_str())
-            }
+            Standing::Attempt { job, failed } => *failed && self.jobs_that_went_on.contains(job.as_str()),
         }
     }
 }

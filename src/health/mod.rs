@@ -87,11 +87,7 @@ fn unsettled(object: Object) -> Option<Verdict> {
     terminating(object).or_else(|| {
         // No kubelet updates the status of a pod that has ended.
         let ended = object.is("", "Pod") && matches!(object.phase(), "Succeeded" | "Failed");
-        if ended {
-            None
-        } else {
-            stale(object, "the status", object.observed_generation())
-        }
+        if ended { None } else { stale(object, "the status", object.observed_generation()) }
     })
 }
 
@@ -102,11 +98,8 @@ fn terminating(object: Object) -> Option<Verdict> {
     }
     let finalizers: Vec<&str> = object::strings(&object.metadata()["finalizers"]).collect();
     Some(if finalizers.is_empty() {
-        Verdict::pending(
-            "Terminating",
-            format!("it is being deleted (deletionTimestamp {since})"),
-        )
-        .hint("Wait until it is gone, and create it again if it is wanted.")
+        Verdict::pending("Terminating", format!("it is being deleted (deletionTimestamp {since})"))
+            .hint("Wait until it is gone, and create it again if it is wanted.")
     } else {
         let held = text::some_of(&finalizers, 5);
         Verdict::pending(
@@ -121,13 +114,10 @@ fn terminating(object: Object) -> Option<Verdict> {
 fn stale(object: Object, part: &str, observed: Option<i64>) -> Option<Verdict> {
     let (observed, generation) = (observed?, object.generation()?);
     (observed < generation).then(|| {
-        unobserved(format!(
-            "{part} describes generation {observed}, but the spec is at {generation}"
-        ))
+        unobserved(format!("{part} describes generation {observed}, but the spec is at {generation}"))
     })
 }
 
 fn unobserved(message: impl Into<String>) -> Verdict {
-    Verdict::pending("StaleStatus", message)
-        .hint("Check that the controller of this kind is running.")
+    Verdict::pending("StaleStatus", message).hint("Check that the controller of this kind is running.")
 }

@@ -18,24 +18,13 @@ pub fn namespace(object: Object) -> Verdict {
 fn terminating(object: Object) -> Verdict {
     // Every condition of a namespace names an obstacle.
     let obstacles = object.conditions().filter(|c| c.is_true());
-    let mut holds: Vec<String> = obstacles
-        .map(|c| {
-            if c.message().is_empty() {
-                c.describe()
-            } else {
-                c.message()
-            }
-        })
-        .collect();
-    let finalizers: Vec<&str> = strings(&object.metadata()["finalizers"])
-        .chain(strings(&object.spec()["finalizers"]))
-        .collect();
+    let mut holds: Vec<String> =
+        obstacles.map(|c| if c.message().is_empty() { c.describe() } else { c.message() }).collect();
+    let finalizers: Vec<&str> =
+        strings(&object.metadata()["finalizers"]).chain(strings(&object.spec()["finalizers"])).collect();
     // `kubernetes` only stands for the content, which the conditions describe better.
-    let named: Vec<&str> = finalizers
-        .iter()
-        .copied()
-        .filter(|f| *f != "kubernetes" || holds.is_empty())
-        .collect();
+    let named: Vec<&str> =
+        finalizers.iter().copied().filter(|f| *f != "kubernetes" || holds.is_empty()).collect();
     if !named.is_empty() {
         holds.push(format!("held by finalizer {}", some_of(named, 5)));
     }
@@ -47,30 +36,24 @@ fn terminating(object: Object) -> Verdict {
     if !holds.is_empty() {
         message += &format!(": {}", holds.join("; "));
     }
-    let hint = if object
-        .true_condition("NamespaceDeletionDiscoveryFailure")
-        .is_some()
-    {
+    let hint = if object.true_condition("NamespaceDeletionDiscoveryFailure").is_some() {
         "Repair or delete the unavailable APIService: no namespace can be deleted until every API group answers."
-    } else if object
-        .true_condition("NamespaceFinalizersRemaining")
-        .is_some()
+    } else if object.true_condition("NamespaceFinalizersRemaining").is_some()
         || finalizers.iter().any(|f| *f != "kubernetes")
     {
         "Start the controller that owns the finalizer, or remove the finalizer if that controller is gone for good."
     } else {
         "Wait until it is gone, then create it again."
     };
-    Verdict::pending("Terminating", message)
-        .hint(hint)
-        .detail("finalizers", finalizers)
+    Verdict::pending("Terminating", message).hint(hint).detail("finalizers", finalizers)
 }
 
 #[cfg(test)]
 mod tests {
     use crate::health::testing::{cases, judge};
 
-    const NAMESPACE: &str = "{apiVersion: v1, kind: Namespace, spec: {finalizers: [kubernetes]}, status: {phase: Active}}";
+    const NAMESPACE: &str =
+        "{apiVersion: v1, kind: Namespace, spec: {finalizers: [kubernetes]}, status: {phase: Active}}";
 
     #[test]
     fn only_an_active_namespace_is_ready() {

@@ -24,9 +24,7 @@ fn addressed(object: Object, hint: &str) -> Verdict {
     let addresses: Vec<&str> = items(&object.status()["loadBalancer"]["ingress"])
         .iter()
         .filter_map(|entry| {
-            [string(&entry["ip"]), string(&entry["hostname"])]
-                .into_iter()
-                .find(|a| !a.is_empty())
+            [string(&entry["ip"]), string(&entry["hostname"])].into_iter().find(|a| !a.is_empty())
         })
         .collect();
     if addresses.is_empty() {
@@ -62,10 +60,7 @@ mod tests {
         cases(
             "{apiVersion: networking.k8s.io/v1, kind: Ingress}",
             &[
-                (
-                    "status: {loadBalancer: {ingress: [{hostname: lb.example.com}]}}",
-                    "ready",
-                ),
+                ("status: {loadBalancer: {ingress: [{hostname: lb.example.com}]}}", "ready"),
                 ("status: {loadBalancer: {}}", "pending"),
                 ("{}", "pending"),
             ],

@@ -18,20 +18,15 @@ pub fn node(object: Object) -> Verdict {
     if object.spec()["unschedulable"] == true {
         verdict = verdict.warning("it is cordoned, so it takes no new pods");
     }
-    let pressures = object
-        .conditions()
-        .filter(|c| c.is_true() && c.name().ends_with("Pressure"));
-    pressures.fold(verdict, |verdict, pressure| {
-        verdict.warning(pressure.describe())
-    })
+    let pressures = object.conditions().filter(|c| c.is_true() && c.name().ends_with("Pressure"));
+    pressures.fold(verdict, |verdict, pressure| verdict.warning(pressure.describe()))
 }
 
 #[cfg(test)]
 mod tests {
     use crate::health::testing::{cases, judge};
 
-    const NODE: &str =
-        "{apiVersion: v1, kind: Node, status: {conditions: [{type: Ready, status: 'True'}]}}";
+    const NODE: &str = "{apiVersion: v1, kind: Node, status: {conditions: [{type: Ready, status: 'True'}]}}";
 
     #[test]
     fn a_node_needs_its_kubelet_and_its_network() {

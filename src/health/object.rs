@@ -13,9 +13,7 @@ pub struct Object<'a>(pub &'a Value);
 
 impl<'a> Object<'a> {
     pub fn group(self) -> &'a str {
-        string(&self.0["apiVersion"])
-            .split_once('/')
-            .map_or("", |(group, _)| group)
+        string(&self.0["apiVersion"]).split_once('/').map_or("", |(group, _)| group)
     }
 
     pub fn kind(self) -> &'a str {
@@ -91,9 +89,7 @@ impl<'a> Object<'a> {
 
     /// Types are compared without regard to case, as kubectl does. Of a history of one type, the last entry counts.
     pub fn condition(self, name: &str) -> Option<Condition<'a>> {
-        self.conditions()
-            .filter(|condition| condition.name().eq_ignore_ascii_case(name))
-            .last()
+        self.conditions().filter(|condition| condition.name().eq_ignore_ascii_case(name)).last()
     }
 
     pub fn true_condition(self, name: &str) -> Option<Condition<'a>> {
@@ -146,10 +142,7 @@ impl<'a> Condition<'a> {
         let state = format!("{} is {}", self.name(), self.status());
         match self.reason() {
             "" => quoting(state, &self.message()),
-            reason => quoting(
-                format!("{state} ({})", excerpt(reason, QUOTE)),
-                &self.message(),
-            ),
+            reason => quoting(format!("{state} ({})", excerpt(reason, QUOTE)), &self.message()),
         }
     }
 }
@@ -157,11 +150,7 @@ impl<'a> Condition<'a> {
 /// `claim: evidence`, or the claim alone.
 pub fn quoting(claim: impl Into<String>, evidence: &str) -> String {
     let claim = claim.into();
-    if evidence.trim().is_empty() {
-        claim
-    } else {
-        format!("{claim}: {}", excerpt(evidence, QUOTE))
-    }
+    if evidence.trim().is_empty() { claim } else { format!("{claim}: {}", excerpt(evidence, QUOTE)) }
 }
 
 /// Some controllers write sentences where a CamelCase reason belongs.

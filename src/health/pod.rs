@@ -13,9 +13,8 @@ pub fn pod(object: Object) -> Verdict {
         "Failed" => return failed(object),
         _ => {}
     }
-    if let Some(ready) = object
-        .true_condition("Ready")
-        .filter(|_| !matches!(object.phase(), "Pending" | "Unknown"))
+    if let Some(ready) =
+        object.true_condition("Ready").filter(|_| !matches!(object.phase(), "Pending" | "Unknown"))
     {
         return stale(object, "condition Ready", ready.observed_generation())
             .unwrap_or_else(|| Verdict::ready("Ready", "it is running and ready"));
@@ -30,39 +29,24 @@ pub fn pod(object: Object) -> Verdict {
         return verdict;
     }
     match object.condition("Ready") {
-        Some(ready) if !ready.is_true() => {
-            explained(ready.reason_or("ConditionNotMet"), ready.describe())
-        }
+        Some(ready) if !ready.is_true() => explained(ready.reason_or("ConditionNotMet"), ready.describe()),
         _ => match string(&object.spec()["nodeName"]) {
-            "" => explained(
-                "ConditionNotMet",
-                "it has not been scheduled yet".to_owned(),
-            ),
-            node => explained(
-                "ConditionNotMet",
-                format!("node {node} has not reported it ready"),
-            ),
+            "" => explained("ConditionNotMet", "it has not been scheduled yet".to_owned()),
+            node => explained("ConditionNotMet", format!("node {node} has not reported it ready")),
         },
     }
 }
 
 fn failed(object: Object) -> Verdict {
     let status = object.status();
-    let mut verdict = match (
-        word_or(string(&status["reason"]), ""),
-        container_trouble(object),
-    ) {
+    let mut verdict = match (word_or(string(&status["reason"]), ""), container_trouble(object)) {
         ("", Some(trouble)) => trouble,
-        (reason, _) => explained(
-            word_or(reason, "PodFailed"),
-            quoting("it has failed", string(&status["message"])),
-        ),
+        (reason, _) => {
+            explained(word_or(reason, "PodFailed"), quoting("it has failed", string(&status["message"])))
+        }
     };
     // These controllers make a new pod of the same name.
-    if !object
-        .controller()
-        .is_some_and(|owner| owner["kind"] == "StatefulSet")
-    {
+    if !object.controller().is_some_and(|owner| owner["kind"] == "StatefulSet") {
         verdict.status = Status::Failed;
     }
     verdict
@@ -82,42 +66,24 @@ fn container_trouble(object: Object) -> Option<Verdict> {
         ("container", "containers", "containerStatuses"),
     ];
     let troubles = lists.into_iter().flat_map(|(role, specs, statuses)| {
-        items(&object.status()[statuses])
-            .iter()
-            .filter_map(move |status| {
-                let name = string(&status["name"]);
-                // The status may hold a digest, or the image that ran before.
-                let spec = items(&object.spec()[specs])
-                    .iter()
-                    .find(|spec| spec["name"] == name);
-                let image = spec
-                    .and_then(|spec| spec["image"].as_str())
-                    .unwrap_or(string(&status["image"]));
-                let (weight, reason, state) = container_state(status)?;
-                let verdict = explained(reason, format!("{role} {name} (image {image}) {state}"));
-                Some((
-                    weight,
-                    verdict.detail("container", name).detail("image", image),
-                ))
-            })
+        items(&object.status()[statuses]).iter().filter_map(move |status| {
+            let name = string(&status["name"]);
+            // The status may hold a digest, or the image that ran before.
+            let spec = items(&object.spec()[specs]).iter().find(|spec| spec["name"] == name);
+            let image = spec.and_then(|spec| spec["image"].as_str()).unwrap_or(string(&status["image"]));
+            let (weight, reason, state) = container_state(status)?;
+            let verdict = explained(reason, format!("{role} {name} (image {image}) {state}"));
+            Some((weight, verdict.detail("container", name).detail("image", image)))
+        })
     });
-    troubles
-        .min_by(|a, b| b.0.cmp(&a.0))
-        .map(|(_, verdict)| verdict)
+    troubles.min_by(|a, b| b.0.cmp(&a.0)).map(|(_, verdict)| verdict)
 }
 
 fn container_state(status: &Value) -> Option<(Weight, &str, String)> {
     let (waiting, ended) = (&status["state"]["waiting"], &status["state"]["terminated"]);
-    let history = match (
-        &status["lastState"]["terminated"],
-        integer(&status["restartCount"]),
-    ) {
+    let history = match (&status["lastState"]["terminated"], integer(&status["restartCount"])) {
         (last @ Value::Object(_), Some(restarts @ 1..)) => {
-            format!(
-                " after {}, and last {}",
-                count(restarts as usize, "restart"),
-                exit(last)
-            )
+            format!(" after {}, and last {}", count(restarts as usize, "restart"), exit(last))
         }
         _ => String::new(),
     };
@@ -128,27 +94,13 @@ fn container_state(status: &Value) -> Option<(Weight, &str, String)> {
             "ContainerCreating" => Weight::Starting,
             _ => Weight::Broken,
         };
-        Some((
-            weight,
-            reason,
-            quoting(format!("is waiting{history}"), string(&waiting["message"])),
-        ))
+        Some((weight, reason, quoting(format!("is waiting{history}"), string(&waiting["message"]))))
     } else if ended.is_object() {
-        (ended["exitCode"] != 0).then(|| {
-            (
-                Weight::Broken,
-                word_or(string(&ended["reason"]), "Error"),
-                exit(ended),
-            )
-        })
+        (ended["exitCode"] != 0)
+            .then(|| (Weight::Broken, word_or(string(&ended["reason"]), "Error"), exit(ended)))
     } else {
-        (status["ready"] != true).then(|| {
-            (
-                Weight::Starting,
-                "ContainersNotReady",
-                format!("is running but not ready{history}"),
-            )
-        })
+        (status["ready"] != true)
+            .then(|| (Weight::Starting, "ContainersNotReady", format!("is running but not ready{history}")))
     }
 }
 
@@ -157,10 +109,9 @@ fn exit(ended: &Value) -> String {
     match string(&ended["reason"]) {
         "" | "Error" | "Completed" => format!("exited with code {code}"),
         // The runtime wrote this message. Otherwise it is the program's own output, which may hold anything.
-        reason @ ("StartError" | "ContainerCannotRun") => quoting(
-            format!("could not start ({reason})"),
-            string(&ended["message"]),
-        ),
+        reason @ ("StartError" | "ContainerCannotRun") => {
+            quoting(format!("could not start ({reason})"), string(&ended["message"]))
+        }
         reason => format!("exited with code {code} ({reason})"),
     }
 }
@@ -173,8 +124,12 @@ fn explained(reason: &str, message: String) -> Verdict {
         "CrashLoopBackOff" => "Read the container's last output with `kubectl logs --previous`.",
         "Error" => "Read the container's output with `kubectl logs`.",
         "OOMKilled" => "Raise the container's memory limit.",
-        "CreateContainerConfigError" => "Create the Secret or ConfigMap that the container refers to, or fix its spec.",
-        "StartError" | "ContainerCannotRun" | "RunContainerError" => "Check the container's command and mounts.",
+        "CreateContainerConfigError" => {
+            "Create the Secret or ConfigMap that the container refers to, or fix its spec."
+        }
+        "StartError" | "ContainerCannotRun" | "RunContainerError" => {
+            "Check the container's command and mounts."
+        }
         "Unschedulable" => "Add a node that fits, or relax the pod's requests, selectors and tolerations.",
         "SchedulingGated" => "Check the controller that should remove the pod's scheduling gates.",
         "ContainersNotReady" => "Allow more time, or check the container's readiness probe and logs.",
@@ -202,16 +157,12 @@ status:
 
     #[test]
     fn a_pod_is_ready_or_done() {
-        let ready =
-            "status: {conditions: [{type: Ready, status: 'True', observedGeneration: 1}]}\n";
+        let ready = "status: {conditions: [{type: Ready, status: 'True', observedGeneration: 1}]}\n";
         cases(
             POD,
             &[
                 (ready, "ready"),
-                (
-                    &format!("{ready}metadata: {{generation: 2}}"),
-                    "pending StaleStatus",
-                ),
+                (&format!("{ready}metadata: {{generation: 2}}"), "pending StaleStatus"),
                 (
                     &format!("{ready}metadata: {{deletionTimestamp: '2026-03-01T12:00:30Z'}}"),
                     "pending Terminating",
@@ -221,10 +172,7 @@ status:
                     "ready Ready: it has completed",
                 ),
                 ("{}", "pending ContainersNotReady"),
-                (
-                    "status: null",
-                    "pending ConditionNotMet: node node-1 has not reported",
-                ),
+                ("status: null", "pending ConditionNotMet: node node-1 has not reported"),
             ],
         );
     }
@@ -252,10 +200,7 @@ status:
   initContainerStatuses: [{name: migrate, state: {waiting: {reason: ImagePullBackOff}}}]
   containerStatuses: [{name: app, state: {waiting: {reason: PodInitializing}}}]
 ";
-        says(
-            &judge(POD, pulling),
-            "pending ImagePullBackOff: init container migrate (image shop/migrate:2)",
-        );
+        says(&judge(POD, pulling), "pending ImagePullBackOff: init container migrate (image shop/migrate:2)");
     }
 
     #[test]
@@ -278,8 +223,7 @@ status:
     #[test]
     fn a_failed_pod_stays_failed_unless_its_name_is_reused() {
         let evicted = "status: {phase: Failed, reason: Evicted, message: low on memory}\n";
-        let owner =
-            "metadata: {ownerReferences: [{kind: StatefulSet, name: web, controller: true}]}";
+        let owner = "metadata: {ownerReferences: [{kind: StatefulSet, name: web, controller: true}]}";
         cases(
             POD,
             &[

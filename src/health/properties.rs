@@ -36,10 +36,7 @@ fn any_json() -> impl Strategy<Value = Value> {
         ".{0,8}".prop_map(Value::from),
     ];
     scalar.prop_recursive(4, 40, 6, |inner| {
-        prop_oneof![
-            prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from),
-            mapping(inner)
-        ]
+        prop_oneof![prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from), mapping(inner)]
     })
 }
 

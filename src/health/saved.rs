@@ -24,21 +24,12 @@ pub fn judge(values: &[&Value], now: Timestamp) -> Vec<Finding> {
     let is_event = |object: &Object| object.is("", "Event") || object.is("events.k8s.io", "Event");
     let (events, objects): (Vec<Object>, Vec<Object>) =
         values.iter().map(|value| Object(value)).partition(is_event);
-    let all = |group, kind| {
-        objects
-            .iter()
-            .filter(move |object| object.is(group, kind))
-            .map(|object| object.0)
-    };
+    let all =
+        |group, kind| objects.iter().filter(move |object| object.is(group, kind)).map(|object| object.0);
 
     let events: Vec<Event> = events.iter().map(|event| Event::of(event.0)).collect();
-    let saved_at = events
-        .iter()
-        .filter_map(|event| event.last_seen)
-        .max()
-        .unwrap_or(now);
-    let definitions: Vec<&Value> =
-        all("apiextensions.k8s.io", "CustomResourceDefinition").collect();
+    let saved_at = events.iter().filter_map(|event| event.last_seen).max().unwrap_or(now);
+    let definitions: Vec<&Value> = all("apiextensions.k8s.io", "CustomResourceDefinition").collect();
     let replica_sets: Vec<Link> = all("apps", "ReplicaSet").map(Link::of).collect();
     let suspects: Vec<Suspect> = all("", "Pod").filter_map(Suspect::of).collect();
     let (replica_sets, suspects) = (Vec::from_iter(&replica_sets), Vec::from_iter(&suspects));
@@ -59,15 +50,11 @@ pub fn judge(values: &[&Value], now: Timestamp) -> Vec<Finding> {
             let (blamed, pod) = blame_pod(verdict, &link, &replica_sets, &suspects);
             verdict = quote_event(blamed, pod.unwrap_or(&link), &events, saved_at);
         } else if verdict.is_ready() && facts.is_none() {
-            verdict = verdict.warning(
-                "it has no status, and without its CRD nothing tells whether it should have one",
-            );
+            verdict = verdict
+                .warning("it has no status, and without its CRD nothing tells whether it should have one");
         }
-        let place = if object.namespace().is_empty() {
-            String::new()
-        } else {
-            format!("{}/", object.namespace())
-        };
+        let place =
+            if object.namespace().is_empty() { String::new() } else { format!("{}/", object.namespace()) };
         Finding {
             target: format!("{} {place}{}", object.kind(), object.name()),
             verdict,
@@ -81,11 +68,7 @@ pub fn judge(values: &[&Value], now: Timestamp) -> Vec<Finding> {
 fn kind_facts(object: Object, definitions: &[&Value]) -> Option<KindFacts> {
     let group = object.group();
     let defines = |spec: &&Value| spec["group"] == group && spec["names"]["kind"] == object.kind();
-    let custom_with_status = match definitions
-        .iter()
-        .map(|definition| &definition["spec"])
-        .find(defines)
-    {
+    let custom_with_status = match definitions.iter().map(|definition| &definition["spec"]).find(defines) {
         Some(spec) => items(&spec["versions"]).iter().any(|version| {
             object.0["apiVersion"] == format!("{group}/{}", string(&version["name"]))
                 && version["subresources"]["status"].is_object()

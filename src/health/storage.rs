@@ -14,10 +14,11 @@ pub fn claim(object: Object) -> Verdict {
                 "" => "no storage class".to_owned(),
                 class => format!("storage class {class}"),
             };
-            Verdict::pending("ConditionNotMet", format!("it is Pending, not bound to a volume ({class})")).hint(
-                "Check the storage class and its provisioner. \
+            Verdict::pending("ConditionNotMet", format!("it is Pending, not bound to a volume ({class})"))
+                .hint(
+                    "Check the storage class and its provisioner. \
                  With WaitForFirstConsumer a claim binds only once a pod uses it: wait for that pod instead.",
-            )
+                )
         }
     }
 }
@@ -26,18 +27,12 @@ pub fn volume(object: Object) -> Verdict {
     let message = string(&object.status()["message"]);
     match object.phase() {
         phase @ ("Available" | "Bound") => Verdict::ready("Ready", format!("it is {phase}")),
-        "Failed" => Verdict::failed(
-            "VolumeFailed",
-            quoting("it could not be reclaimed", message),
-        )
-        .hint("Clean up the storage behind it, then delete the volume."),
+        "Failed" => Verdict::failed("VolumeFailed", quoting("it could not be reclaimed", message))
+            .hint("Clean up the storage behind it, then delete the volume."),
         "Released" => Verdict::pending("ConditionNotMet", "it is Released: its claim was deleted")
             .hint("Remove spec.claimRef to let another claim bind it."),
-        _ => Verdict::pending(
-            "ConditionNotMet",
-            quoting("it is not available yet", message),
-        )
-        .hint("Check that kube-controller-manager is running."),
+        _ => Verdict::pending("ConditionNotMet", quoting("it is not available yet", message))
+            .hint("Check that kube-controller-manager is running."),
     }
 }
 

@@ -43,20 +43,9 @@ pub fn judge(base: &str, patch: &str) -> Verdict {
 /// Asserts that `status Reason: message` starts with `expected`.
 #[track_caller]
 pub fn says(verdict: &Verdict, expected: &str) {
-    let line = format!(
-        "{} {}: {}",
-        verdict.status.as_str(),
-        verdict.reason,
-        verdict.message
-    );
-    assert!(
-        line.starts_with(expected),
-        "\n     got: {line}\nexpected: {expected}"
-    );
-    assert!(
-        verdict.is_ready() || !verdict.hint.is_empty(),
-        "no hint with: {line}"
-    );
+    let line = format!("{} {}: {}", verdict.status.as_str(), verdict.reason, verdict.message);
+    assert!(line.starts_with(expected), "\n     got: {line}\nexpected: {expected}");
+    assert!(verdict.is_ready() || !verdict.hint.is_empty(), "no hint with: {line}");
 }
 
 /// Each case is a patch to `base`, and how its verdict starts.

@@ -10,14 +10,8 @@ pub fn command_result(rc: Option<u8>, stdout: Option<&str>) -> Value {
     let text = |text: &str| Value::Text(text.to_owned());
     let lines = |stdout: &str| Value::List(stdout.lines().map(text).collect());
     Value::record([
-        (
-            "rc",
-            rc.map_or(Value::Opaque, |rc| Value::Number(rc.into())),
-        ),
-        (
-            "failed",
-            rc.map_or(Value::Opaque, |rc| Value::Bool(rc != 0)),
-        ),
+        ("rc", rc.map_or(Value::Opaque, |rc| Value::Number(rc.into()))),
+        ("failed", rc.map_or(Value::Opaque, |rc| Value::Bool(rc != 0))),
         ("stdout", stdout.map_or(Value::Opaque, text)),
         ("stdout_lines", stdout.map_or(Value::Opaque, lines)),
     ])
@@ -37,11 +31,7 @@ pub fn nothing_found() -> Value {
 }
 
 fn holds(task: &Task, keyword: &str, result: &Value) -> Result<Option<bool>, Abort> {
-    Expr::all_hold(
-        &task.conditions(keyword),
-        task.register().unwrap_or_default(),
-        result,
-    )
+    Expr::all_hold(&task.conditions(keyword), task.register().unwrap_or_default(), result)
 }
 
 fn fails(task: &Task, result: &Value) -> Option<bool> {
@@ -59,10 +49,7 @@ pub fn ends_retries(task: &Task, result: &Value) -> Result<Option<bool>, Abort> 
     }
     let mut result = result.clone();
     if let Value::Record(fields) = &mut result {
-        fields.insert(
-            "failed".to_owned(),
-            failed.map_or(Value::Opaque, Value::Bool),
-        );
+        fields.insert("failed".to_owned(), failed.map_or(Value::Opaque, Value::Bool));
     }
     holds(task, "until", &result)
 }

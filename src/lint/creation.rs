@@ -28,9 +28,7 @@ impl<'a> Object<'a> {
             kind: task.option_text("kind"),
             name: task.option_text("name"),
             namespace: task.option_text("namespace"),
-            selector: task
-                .option("label_selectors")
-                .and_then(|all| all.as_str().or(all[0].as_str())),
+            selector: task.option("label_selectors").and_then(|all| all.as_str().or(all[0].as_str())),
         }
     }
 
@@ -59,8 +57,7 @@ impl<'a> Object<'a> {
             role rolebinding clusterrole clusterrolebinding persistentvolumeclaim storageclass \
             persistentvolume networkpolicy customresourcedefinition certificate issuer \
             clusterissuer token";
-        self.kind
-            .is_none_or(|kind| !is_one_of(&kind.to_lowercase(), inert))
+        self.kind.is_none_or(|kind| !is_one_of(&kind.to_lowercase(), inert))
     }
 
     pub fn may_share_namespace(&self, other: &Object) -> bool {
@@ -72,28 +69,21 @@ impl<'a> Object<'a> {
         let is_same_kind = self.kind.is_some() && may_equal(self.kind, other.kind);
         let is_named_alike = match other.name {
             Some(_) => self.name == other.name,
-            None => {
-                self.kind == other.kind
-                    && self.selector.is_none_or(|own| Some(own) == other.selector)
-            }
+            None => self.kind == other.kind && self.selector.is_none_or(|own| Some(own) == other.selector),
         };
         is_same_kind && is_named_alike && self.may_share_namespace(other)
     }
 
     /// A cluster that answers has nodes, and OpenShift's settings, which are all named `cluster`.
     pub fn always_exists(&self) -> bool {
-        let is_node = self
-            .kind
-            .is_some_and(|kind| is_one_of(&kind.to_lowercase(), "no node nodes"));
+        let is_node = self.kind.is_some_and(|kind| is_one_of(&kind.to_lowercase(), "no node nodes"));
         let is_setting = self.name == Some("cluster") && self.namespace.is_none();
         is_setting || (is_node && self.name.is_none() && self.selector.is_none())
     }
 
     fn may_be(&self, other: &Object) -> bool {
         let is_same = may_equal(self.kind, other.kind) && may_equal(self.name, other.name);
-        let is_its_pod = other
-            .kind
-            .is_some_and(|kind| kind.eq_ignore_ascii_case("pod"));
+        let is_its_pod = other.kind.is_some_and(|kind| kind.eq_ignore_ascii_case("pod"));
         self.may_share_namespace(other) && (is_same || (is_its_pod && self.may_run_pods()))
     }
 }
@@ -103,11 +93,7 @@ fn may_equal(a: Option<&str>, b: Option<&str>) -> bool {
     let (Some(a), Some(b)) = (a, b) else {
         return true;
     };
-    let singular = |text: &str| {
-        text.to_lowercase()
-            .trim_end_matches('s')
-            .replace("deployment", "deploy")
-    };
+    let singular = |text: &str| text.to_lowercase().trim_end_matches('s').replace("deployment", "deploy");
     is_templated(a) || is_templated(b) || singular(a) == singular(b)
 }
 
@@ -121,11 +107,7 @@ pub struct Creation<'a> {
 
 impl<'a> Creation<'a> {
     fn of(object: Object<'a>) -> Self {
-        Creation {
-            object,
-            is_deferred: false,
-            waits: false,
-        }
+        Creation { object, is_deferred: false, waits: false }
     }
 
     pub fn by_call(call: &'a Call) -> Option<Self> {
@@ -142,14 +124,8 @@ impl<'a> Creation<'a> {
 }
 
 pub fn creations(task: &Task) -> Vec<Creation<'_>> {
-    let is_removal = task
-        .option_text("state")
-        .or(task.option_text("release_state"))
-        == Some("absent");
-    let unknown = |namespace| Object {
-        namespace,
-        ..Object::default()
-    };
+    let is_removal = task.option_text("state").or(task.option_text("release_state")) == Some("absent");
+    let unknown = |namespace| Object { namespace, ..Object::default() };
     let waiting = |object| Creation {
         waits: task.switch("wait") != Some(false) || task.switch("atomic") != Some(false),
         ..Creation::of(object)
@@ -158,57 +134,32 @@ pub fn creations(task: &Task) -> Vec<Creation<'_>> {
         _ if is_removal => Vec::new(),
         "k8s" => {
             let outer = Object::in_options(task);
-            let definition =
-                ["definition", "resource_definition", "inline"].map(|key| task.option(key));
-            let definition = definition
-                .into_iter()
-                .flatten()
-                .next()
-                .unwrap_or(&Value::Null);
-            let all = definition
-                .as_array()
-                .map_or(std::slice::from_ref(definition), Vec::as_slice);
-            all.iter()
-                .map(|one| waiting(Object::defined_by(one, outer)))
-                .collect()
+            let definition = ["definition", "resource_definition", "inline"].map(|key| task.option(key));
+            let definition = definition.into_iter().flatten().next().unwrap_or(&Value::Null);
+            let all = definition.as_array().map_or(std::slice::from_ref(definition), Vec::as_slice);
+            all.iter().map(|one| waiting(Object::defined_by(one, outer))).collect()
         }
         "helm" => {
-            let namespace = task
-                .option_text("release_namespace")
-                .or(task.option_text("namespace"));
+            let namespace = task.option_text("release_namespace").or(task.option_text("namespace"));
             vec![waiting(unknown(namespace))]
         }
         "kube" => vec![waiting(unknown(task.option_text("namespace")))],
         "copy" | "template" | "get_url" => {
-            let is_applied = task
-                .option_text("dest")
-                .is_some_and(|d| d.contains("server/manifests"));
-            let deferred = Creation {
-                is_deferred: true,
-                ..Creation::of(Object::default())
-            };
+            let is_applied = task.option_text("dest").is_some_and(|d| d.contains("server/manifests"));
+            let deferred = Creation { is_deferred: true, ..Creation::of(Object::default()) };
             is_applied.then_some(deferred).into_iter().collect()
         }
         _ => {
-            let commands = task
-                .script()
-                .into_iter()
-                .flat_map(|script| script.commands());
+            let commands = task.script().into_iter().flat_map(|script| script.commands());
             let installs = commands.filter(|command| {
                 command.program().contains("helm")
-                    && command
-                        .arguments()
-                        .any(|word| is_one_of(word, "install upgrade"))
+                    && command.arguments().any(|word| is_one_of(word, "install upgrade"))
             });
             let by_helm = installs.map(|helm| Creation {
-                waits: helm
-                    .arguments()
-                    .any(|word| word.starts_with("--wait") || word == "--atomic"),
+                waits: helm.arguments().any(|word| word.starts_with("--wait") || word == "--atomic"),
                 ..Creation::of(Object::default())
             });
-            by_helm
-                .chain(task.calls.iter().filter_map(Creation::by_call))
-                .collect()
+            by_helm.chain(task.calls.iter().filter_map(Creation::by_call)).collect()
         }
     }
 }
@@ -244,22 +195,15 @@ impl Context<'_> {
             let mentions_status = task.jinja().iter().any(|source| source.contains("status."));
             let rejects_nothing = ends_retries(task, &nothing_found()) == Ok(Some(false));
             let is_look_up = !task.is_retried() && self.is_output_used_later(task);
-            task.switch("wait") == Some(false)
-                && !mentions_status
-                && (rejects_nothing || is_look_up)
+            task.switch("wait") == Some(false) && !mentions_status && (rejects_nothing || is_look_up)
         };
         let by_options = match task.module() {
             "kube_converge" => Object::in_options(task).is(object),
             _ => task.is_info() && Object::in_options(task).is(object) && is_existence_test(),
         };
         // Of a list, only `wait` requires that it is not empty.
-        let insists =
-            |call: &&Call| call.is("wait") || (call.name().is_some() && !call.is("delete"));
-        let by_call = task
-            .calls
-            .iter()
-            .filter(insists)
-            .any(|call| Object::in_call(call).is(object));
+        let insists = |call: &&Call| call.is("wait") || (call.name().is_some() && !call.is("delete"));
+        let by_call = task.calls.iter().filter(insists).any(|call| Object::in_call(call).is(object));
         (by_options || by_call) && task.is_gate()
     }
 }

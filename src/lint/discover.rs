@@ -28,20 +28,12 @@ enum Place {
 
 impl Place {
     fn of(path: &Path) -> Place {
-        let directories = path
-            .iter()
-            .rev()
-            .skip(1)
-            .take(4)
-            .filter_map(|name| name.to_str());
+        let directories = path.iter().rev().skip(1).take(4).filter_map(|name| name.to_str());
         let mut places = directories.filter_map(|name| match name {
             "tasks" | "handlers" => Some(Place::Tasks),
             "playbooks" | "roles" | "molecule" => Some(Place::Elsewhere),
-            _ => is_one_of(
-                name,
-                "templates files charts vars defaults group_vars host_vars",
-            )
-            .then_some(Place::Data),
+            _ => is_one_of(name, "templates files charts vars defaults group_vars host_vars")
+                .then_some(Place::Data),
         });
         places.next().unwrap_or(Place::Elsewhere)
     }
@@ -63,10 +55,7 @@ pub fn sources(paths: &[PathBuf], errors: &mut Vec<Unreadable>) -> Vec<Source> {
             match entry {
                 Ok(path) if has_extension(&path, "yml yaml") => sources.push(Source {
                     // What lies above the root says nothing about its files.
-                    place: Place::of(
-                        path.strip_prefix(root.parent().unwrap_or(root))
-                            .unwrap_or(&path),
-                    ),
+                    place: Place::of(path.strip_prefix(root.parent().unwrap_or(root)).unwrap_or(&path)),
                     path: path.strip_prefix(".").unwrap_or(&path).to_owned(),
                     is_named: false,
                 }),
@@ -88,12 +77,9 @@ pub fn walk(
 ) -> impl Iterator<Item = Result<PathBuf, ignore::Error>> + use<> {
     let mut walk = WalkBuilder::new(root);
     // Outside a repository, nothing says how far up an ignore file reaches.
-    let is_in_repository = fs::canonicalize(root)
-        .is_ok_and(|root| root.ancestors().any(|above| above.join(".git").exists()));
-    walk.require_git(is_in_repository)
-        .git_global(false)
-        .max_depth(max_depth)
-        .sort_by_file_name(Ord::cmp);
+    let is_in_repository =
+        fs::canonicalize(root).is_ok_and(|root| root.ancestors().any(|above| above.join(".git").exists()));
+    walk.require_git(is_in_repository).git_global(false).max_depth(max_depth).sort_by_file_name(Ord::cmp);
     walk.build().filter_map(|entry| match entry {
         Ok(entry) => entry.path().is_file().then(|| Ok(entry.into_path())),
         Err(error) => error.is_io().then_some(Err(error)),
@@ -124,8 +110,7 @@ impl Source {
     /// A task file in which the dash before the task was forgotten.
     pub fn misshapen(&self, text: &str) -> Option<yaml::Error> {
         let line = text.lines().position(|line| line.starts_with("name:"))? + 1;
-        let is_task =
-            !starts_as_list(text) && has_ansible_keys(text) && !text.contains("apiVersion:");
+        let is_task = !starts_as_list(text) && has_ansible_keys(text) && !text.contains("apiVersion:");
         let cause = "a task file must be a list: start each task with `- `";
         (self.place == Place::Tasks && is_task)
             .then(|| yaml::Error::at(yaml::Position { line, column: 1 }, cause))
@@ -139,9 +124,7 @@ impl Source {
     /// Whether a syntax error in `text` is a fault, and not the mark of a template.
     pub fn should_parse(&self, text: &str) -> bool {
         let is_template = text.lines().any(|line| {
-            let is_statement = ["{%", "{{-"]
-                .iter()
-                .any(|mark| line.trim_start().starts_with(mark));
+            let is_statement = ["{%", "{{-"].iter().any(|mark| line.trim_start().starts_with(mark));
             is_statement || line.starts_with("apiVersion:") || line.starts_with("{{")
         });
         match self.place {
@@ -155,9 +138,7 @@ impl Source {
 }
 
 fn significant_lines(text: &str) -> impl Iterator<Item = &str> {
-    let lines = text
-        .lines()
-        .map(|line| line.strip_prefix("---").unwrap_or(line).trim());
+    let lines = text.lines().map(|line| line.strip_prefix("---").unwrap_or(line).trim());
     lines.filter(|line| !line.is_empty() && !line.starts_with(['#', '%']))
 }
 
@@ -170,11 +151,7 @@ fn has_ansible_keys(text: &str) -> bool {
     let keys = "hosts tasks block register until when shell command debug set_fact k8s k8s_info \
         import_playbook include_tasks import_tasks kube_converge";
     significant_lines(text).any(|line| {
-        let key = line
-            .trim_start_matches(['-', ' '])
-            .split(':')
-            .next()
-            .unwrap_or_default();
+        let key = line.trim_start_matches(['-', ' ']).split(':').next().unwrap_or_default();
         is_one_of(key, keys) || key.starts_with("ansible.") || key.starts_with("kubernetes.core.")
     })
 }

@@ -87,9 +87,7 @@ fn excerpt(lines: &[&str], at: yaml::Position) -> Vec<String> {
 fn secret_start(line: &str) -> Option<usize> {
     let line = line.to_ascii_lowercase();
     let marks = "token passw _key -key secret= literal bearer kubeconfig: definition: proxy ://";
-    let ends = marks
-        .split(' ')
-        .filter_map(|mark| Some(line.find(mark)? + mark.len()));
+    let ends = marks.split(' ').filter_map(|mark| Some(line.find(mark)? + mark.len()));
     ends.min()
 }
 

@@ -19,12 +19,7 @@ pub fn result_name(task: &Task) -> &str {
 pub fn retry(task: &Task, until: &str) -> String {
     let name = result_name(task);
     let given = |key, default| {
-        scalar(
-            task.keyword(key)
-                .and_then(|n| n.text())
-                .filter(|t| *t != "0")
-                .unwrap_or(default),
-        )
+        scalar(task.keyword(key).and_then(|n| n.text()).filter(|t| *t != "0").unwrap_or(default))
     };
     format!(
         "register: {name}\nuntil: {}\nretries: {}\ndelay: {}",
@@ -36,9 +31,7 @@ pub fn retry(task: &Task, until: &str) -> String {
 
 /// A `kube_converge` task, without the options that have no value.
 pub fn check(options: &[(&str, Option<&str>)]) -> String {
-    let given = options
-        .iter()
-        .filter_map(|(key, value)| Some((key, (*value)?)));
+    let given = options.iter().filter_map(|(key, value)| Some((key, (*value)?)));
     let lines = given.map(|(key, value)| format!("\n  {key}: {}", scalar(value)));
     format!("kube_converge:{}", lines.collect::<String>())
 }
@@ -59,10 +52,8 @@ pub fn instead_of_call(call: &Call, more: &[(&str, Option<&str>)]) -> String {
         return check(&[("check", Some("namespace")), ("name", call.name())]);
     }
     let is_everywhere = call.has("all-namespaces");
-    let selection = [
-        ("label_selectors", call.value("selector")),
-        ("all_namespaces", is_everywhere.then_some("true")),
-    ];
+    let selection =
+        [("label_selectors", call.value("selector")), ("all_namespaces", is_everywhere.then_some("true"))];
     let mut object = Object::in_call(call);
     object.namespace = object.namespace.filter(|_| !is_everywhere);
     resource(object, &[&selection, more].concat())
@@ -70,16 +61,10 @@ pub fn instead_of_call(call: &Call, more: &[(&str, Option<&str>)]) -> String {
 
 /// The check that waits for what a `k8s_info` task looks at.
 pub fn instead_of_info(task: &Task) -> String {
-    let selectors = task
-        .option("label_selectors")
-        .map(|selectors| match selectors {
-            Value::Array(all) => all
-                .iter()
-                .filter_map(Value::as_str)
-                .collect::<Vec<_>>()
-                .join(","),
-            one => one.as_str().unwrap_or_default().to_owned(),
-        });
+    let selectors = task.option("label_selectors").map(|selectors| match selectors {
+        Value::Array(all) => all.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(","),
+        one => one.as_str().unwrap_or_default().to_owned(),
+    });
     let condition = task.option("wait_condition").and_then(|condition| {
         let kind = condition["type"].as_str()?;
         let is_false = condition["status"] == false || condition["status"] == "False";

@@ -41,11 +41,7 @@ pub fn lint(paths: &[PathBuf], rules: &[&'static Rule]) -> Report {
     for source in &sources {
         match load(source) {
             Ok(Some((text, playbook))) => {
-                let context = Context {
-                    playbook: &playbook,
-                    path: &source.path,
-                    project: &project,
-                };
+                let context = Context { playbook: &playbook, path: &source.path, project: &project };
                 report.files += 1;
                 report.tasks += playbook.tasks.len();
                 report.findings.extend(apply(rules, &context, &text));
@@ -85,12 +81,7 @@ fn apply(rules: &[&'static Rule], context: &Context, text: &str) -> Vec<Finding>
     let text = text.replace("\r\n", "\n");
     let lines: Vec<&str> = text.split(['\n', '\r']).collect();
     let mut findings = Vec::new();
-    for task in context
-        .playbook
-        .tasks
-        .iter()
-        .filter(|task| task.action.is_some())
-    {
+    for task in context.playbook.tasks.iter().filter(|task| task.action.is_some()) {
         for rule in rules {
             if let Some(fault) = (rule.check)(context, task)
                 && !noqa::silences(&lines, task, rule.name)

@@ -23,8 +23,7 @@ fn own_lines<'a>(lines: &'a [&'a str], node: &Node) -> impl Iterator<Item = &'a 
     let mut lines = lines.iter().skip(node.start.line - 1);
     let first = lines.next();
     let is_inside = move |line: &&&str| indent(line) >= column;
-    let rest =
-        lines.take_while(move |line| is_inside(line) || line.trim().is_empty() || is_comment(line));
+    let rest = lines.take_while(move |line| is_inside(line) || line.trim().is_empty() || is_comment(line));
     first.into_iter().chain(rest.filter(is_inside))
 }
 
@@ -33,10 +32,7 @@ fn comments_above<'a>(lines: &'a [&'a str], node: &Node) -> impl Iterator<Item =
     let column = node.start.column - 1;
     let above = lines.get(..node.start.line - 1).unwrap_or_default();
     let is_heading = |line: &str| is_comment(line) || line.trim_start().starts_with("- #");
-    above
-        .iter()
-        .rev()
-        .take_while(move |line| is_heading(line) && indent(line) < column)
+    above.iter().rev().take_while(move |line| is_heading(line) && indent(line) < column)
 }
 
 fn is_comment(line: &str) -> bool {
@@ -47,9 +43,7 @@ fn is_comment(line: &str) -> bool {
 fn line_silences(line: &str, rule: &str) -> bool {
     line.split('#').skip(1).any(|comment| {
         let comment = comment.trim().to_ascii_lowercase();
-        let mut words = comment
-            .split([':', ',', ' ', '\t'])
-            .filter(|word| !word.is_empty());
+        let mut words = comment.split([':', ',', ' ', '\t']).filter(|word| !word.is_empty());
         comment == "noqa" || (words.next() == Some("noqa") && words.any(|word| word == rule))
     })
 }

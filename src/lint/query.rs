@@ -40,13 +40,8 @@ impl<'a> Query<'a> {
         };
         let query = match steps {
             // `... && exit 1 || exit 0`
-            [only, exit]
-                if exit.commands.iter().any(is_failure) && fallback.is_some_and(is_success) =>
-            {
-                return Some(Self {
-                    is_negated: !only.is_negated,
-                    ..Self::new(task, only)?
-                });
+            [only, exit] if exit.commands.iter().any(is_failure) && fallback.is_some_and(is_success) => {
+                return Some(Self { is_negated: !only.is_negated, ..Self::new(task, only)? });
             }
             [only] if script.substituted.is_empty() || !is_test(only) => Self::new(task, only)?,
             [assignments @ .., test] if assignments.iter().all(|step| is_assignment(step)) => {
@@ -59,28 +54,19 @@ impl<'a> Query<'a> {
 
     /// The last step of a script that may do other work first.
     pub fn at_end(task: &'a Task) -> Option<Self> {
-        Self::new(
-            task,
-            task.script()?
-                .steps()
-                .last()
-                .filter(|step| !step.is_fallback)?,
-        )
+        Self::new(task, task.script()?.steps().last().filter(|step| !step.is_fallback)?)
     }
 
     /// The condition of a loop in the script, or of an `if` that fails a retried task,
     /// and whether it is its success that ends the wait.
     pub fn of_condition(task: &'a Task) -> Option<(Self, bool)> {
         let script = task.script().filter(|_| task.calls.len() == 1)?;
-        let [head, _] = script.pipelines.array_windows().find(|[head, body]| {
-            match (head.keyword, body.keyword) {
+        let [head, _] =
+            script.pipelines.array_windows().find(|[head, body]| match (head.keyword, body.keyword) {
                 (Some("while" | "until"), Some("do")) => true,
-                (Some("if"), Some("then")) => {
-                    task.is_retried() && body.commands.iter().any(is_failure)
-                }
+                (Some("if"), Some("then")) => task.is_retried() && body.commands.iter().any(is_failure),
                 _ => false,
-            }
-        })?;
+            })?;
         let query = Self::new(task, head).or_else(|| Self::tested_by(task, script, head))?;
         Some((query, head.keyword == Some("until")))
     }
@@ -89,12 +75,9 @@ impl<'a> Query<'a> {
         let shell = task.option_text("executable").unwrap_or_default();
         let has_pipefail = task.script()?.sets_pipefail()
             || shell.contains("pipefail")
-            || task
-                .inherited("environment")
-                .any(|env| env.get("SHELLOPTS").is_some());
+            || task.inherited("environment").any(|env| env.get("SHELLOPTS").is_some());
         let mut commands = pipeline.commands.iter().enumerate().rev();
-        let (at, call) =
-            commands.find_map(|(at, command)| Some((at, Call::recognise(command)?)))?;
+        let (at, call) = commands.find_map(|(at, command)| Some((at, Call::recognise(command)?)))?;
         Some(Self {
             call,
             commands: &pipeline.commands[at..],
@@ -174,15 +157,10 @@ impl<'a> Query<'a> {
             Answer::NothingMatches if format == "yaml" || format.contains("-as-json") => None,
             // These print a heading or a frame even around nothing.
             _ if format.starts_with("custom-columns") && !self.call.has("no-headers") => None,
-            Answer::NothingMatches if format.contains("template") || format.starts_with('{') => {
-                None
-            }
+            Answer::NothingMatches if format.contains("template") || format.starts_with('{') => None,
             _ => Some(""),
         };
-        (
-            Some((answer == Answer::CallFails).into()),
-            stdout.map(str::to_owned),
-        )
+        (Some((answer == Answer::CallFails).into()), stdout.map(str::to_owned))
     }
 }
 
@@ -204,10 +182,7 @@ fn is_success(command: &Command) -> bool {
 }
 
 fn always_succeeds(stage: &Command) -> bool {
-    is_one_of(
-        stage.program(),
-        "cat tee wc head tail sort uniq cut tr sed column",
-    )
+    is_one_of(stage.program(), "cat tee wc head tail sort uniq cut tr sed column")
 }
 
 fn outcome(stage: &Command, input: &str) -> Outcome {
@@ -226,23 +201,14 @@ fn outcome(stage: &Command, input: &str) -> Outcome {
         "awk" | "gawk" if has("END") || has("BEGIN") => (Some(0), None),
         "jq" | "yq" if stage.has_flag('e', "exit-status") => (None, None),
         "yq" => (Some(0), None),
-        name if is_one_of(
-            name,
-            "awk gawk sed cut sort uniq head tail tr jq base64 column",
-        ) =>
-        {
-            prints(0, "")
-        }
+        name if is_one_of(name, "awk gawk sed cut sort uniq head tail tr jq base64 column") => prints(0, ""),
         _ => (None, None),
     }
 }
 
 fn jq_on_no_items(jq: &Command) -> Outcome {
     let program = jq.arguments().find(|word| word.contains(".items"));
-    let program = program
-        .filter(|_| !jq.has_flag('e', "exit-status"))
-        .unwrap_or_default()
-        .trim();
+    let program = program.filter(|_| !jq.has_flag('e', "exit-status")).unwrap_or_default().trim();
     let stdout = match program {
         _ if program.starts_with(".items[]") => Some(""),
         _ if program.ends_with("length") => Some("0"),
@@ -253,21 +219,16 @@ fn jq_on_no_items(jq: &Command) -> Outcome {
 
 /// The status of `[ -z "$(...)" ]` or `[ $n -eq 0 ]`, where the variable part is `output`.
 fn test_status(test: &Command, output: &str) -> Option<u8> {
-    let words: Vec<&str> = test
-        .arguments()
-        .filter(|word| !word.starts_with(']'))
-        .collect();
+    let words: Vec<&str> = test.arguments().filter(|word| !word.starts_with(']')).collect();
     let holds = match words.as_slice() {
         ["-z", _] => output.is_empty(),
         ["-n", _] => !output.is_empty(),
-        [left, operator, right] if left.starts_with('$') && !right.contains(['$', '{']) => {
-            match *operator {
-                "=" | "==" | "-eq" => output == *right,
-                "!=" | "-ne" => output != *right,
-                "-gt" => output.parse::<u32>().ok()? > right.parse().ok()?,
-                _ => return None,
-            }
-        }
+        [left, operator, right] if left.starts_with('$') && !right.contains(['$', '{']) => match *operator {
+            "=" | "==" | "-eq" => output == *right,
+            "!=" | "-ne" => output != *right,
+            "-gt" => output.parse::<u32>().ok()? > right.parse().ok()?,
+            _ => return None,
+        },
         _ => return None,
     };
     Some((!holds).into())
@@ -280,10 +241,7 @@ fn fall_back(command: &Command, rc: Option<u8>, stdout: Option<String>) -> Outco
         "echo" => {
             let said = command.arguments().collect::<Vec<_>>().join(" ");
             let stdout = stdout.filter(|_| rc.is_some());
-            (
-                Some(0),
-                stdout.map(|before| format!("{before}\n{said}").trim().to_owned()),
-            )
+            (Some(0), stdout.map(|before| format!("{before}\n{said}").trim().to_owned()))
         }
         _ => (None, None),
     }

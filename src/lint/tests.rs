@@ -24,11 +24,7 @@ fn lint_text(text: &str) -> Report {
 
 /// Each document of a rule's fixture is a case of its own.
 fn cases(rule: &Rule) -> Vec<String> {
-    let path = format!(
-        "{}/tests/lint/{}.yml",
-        env!("CARGO_MANIFEST_DIR"),
-        rule.name
-    );
+    let path = format!("{}/tests/lint/{}.yml", env!("CARGO_MANIFEST_DIR"), rule.name);
     let text = fs::read_to_string(path).unwrap();
     text.split("\n---\n").skip(1).map(str::to_owned).collect()
 }
@@ -50,8 +46,7 @@ fn each_rule_reports_the_guilty_tasks_and_no_other() {
             for task in Playbook::parse(&case).unwrap().tasks {
                 let name = task.name().unwrap_or("unnamed");
                 let is_guilty = name.starts_with("guilty");
-                let is_it =
-                    |f: &Finding| f.rule == rule.name && f.task_line == task.node.start.line;
+                let is_it = |f: &Finding| f.rule == rule.name && f.task_line == task.node.start.line;
                 if findings.iter().any(is_it) != is_guilty || task.action.is_none() {
                     mistakes.push(format!("{}: {name}", rule.name));
                 }
@@ -66,11 +61,7 @@ fn each_rule_reports_the_guilty_tasks_and_no_other() {
 #[test]
 fn the_examples_of_each_rule_are_true() {
     for rule in rules::ALL {
-        let found: Vec<_> = lint_text(rule.faulty)
-            .findings
-            .iter()
-            .map(|f| f.rule)
-            .collect();
+        let found: Vec<_> = lint_text(rule.faulty).findings.iter().map(|f| f.rule).collect();
         assert_eq!(found, [rule.name]);
         let mended = lint_text(rule.mended);
         assert!(mended.tasks > 0 && mended.findings.is_empty(), "{mended:?}");
@@ -81,18 +72,11 @@ fn the_examples_of_each_rule_are_true() {
 fn every_hint_shows_yaml_that_the_module_accepts() {
     let all = rules::ALL.iter().flat_map(|rule| cases(rule));
     for finding in all.flat_map(|case| lint_text(&case).findings) {
-        let shown = finding
-            .hint
-            .lines()
-            .filter_map(|line| line.strip_prefix("  "));
+        let shown = finding.hint.lines().filter_map(|line| line.strip_prefix("  "));
         let task: String = shown.map(|line| format!("  {line}\n")).collect();
         assert!(!task.is_empty(), "{finding:?}");
         let report = lint_text(&format!("- name: Mended\n{task}"));
-        let refusals: Vec<_> = report
-            .findings
-            .iter()
-            .filter(|f| f.rule == "invalid-options")
-            .collect();
+        let refusals: Vec<_> = report.findings.iter().filter(|f| f.rule == "invalid-options").collect();
         assert!(refusals.is_empty(), "{}\n{refusals:?}", finding.hint);
     }
 }
@@ -118,10 +102,7 @@ fn a_broken_task_file_is_reported_and_the_rest_still_linted() {
         ("role/templates/t.yml", b"- name: {{ a }}\n  command: b: c"),
         ("role/vars/main.yml", b"command: kubectl -n shop"),
         ("deploy/t.yaml", template),
-        (
-            "list.yml",
-            b"- { name: a, command: kubectl -n shop, colour: red }",
-        ),
+        ("list.yml", b"- { name: a, command: kubectl -n shop, colour: red }"),
         ("site.yaml", b"- hosts: all\n  tasks:\n  - a\n b"),
         ("vault.yml", b"$ANSIBLE_VAULT;1.1;AES256\n3030"),
     ];
@@ -131,27 +112,17 @@ fn a_broken_task_file_is_reported_and_the_rest_still_linted() {
         let broken = file_names(report.errors.iter().map(|error| &error.path));
         assert_eq!(broken, ["a.yml", "binary.yml", "dashless.yml", "site.yaml"]);
         assert!(report.errors[0].to_string().contains("a.yml:2:13: "));
-        assert_eq!(
-            file_names(report.findings.iter().map(|f| &f.path)),
-            ["b.yml"]
-        );
+        assert_eq!(file_names(report.findings.iter().map(|f| &f.path)), ["b.yml"]);
         assert_eq!(report.exit_status(), 2);
     }
     assert_eq!(lint_files(&[], &["missing.yml"]).exit_status(), 2);
-    let pasted = (
-        "a.yml",
-        &b"```yaml\n- command: >\n    {{ kubectl }} -n a\n```"[..],
-    );
+    let pasted = ("a.yml", &b"```yaml\n- command: >\n    {{ kubectl }} -n a\n```"[..]);
     assert_eq!(lint_files(&[pasted], &["a.yml"]).exit_status(), 2);
 }
 
 #[test]
 fn ignored_files_are_linted_only_when_named_and_each_file_once() {
-    let files = [
-        (".gitignore", &b"vendor/\n"[..]),
-        ("vendor/a.yml", BARE),
-        ("b.yml", BARE),
-    ];
+    let files = [(".gitignore", &b"vendor/\n"[..]), ("vendor/a.yml", BARE), ("b.yml", BARE)];
     let linted = |targets| file_names(lint_files(&files, targets).findings.iter().map(|f| &f.path));
     assert_eq!(linted(&["", "b.yml"]), ["b.yml"]);
     assert_eq!(linted(&["vendor/a.yml"]), ["a.yml"]);
@@ -159,19 +130,10 @@ fn ignored_files_are_linted_only_when_named_and_each_file_once() {
 
 #[test]
 fn a_result_may_be_used_by_another_file_of_the_role() {
-    let lookup = (
-        "r/tasks/a.yml",
-        &b"- command: kubectl get secret a\n  register: found"[..],
-    );
+    let lookup = ("r/tasks/a.yml", &b"- command: kubectl get secret a\n  register: found"[..]);
     let status = |other| lint_files(&[lookup, other], &["r/tasks/a.yml"]).exit_status();
     assert_eq!(status(("r/templates/b.j2", b"{{ found.stdout }}")), 0);
-    assert_eq!(
-        status((
-            "r/tasks/b.yml",
-            b"- { shell: a, register: found, until: found.rc }"
-        )),
-        1
-    );
+    assert_eq!(status(("r/tasks/b.yml", b"- { shell: a, register: found, until: found.rc }")), 1);
 }
 
 #[test]
@@ -186,10 +148,7 @@ fn positions_survive_windows_files() {
 
 fn rendered(text: &str, format: Format) -> String {
     let mut report = lint_text(text);
-    report
-        .findings
-        .iter_mut()
-        .for_each(|finding| finding.path = "my, play.yml".into());
+    report.findings.iter_mut().for_each(|finding| finding.path = "my, play.yml".into());
     output::render(&report, &rules::ALL[..1], format)
 }
 
@@ -198,18 +157,11 @@ fn output_formats() {
     let task = str::from_utf8(BARE).unwrap();
     let text = rendered(task, Format::Text);
     let formats = [Format::Json, Format::Github].map(|format| rendered(task, format));
-    insta::assert_snapshot!(format!(
-        "{}\n{}",
-        anstream::adapter::strip_str(&text),
-        formats.join("\n")
-    ));
+    insta::assert_snapshot!(format!("{}\n{}", anstream::adapter::strip_str(&text), formats.join("\n")));
     let sarif: Value = serde_json::from_str(&rendered(task, Format::Sarif)).unwrap();
     let run = &sarif["runs"][0];
     let location = &run["results"][0]["locations"][0]["physicalLocation"];
-    assert_eq!(
-        run["results"][0]["ruleId"],
-        run["tool"]["driver"]["rules"][0]["id"]
-    );
+    assert_eq!(run["results"][0]["ruleId"], run["tool"]["driver"]["rules"][0]["id"]);
     assert_eq!(location["artifactLocation"]["uri"], "my%2C%20play.yml");
     assert_eq!(location["region"]["startLine"], 2);
 }

@@ -25,11 +25,7 @@ pub struct Project<'a> {
 
 impl<'a> Project<'a> {
     pub fn new(sources: &'a [Source]) -> Self {
-        Self {
-            sources,
-            in_sources: OnceCell::new(),
-            by_directory: RefCell::default(),
-        }
+        Self { sources, in_sources: OnceCell::new(), by_directory: RefCell::default() }
     }
 
     /// Looks in the files of this run, and in the role or directory of `path`.
@@ -37,10 +33,7 @@ impl<'a> Project<'a> {
         let Ok(path) = path.canonicalize() else {
             return false;
         };
-        let tasks = path
-            .ancestors()
-            .take(4)
-            .find(|a| a.ends_with("tasks") || a.ends_with("handlers"));
+        let tasks = path.ancestors().take(4).find(|a| a.ends_with("tasks") || a.ends_with("handlers"));
         let (directory, depth) = match tasks.and_then(Path::parent) {
             Some(role) => (role, 4),
             None => (path.parent().unwrap_or(&path), 2),
@@ -51,20 +44,13 @@ impl<'a> Project<'a> {
             let files = walk(directory, Some(depth)).flatten();
             borrowed(files.filter(|file| has_extension(file, "yml yaml j2")))
         });
-        nearby.contains(variable)
-            || self
-                .in_sources
-                .get_or_init(|| borrowed(paths))
-                .contains(variable)
+        nearby.contains(variable) || self.in_sources.get_or_init(|| borrowed(paths)).contains(variable)
     }
 }
 
 fn borrowed(files: impl Iterator<Item = PathBuf>) -> HashSet<String> {
     let mut names = HashSet::new();
-    for text in files
-        .filter(|file| file.is_file())
-        .filter_map(|file| read(&file).ok())
-    {
+    for text in files.filter(|file| file.is_file()).filter_map(|file| read(&file).ok()) {
         let registers = text.split("register:").skip(1);
         let own: HashSet<&str> = registers.filter_map(|rest| words(rest).next()).collect();
         let uses = occurrences(&text).filter(|(name, rest)| {
@@ -94,20 +80,15 @@ fn field(rest: &str) -> Option<&str> {
 
 /// The status that is read by the text after a variable.
 fn status(rest: &str) -> Option<&str> {
-    let test = rest
-        .strip_prefix(" is ")
-        .and_then(|rest| words(rest).find(|word| *word != "not"));
+    let test = rest.strip_prefix(" is ").and_then(|rest| words(rest).find(|word| *word != "not"));
     let statuses = "rc failed changed skipped attempts succeeded success successful failure";
-    test.or(field(rest))
-        .filter(|word| is_one_of(word, statuses))
+    test.or(field(rest)).filter(|word| is_one_of(word, statuses))
 }
 
 /// Whether `task` reads more of a result than its status.
 pub fn reads_output(task: &Task, variable: &str) -> bool {
     let mut all = task.jinja().into_iter().flat_map(occurrences);
-    all.any(|(word, rest)| {
-        word == variable && status(rest).is_none() && !rest.starts_with(" is defined")
-    })
+    all.any(|(word, rest)| word == variable && status(rest).is_none() && !rest.starts_with(" is defined"))
 }
 
 /// Whether `task` reads if a result is a success.

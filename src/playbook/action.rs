@@ -52,9 +52,7 @@ impl Action {
         if is_action_key(&entry.key) {
             action.options.remove("module");
             action.options.remove("args");
-            mapping
-                .and_then(|m| m.get("args"))
-                .inspect(|args| action.add_options(args));
+            mapping.and_then(|m| m.get("args")).inspect(|args| action.add_options(args));
         }
         if is_one_of(&action.module, "command shell raw") {
             let is_unsafe = |node: &Node| node.tag() == Some("unsafe");
@@ -76,8 +74,7 @@ impl Action {
             Some(entries) => {
                 for entry in entries {
                     self.has_hidden_options |= is_templated(&entry.key);
-                    self.options
-                        .insert(entry.key.clone(), entry.value.to_json());
+                    self.options.insert(entry.key.clone(), entry.value.to_json());
                 }
             }
             None => self.has_hidden_options |= !options.is_null(),
@@ -111,9 +108,7 @@ impl Action {
 
     fn read_script(&self, task: &Task, free_form: &str, has_jinja: bool) -> Option<Script> {
         if let Some(argv) = self.options.get("argv") {
-            return Some(Script::from_words(
-                argv.as_array()?.iter().map(argv_word).collect(),
-            ));
+            return Some(Script::from_words(argv.as_array()?.iter().map(argv_word).collect()));
         }
         let text = Some(free_form).filter(|text| !text.is_empty());
         let text = without_inline_options(text.or(self.text("cmd"))?);
@@ -133,32 +128,18 @@ fn module_and_text(entry: &Entry) -> Option<(&str, &str)> {
     if !is_action_key(&entry.key) {
         return Some((&entry.key, entry.value.text().unwrap_or_default()));
     }
-    let text = entry
-        .value
-        .get("module")
-        .unwrap_or(&entry.value)
-        .text()?
-        .trim_start();
+    let text = entry.value.get("module").unwrap_or(&entry.value).text()?.trim_start();
     let (module, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
     Some((module.strip_prefix("module=").unwrap_or(module), rest))
 }
 
 fn argv_word(value: &Value) -> Word {
-    let text = value
-        .as_str()
-        .map_or_else(|| value.to_string(), str::to_owned);
-    Word {
-        is_dynamic: is_templated(&text) || text.contains('$'),
-        has_control: text.contains("{%"),
-        text,
-    }
+    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    Word { is_dynamic: is_templated(&text) || text.contains('$'), has_control: text.contains("{%"), text }
 }
 
 fn without_inline_options(text: &str) -> String {
-    let is_option = |word: &str| {
-        word.split_once('=')
-            .is_some_and(|(key, _)| is_one_of(key, INLINE_OPTIONS))
-    };
+    let is_option = |word: &str| word.split_once('=').is_some_and(|(key, _)| is_one_of(key, INLINE_OPTIONS));
     let mut kept = String::with_capacity(text.len());
     let (mut in_option, mut at_word_start) = (false, true);
     for piece in mask(text) {

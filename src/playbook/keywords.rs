@@ -15,10 +15,7 @@ pub fn is_keyword(key: &str) -> bool {
 
 /// Keywords whose value is Jinja without braces.
 pub fn is_condition(key: &str) -> bool {
-    is_one_of(
-        key,
-        "when until failed_when changed_when that var break_when",
-    )
+    is_one_of(key, "when until failed_when changed_when that var break_when")
 }
 
 /// A module's name without its collection, if the collection is one that we know.

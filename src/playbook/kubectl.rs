@@ -59,14 +59,10 @@ impl Call {
 
     fn add_flag<'a>(&mut self, word: &Word, rest: &mut impl Iterator<Item = &'a Word>) {
         let (name, value) = match word.text.strip_prefix("--") {
-            Some(long) => long
-                .split_once('=')
-                .map_or((long, None), |(n, v)| (n, Some(v))),
+            Some(long) => long.split_once('=').map_or((long, None), |(n, v)| (n, Some(v))),
             None => {
                 let (letter, value) = word.text[1..].split_at_checked(1).unwrap_or_default();
-                let value = value
-                    .strip_prefix('=')
-                    .or(Some(value).filter(|v| !v.is_empty()));
+                let value = value.strip_prefix('=').or(Some(value).filter(|v| !v.is_empty()));
                 (long_name(letter), value)
             }
         };
@@ -76,10 +72,7 @@ impl Call {
             None if takes_value => rest.next().map(|word| word.text.as_str()),
             value => value,
         };
-        self.flags.push(Flag {
-            name: name.to_owned(),
-            value: value.map(str::to_owned),
-        });
+        self.flags.push(Flag { name: name.to_owned(), value: value.map(str::to_owned) });
     }
 
     fn add_operand(&mut self, word: &Word) {
@@ -120,9 +113,7 @@ impl Call {
         let skipped = usize::from(self.is("rollout"));
         let (first, rest) = self.operands.get(skipped..)?.split_first()?;
         // Given to the `command` module, a pipe is an argument, and no name.
-        let name = rest
-            .first()
-            .filter(|word| !word.text.starts_with(['|', '>', '&']));
+        let name = rest.first().filter(|word| !word.text.starts_with(['|', '>', '&']));
         Some(match first.text.split_once('/') {
             Some((resource, name)) => (resource, Some(name)),
             None => (&first.text, name.map(|word| word.text.as_str())),
@@ -181,14 +172,10 @@ fn program(argv: &[Word]) -> Option<(usize, bool)> {
     };
     match first.basename() {
         "kubectl" | "oc" | "kubectl.exe" | "microk8s.kubectl" => Some((1, false)),
-        "k3s" | "k0s" | "microk8s" | "minikube" | "rke2" | "k8s" if is_subcommand => {
-            Some((2, false))
-        }
+        "k3s" | "k0s" | "microk8s" | "minikube" | "rke2" | "k8s" if is_subcommand => Some((2, false)),
         _ if !first.is_dynamic || first.has_control => None,
         _ if is_subcommand => Some((2, !mentions("k3s k0s microk8s minikube sudo"))),
-        _ if is_kubectl_variable(&first.text) => {
-            Some((1, mentions("cmd command") && !mentions("default")))
-        }
+        _ if is_kubectl_variable(&first.text) => Some((1, mentions("cmd command") && !mentions("default"))),
         _ => None,
     }
 }
@@ -210,25 +197,21 @@ fn is_kubectl(expr: &Expr) -> bool {
         Expr::Name(name) => is_kubectl_name(name),
         Expr::Index(_, field) => field.as_text().is_some_and(is_kubectl_name),
         Expr::Filter(inner, filter, arguments) => match (filter.as_str(), arguments.first()) {
-            ("default" | "d", Some(fallback)) if fallback.as_text().is_some() => {
-                is_kubectl(fallback)
-            }
+            ("default" | "d", Some(fallback)) if fallback.as_text().is_some() => is_kubectl(fallback),
             _ => is_kubectl(inner),
         },
         Expr::If(parts) => parts[1..].iter().all(is_kubectl),
         Expr::Binary(_, "~" | "+", end) => is_kubectl(end),
-        _ => expr.as_text().is_some_and(|text| {
-            matches!(text.rsplit([' ', '/', '.']).next(), Some("kubectl" | "oc"))
-        }),
+        _ => expr
+            .as_text()
+            .is_some_and(|text| matches!(text.rsplit([' ', '/', '.']).next(), Some("kubectl" | "oc"))),
     }
 }
 
 fn is_kubectl_name(name: &str) -> bool {
     let name = name.to_lowercase();
     let suffixes = "bin binary path cmd command exe executable cli location";
-    let mut parts = name
-        .rsplit('_')
-        .skip_while(|part| is_one_of(part, suffixes));
+    let mut parts = name.rsplit('_').skip_while(|part| is_one_of(part, suffixes));
     let verbs = "get apply wait create delete describe rollout install patch logs version";
     matches!(parts.next(), Some("kubectl" | "oc")) && !parts.any(|part| is_one_of(part, verbs))
 }

@@ -71,16 +71,11 @@ impl Playbook {
     fn enter(&mut self, parent: &Node, outer: &Scope) -> Scope {
         let mut sources = Vec::new();
         for key in ["vars", "environment", "roles", "module_defaults"] {
-            parent
-                .get(key)
-                .inspect(|node| task::collect_jinja(node, false, &mut sources));
+            parent.get(key).inspect(|node| task::collect_jinja(node, false, &mut sources));
         }
         let words = sources.into_iter().flat_map(jinja::words);
         self.read_by_scopes.extend(words.map(str::to_owned));
-        Scope {
-            parents: outer.parents.iter().chain([parent]).cloned().collect(),
-            ..outer.clone()
-        }
+        Scope { parents: outer.parents.iter().chain([parent]).cloned().collect(), ..outer.clone() }
     }
 
     fn add(&mut self, task: Task) {
@@ -91,10 +86,7 @@ impl Playbook {
             }
         }
         if let Some(name) = task.register() {
-            self.registrars
-                .entry(name.to_owned())
-                .or_default()
-                .push(task.index);
+            self.registrars.entry(name.to_owned()).or_default().push(task.index);
         }
         self.tasks.push(task);
     }

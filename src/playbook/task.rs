@@ -37,13 +37,7 @@ pub struct Task {
 
 impl Task {
     pub(super) fn new(index: usize, node: Node, scope: Scope) -> Task {
-        let mut task = Task {
-            index,
-            node,
-            scope,
-            action: None,
-            calls: Vec::new(),
-        };
+        let mut task = Task { index, node, scope, action: None, calls: Vec::new() };
         task.action = Action::read(&task);
         let commands = task.script().into_iter().flat_map(Script::commands);
         task.calls = commands.filter_map(Call::recognise).collect();
@@ -59,10 +53,7 @@ impl Task {
     }
 
     pub fn is_include(&self) -> bool {
-        is_one_of(
-            self.module(),
-            "include include_tasks import_tasks include_role import_role",
-        )
+        is_one_of(self.module(), "include include_tasks import_tasks include_role import_role")
     }
 
     pub fn is_info(&self) -> bool {
@@ -70,11 +61,7 @@ impl Task {
     }
 
     pub fn option(&self, name: &str) -> Option<&Value> {
-        self.action
-            .as_ref()?
-            .options
-            .get(name)
-            .filter(|value| !value.is_null())
+        self.action.as_ref()?.options.get(name).filter(|value| !value.is_null())
     }
 
     pub fn option_text(&self, name: &str) -> Option<&str> {
@@ -108,8 +95,7 @@ impl Task {
     /// Where a keyword stands, or else the module.
     pub fn position_of(&self, key: &str) -> Position {
         let keyword = self.node.entry(key).map(|entry| entry.start);
-        self.own_position(keyword)
-            .unwrap_or_else(|| self.module_position())
+        self.own_position(keyword).unwrap_or_else(|| self.module_position())
     }
 
     pub fn module_position(&self) -> Position {
@@ -123,9 +109,7 @@ impl Task {
     }
 
     pub fn register(&self) -> Option<&str> {
-        self.keyword("register")?
-            .text()
-            .filter(|name| !is_templated(name))
+        self.keyword("register")?.text().filter(|name| !is_templated(name))
     }
 
     /// The conditions under a keyword such as `until`, all of which must hold.
@@ -176,28 +160,16 @@ impl Task {
                 collect_jinja(&entry.value, is_condition(&entry.key), &mut sources);
             }
         }
-        for when in self
-            .scope
-            .parents
-            .iter()
-            .filter_map(|parent| parent.get("when"))
-        {
+        for when in self.scope.parents.iter().filter_map(|parent| parent.get("when")) {
             collect_jinja(when, true, &mut sources);
         }
         // These may have been written as `key=value`.
-        sources.extend(
-            ["var", "that"]
-                .into_iter()
-                .filter_map(|key| self.option_text(key)),
-        );
+        sources.extend(["var", "that"].into_iter().filter_map(|key| self.option_text(key)));
         sources
     }
 
     pub(super) fn reads_on_entry(&self, variable: &str) -> bool {
-        self.jinja_on_entry()
-            .into_iter()
-            .flat_map(words)
-            .any(|word| word == variable)
+        self.jinja_on_entry().into_iter().flat_map(words).any(|word| word == variable)
     }
 }
 
@@ -230,9 +202,7 @@ fn parse_conditions(value: &Value) -> Vec<Expr> {
 }
 
 fn as_bool(value: &Value) -> Option<bool> {
-    let text = value
-        .as_str()
-        .map_or_else(|| value.to_string(), str::to_lowercase);
+    let text = value.as_str().map_or_else(|| value.to_string(), str::to_lowercase);
     match text.as_str() {
         "true" | "yes" | "on" | "y" | "1" => Some(true),
         "false" | "no" | "off" | "n" | "0" | "null" => Some(false),

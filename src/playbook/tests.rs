@@ -9,11 +9,7 @@ use super::{
 /// Pipelines joined by `;`, commands by `|` and words by `,`.
 fn outline(script: &str) -> String {
     let command = |command: &shell::Command| {
-        let words: Vec<&str> = command
-            .argv()
-            .iter()
-            .map(|word| word.text.as_str())
-            .collect();
+        let words: Vec<&str> = command.argv().iter().map(|word| word.text.as_str()).collect();
         words.join(",")
     };
     let script = Script::from_shell(script, true);
@@ -23,9 +19,7 @@ fn outline(script: &str) -> String {
 }
 
 fn call(line: &str) -> Option<Call> {
-    Script::from_shell(line, true)
-        .commands()
-        .find_map(Call::recognise)
+    Script::from_shell(line, true).commands().find_map(Call::recognise)
 }
 
 fn on_empty(condition: &str) -> Result<Option<bool>, Abort> {
@@ -44,10 +38,7 @@ fn jinja_is_masked_before_the_shell_is_split() {
     for (script, expected) in [
         ("a {{ b | c('}} |') }}d | e", "a,{{ b | c('}} |') }}d|e"),
         ("a {% if b %}| c{% endif %}", "a,{% if b %}| c{% endif %}"),
-        (
-            "a {# b | c #} {% raw %}'{{ .d }}'{% endraw %}",
-            "a,{{ .d }}",
-        ),
+        ("a {# b | c #} {% raw %}'{{ .d }}'{% endraw %}", "a,{{ .d }}"),
         ("a\n{{- b }}", "a{{- b }}"),
         ("a 'b | c' \"d\\\"\" e\\ f # g | h", "a,b | c,d\",e f"),
         ("a |\n b \\\n c && d || e", "a|b,c;d;e"),
@@ -75,10 +66,7 @@ fn kubectl_has_many_spellings() {
         "\"${KUBECTL}\"",
         "kubectl {{ flags }}",
     ] {
-        let call = call(&format!(
-            "{program} -nshop --kubeconfig get get -o name pod/a"
-        ))
-        .unwrap();
+        let call = call(&format!("{program} -nshop --kubeconfig get get -o name pod/a")).unwrap();
         let parts = (call.verb.as_deref(), call.resource(), call.name());
         assert_eq!(parts, (Some("get"), Some("pod"), Some("a")), "{program}");
         assert_eq!(call.value("namespace"), Some("shop"));
@@ -101,11 +89,8 @@ fn conditions_on_an_empty_result_go_as_in_ansible() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lint/conditions.json");
     let table: HashMap<String, Vec<String>> =
         serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
-    for (outcome, expected) in [
-        ("holds", Ok(Some(true))),
-        ("fails", Ok(Some(false))),
-        ("aborts", Err(Abort)),
-    ] {
+    for (outcome, expected) in [("holds", Ok(Some(true))), ("fails", Ok(Some(false))), ("aborts", Err(Abort))]
+    {
         for condition in &table[outcome] {
             assert_eq!(on_empty(condition), expected, "{condition}");
         }
@@ -114,12 +99,7 @@ fn conditions_on_an_empty_result_go_as_in_ansible() {
 
 #[test]
 fn what_depends_on_another_variable_is_unknown() {
-    for condition in [
-        "other",
-        "other and r.resources[0].a",
-        "r.stdout | custom",
-        "r.stdout == '{{ a }}'",
-    ] {
+    for condition in ["other", "other and r.resources[0].a", "r.stdout | custom", "r.stdout == '{{ a }}'"] {
         assert_eq!(on_empty(condition), Ok(None), "{condition}");
     }
     assert_eq!(on_empty("other and r.stdout"), Ok(Some(false)));
@@ -131,10 +111,7 @@ fn deep_nesting_is_given_up_on() {
         assert_eq!(Expr::parse(&unit.repeat(50_000)), Expr::Unparsed);
     }
     let longest = Expr::parse(&format!("r{}", ".a".repeat(299)));
-    assert_eq!(
-        longest.evaluate("r", &Value::Undefined),
-        Ok(Value::Undefined)
-    );
+    assert_eq!(longest.evaluate("r", &Value::Undefined), Ok(Value::Undefined));
     for unit in ["$(", "\"$(", "`$(", "{% if a %}", "{{ "] {
         assert!(Script::from_shell(&unit.repeat(50_000), true).has_control_flow);
     }

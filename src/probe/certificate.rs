@@ -35,20 +35,12 @@ impl Probe<'_> {
         let direct = async {
             let handshake = over(Route::Direct).await;
             dial_ended.notify_one();
-            if handshake.chain.as_ref().is_some_and(self.is_trusted) {
-                Err(handshake)
-            } else {
-                Ok(handshake)
-            }
+            if handshake.chain.as_ref().is_some_and(self.is_trusted) { Err(handshake) } else { Ok(handshake) }
         };
         let forwarded = async {
             let _ = timeout(DIAL_HEAD_START, dial_ended.notified()).await;
             let handshake = over(Route::PortForward).await;
-            if handshake.chain.is_some() {
-                Err(handshake)
-            } else {
-                Ok(handshake)
-            }
+            if handshake.chain.is_some() { Err(handshake) } else { Ok(handshake) }
         };
         match try_join(direct, forwarded).await {
             Err(conclusive) => conclusive,
@@ -57,30 +49,18 @@ impl Probe<'_> {
     }
 
     /// From outside the cluster, a pod's address may belong to another machine.
-    pub(super) async fn disown_a_stranger(
-        &self,
-        handshake: &mut Handshake,
-        through_proxy: &Answer,
-    ) {
-        let has_another_name = handshake
-            .chain
-            .as_ref()
-            .is_some_and(|chain| !chain.covers(&self.target.server_name));
-        let Some(call) = self
-            .target
-            .calls
-            .first()
-            .filter(|_| handshake.route == Route::Direct && has_another_name)
+    pub(super) async fn disown_a_stranger(&self, handshake: &mut Handshake, through_proxy: &Answer) {
+        let has_another_name =
+            handshake.chain.as_ref().is_some_and(|chain| !chain.covers(&self.target.server_name));
+        let Some(call) =
+            self.target.calls.first().filter(|_| handshake.route == Route::Direct && has_another_name)
         else {
             return;
         };
         let line = self.line(Route::Direct);
         let direct = timeout(line.patience, line.post(&call.path, Vec::new())).await;
         if matches!(&direct, Ok(Ok(answer)) if !answer.resembles(through_proxy)) {
-            *handshake = Handshake::missed(
-                Route::Direct,
-                line.no_route("another machine answers there"),
-            );
+            *handshake = Handshake::missed(Route::Direct, line.no_route("another machine answers there"));
         }
     }
 }

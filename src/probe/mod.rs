@@ -102,10 +102,8 @@ impl Probe<'_> {
             self.disown_a_stranger(&mut handshake, answer).await;
         }
 
-        let mut sighting = Sighting {
-            certificate: handshake.certificate(),
-            ..Sighting::unseen("not probed")
-        };
+        let mut sighting =
+            Sighting { certificate: handshake.certificate(), ..Sighting::unseen("not probed") };
         let (route, outcome) = self.finish_calls(proxied, handshake).await;
         match outcome {
             Ok(()) if self.calls().is_empty() => {}
@@ -133,17 +131,11 @@ impl Probe<'_> {
         };
         self.client.wait_out_retry_after().await;
         let knock = proxy::knock(self.client, pod, self.target.port);
-        timeout(self.target.timeout, knock)
-            .await
-            .unwrap_or(Ok(Some(Failure::Silent)))
+        timeout(self.target.timeout, knock).await.unwrap_or(Ok(Some(Failure::Silent)))
     }
 
     fn calls(&self) -> &[Call] {
-        if self.target.depth == Depth::Http {
-            &self.target.calls
-        } else {
-            &[]
-        }
+        if self.target.depth == Depth::Http { &self.target.calls } else { &[] }
     }
 
     /// Weighs the first call through the proxy against our own handshake, and makes the other calls.
@@ -188,12 +180,7 @@ impl Probe<'_> {
     }
 
     fn line(&self, route: Route) -> Line<'_> {
-        Line {
-            client: self.client,
-            target: self.target,
-            route,
-            patience: self.route_patience(),
-        }
+        Line { client: self.client, target: self.target, route, patience: self.route_patience() }
     }
 
     async fn post(&self, route: Route, path: &str, body: Vec<u8>) -> Result<Answer, Miss> {
@@ -206,34 +193,24 @@ impl Probe<'_> {
                 _ => self.line(route).post(path, body).await,
             }
         };
-        timeout(self.target.timeout, answer)
-            .await
-            .unwrap_or_else(|_| {
-                self.client.reconnect();
-                Err(Failure::Silent.into())
-            })
+        timeout(self.target.timeout, answer).await.unwrap_or_else(|_| {
+            self.client.reconnect();
+            Err(Failure::Silent.into())
+        })
     }
 
     async fn call(&self, call: &Call, route: Route) -> Result<Answer, Miss> {
-        call.make(async |body| self.post(route, &call.path, body).await)
-            .await
+        call.make(async |body| self.post(route, &call.path, body).await).await
     }
 
     async fn call_each(&self, calls: &[Call], route: Route) -> Result<(), Miss> {
-        let answers = futures::stream::iter(calls)
-            .map(|call| self.call(call, route))
-            .buffered(CONCURRENT_CALLS);
+        let answers =
+            futures::stream::iter(calls).map(|call| self.call(call, route)).buffered(CONCURRENT_CALLS);
         answers.try_for_each(async |_| Ok(())).await
     }
 
     async fn dial_service(&self) -> Option<bool> {
-        match timeout(
-            SERVICE_PATIENCE,
-            TcpStream::connect(self.target.service_address?),
-        )
-        .await
-        .ok()?
-        {
+        match timeout(SERVICE_PATIENCE, TcpStream::connect(self.target.service_address?)).await.ok()? {
             Ok(_) => Some(true),
             Err(error) => (error.kind() == ErrorKind::ConnectionRefused).then_some(false),
         }

@@ -10,13 +10,7 @@ use crate::cluster::{Client, Fault, Key, Reply, object_path};
 use crate::kinds::POD;
 use crate::text::excerpt;
 
-pub async fn post(
-    client: &Client,
-    pod: &Key,
-    port: u16,
-    path: &str,
-    body: Vec<u8>,
-) -> Result<Answer, Miss> {
+pub async fn post(client: &Client, pod: &Key, port: u16, path: &str, body: Vec<u8>) -> Result<Answer, Miss> {
     let request = Call::request(&url("https", pod, port, path), body)?;
     twice(async || attempt(client, request.clone()).await).await
 }
@@ -47,15 +41,9 @@ async fn attempt(client: &Client, request: http::Request<Vec<u8>>) -> Result<Ans
         client.honour_retry_after(&response);
     }
     let answer = Answer::read(response).await;
-    let reply = Reply {
-        code: answer.code,
-        body: answer.body.clone().into_bytes(),
-    };
+    let reply = Reply { code: answer.code, body: answer.body.clone().into_bytes() };
     let api_fault = || Miss::Api(client.refusal(&reply, "create pods/proxy"));
-    match reply
-        .status()
-        .and_then(|status| interpret(&answer, &status))
-    {
+    match reply.status().and_then(|status| interpret(&answer, &status)) {
         Some(Origin::Route(miss)) => Err(miss),
         Some(Origin::Api) => Err(api_fault()),
         Some(Origin::Webhook) => Err(Miss::Guarded(client.refusal(&reply, "create pods/proxy"))),
@@ -83,9 +71,9 @@ fn interpret(answer: &Answer, status: &Value) -> Option<Origin> {
         _ if mentions(&["failed calling webhook"]) => Some(Origin::Webhook),
         403 if mentions(&["pods/proxy"]) => Some(no_route()),
         400 if mentions(&["address not allowed", "host assigned"]) => Some(no_route()),
-        404 if status["details"]["kind"] == "pods" => Some(Origin::Route(
-            Failure::Refused("no longer exists".to_owned()).into(),
-        )),
+        404 if status["details"]["kind"] == "pods" => {
+            Some(Origin::Route(Failure::Refused("no longer exists".to_owned()).into()))
+        }
         401 | 500.. => Some(Origin::Api),
         _ => None,
     }
@@ -99,26 +87,15 @@ fn unreachable(cause: &str) -> Miss {
         return Miss::NeedsClientCertificate;
     }
     if mentions(&["unrecognized name"]) {
-        return Miss::NoRoute(
-            "it insists on a server name, which the pod proxy does not send".to_owned(),
-        );
+        return Miss::NoRoute("it insists on a server name, which the pod proxy does not send".to_owned());
     }
     let failure = if mentions(&["connection refused"]) {
         Failure::Refused(String::new())
-    } else if mentions(&[
-        "does not look like a TLS handshake",
-        "HTTP response to HTTPS client",
-    ]) {
+    } else if mentions(&["does not look like a TLS handshake", "HTTP response to HTTPS client"]) {
         Failure::Handshake("it does not speak TLS".to_owned())
     } else if mentions(&["TLS handshake timeout"]) {
         Failure::Silent
-    } else if mentions(&[
-        "timeout",
-        "timed out",
-        "deadline exceeded",
-        "no route to host",
-        "unreachable",
-    ]) {
+    } else if mentions(&["timeout", "timed out", "deadline exceeded", "no route to host", "unreachable"]) {
         Failure::Unreachable(cause)
     } else if mentions(&["tls:", "x509:"]) {
         Failure::Handshake(cause)
@@ -146,10 +123,7 @@ mod tests {
             Failure::Refused(String::new())
         );
         assert_eq!(failure("net/http: TLS handshake timeout"), Failure::Silent);
-        assert!(matches!(
-            failure("dial tcp 10.0.0.1:1: i/o timeout"),
-            Failure::Unreachable(_)
-        ));
+        assert!(matches!(failure("dial tcp 10.0.0.1:1: i/o timeout"), Failure::Unreachable(_)));
         assert!(matches!(
             failure("proxy error from 127.0.0.1:6443 while dialing 10.0.0.1:1, code 502"),
             Failure::Refused(_)

@@ -39,10 +39,7 @@ impl Answer {
             bytes.extend_from_slice(&frame.into_data().unwrap_or_default());
         }
         bytes.truncate(LONGEST_REPLY);
-        Self {
-            code: head.status,
-            body: String::from_utf8_lossy(&bytes).into_owned(),
-        }
+        Self { code: head.status, body: String::from_utf8_lossy(&bytes).into_owned() }
     }
 
     /// Whether one server could have given both. Later parts of a body may hold a time or an ID.
@@ -60,8 +57,7 @@ impl Answer {
     }
 
     fn describe(&self, call: &Call) -> String {
-        let body = Some(excerpt(&self.body, 120))
-            .filter(|body| !body.is_empty() && !body.starts_with('<'));
+        let body = Some(excerpt(&self.body, 120)).filter(|body| !body.is_empty() && !body.starts_with('<'));
         format!(
             "answers {} at {}{}",
             self.code,
@@ -77,25 +73,17 @@ impl Call {
             .header(header::CONTENT_TYPE, "application/json")
             .header(header::ACCEPT, "application/json")
             .header(header::CONTENT_LENGTH, body.len());
-        request
-            .body(body)
-            .map_err(|error| Miss::NoRoute(format!("the path cannot be requested: {error}")))
+        request.body(body).map_err(|error| Miss::NoRoute(format!("the path cannot be requested: {error}")))
     }
 
     /// Returns the first answer, by which the server can be recognised.
-    pub async fn make(
-        &self,
-        post: impl AsyncFn(Vec<u8>) -> Result<Answer, Miss>,
-    ) -> Result<Answer, Miss> {
+    pub async fn make(&self, post: impl AsyncFn(Vec<u8>) -> Result<Answer, Miss>) -> Result<Answer, Miss> {
         let first = post(Vec::new()).await?;
         if first.is_wrong_path() {
             return Err(Failure::WrongPath(first.describe(self)).into());
         }
-        let last = if first.code == StatusCode::BAD_REQUEST {
-            post(self.review()).await?
-        } else {
-            first.clone()
-        };
+        let last =
+            if first.code == StatusCode::BAD_REQUEST { post(self.review()).await? } else { first.clone() };
         if last.is_unavailable() {
             return Err(Failure::Unavailable(last.describe(self)).into());
         }
@@ -134,37 +122,18 @@ mod tests {
     use super::*;
 
     fn passes(to_empty: (u16, &str), to_review: u16) -> bool {
-        let call = Call {
-            path: "/".into(),
-            is_conversion: false,
-            review_version: "v1".into(),
-        };
+        let call = Call { path: "/".into(), is_conversion: false, review_version: "v1".into() };
         let post = async |body: Vec<u8>| {
-            let (code, body) = if body.is_empty() {
-                to_empty
-            } else {
-                (to_review, "")
-            };
-            Ok(Answer {
-                code: code.try_into().unwrap(),
-                body: body.to_owned(),
-            })
+            let (code, body) = if body.is_empty() { to_empty } else { (to_review, "") };
+            Ok(Answer { code: code.try_into().unwrap(), body: body.to_owned() })
         };
         call.make(post).now_or_never().unwrap().is_ok()
     }
 
     #[test]
     fn the_review_follows_only_a_400_and_only_unavailability_counts_against_it() {
-        assert!(
-            [200, 401, 417, 500]
-                .iter()
-                .all(|code| passes((*code, ""), 503))
-        );
-        assert!(
-            [301, 404, 405, 502, 503, 504]
-                .iter()
-                .all(|code| !passes((*code, ""), 200))
-        );
+        assert!([200, 401, 417, 500].iter().all(|code| passes((*code, ""), 503)));
+        assert!([301, 404, 405, 502, 503, 504].iter().all(|code| !passes((*code, ""), 200)));
         assert!(passes((400, ""), 404) && passes((400, ""), 500));
         assert!(!passes((400, ""), 503));
         assert!(!passes((400, "no controller registered for: /x"), 200));

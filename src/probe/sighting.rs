@@ -83,9 +83,6 @@ impl Sighting {
     }
 
     pub fn of(failure: Failure, route: Route) -> Self {
-        Self {
-            failure: Some((failure, route)),
-            ..Self::unseen("not reached")
-        }
+        Self { failure: Some((failure, route)), ..Self::unseen("not reached") }
     }
 }

@@ -39,12 +39,7 @@ pub struct Handshake {
 
 impl Handshake {
     pub fn missed(route: Route, miss: Miss) -> Self {
-        Self {
-            route,
-            chain: None,
-            wants_client_certificate: false,
-            outcome: Err(miss),
-        }
+        Self { route, chain: None, wants_client_certificate: false, outcome: Err(miss) }
     }
 
     /// The chain and the route that showed it, or why there is none.
@@ -52,10 +47,7 @@ impl Handshake {
         match (&self.chain, &self.outcome) {
             (Some(chain), _) => Ok((chain.clone(), self.route)),
             (None, Err(Miss::NoRoute(why))) => Err(why.clone()),
-            (None, _) => Err(format!(
-                "no TLS handshake came about ({})",
-                self.route.as_str()
-            )),
+            (None, _) => Err(format!("no TLS handshake came about ({})", self.route.as_str())),
         }
     }
 
@@ -91,10 +83,9 @@ impl Line<'_> {
                     twice(async || self.forward(&pod.namespace, &pod.name).await).await
                 }
                 _ => match access::dial(&target.host, target.port).await {
-                    Ok(stream) => Ok(Connection {
-                        stream: Box::new(stream),
-                        forward_error: Fuse::terminated(),
-                    }),
+                    Ok(stream) => {
+                        Ok(Connection { stream: Box::new(stream), forward_error: Fuse::terminated() })
+                    }
                     Err(error) if error.kind() == ErrorKind::ConnectionRefused => {
                         Err(Failure::Refused(String::new()).into())
                     }
@@ -102,9 +93,7 @@ impl Line<'_> {
                 },
             }
         };
-        timeout(self.patience, opening)
-            .await
-            .unwrap_or_else(|_| Err(self.no_route("no answer")))
+        timeout(self.patience, opening).await.unwrap_or_else(|_| Err(self.no_route("no answer")))
     }
 
     pub fn no_route(self, cause: &str) -> Miss {
@@ -119,31 +108,19 @@ impl Line<'_> {
         let port = self.target.port;
         self.client.wait_out_retry_after().await;
         let pods = kube::Api::<Pod>::namespaced(self.client.kube(), namespace);
-        let mut forwarder = pods
-            .portforward(pod, &[port])
-            .await
-            .map_err(|error| match error {
-                kube::Error::Api(status) => self.no_route(&status.message),
-                other => self.no_route(&access::Trouble::of(&other).to_string()),
-            })?;
-        let stream = forwarder
-            .take_stream(port)
-            .ok_or_else(|| self.no_route("no stream"))?;
-        let error = forwarder
-            .take_error(port)
-            .map_or_else(Fuse::terminated, |error| error.boxed_local().fuse());
-        Ok(Connection {
-            stream: Box::new(stream),
-            forward_error: error,
-        })
+        let mut forwarder = pods.portforward(pod, &[port]).await.map_err(|error| match error {
+            kube::Error::Api(status) => self.no_route(&status.message),
+            other => self.no_route(&access::Trouble::of(&other).to_string()),
+        })?;
+        let stream = forwarder.take_stream(port).ok_or_else(|| self.no_route("no stream"))?;
+        let error =
+            forwarder.take_error(port).map_or_else(Fuse::terminated, |error| error.boxed_local().fuse());
+        Ok(Connection { stream: Box::new(stream), forward_error: error })
     }
 
     async fn secure(self) -> (Handshake, Option<impl Stream>) {
         let missed = |miss| (Handshake::missed(self.route, miss), None);
-        let Connection {
-            stream,
-            mut forward_error,
-        } = match self.open().await {
+        let Connection { stream, mut forward_error } = match self.open().await {
             Ok(connection) => connection,
             Err(miss) => return missed(miss),
         };
@@ -151,20 +128,10 @@ impl Line<'_> {
             inspection = timeout(self.target.timeout, tls::inspect(stream, &self.target.server_name)) => inspection,
             Some(error) = &mut forward_error => return missed(self.forward_broke(&error)),
         };
-        let Ok(tls::Inspection {
-            chain,
-            wants_client_certificate,
-            outcome,
-        }) = inspection
-        else {
+        let Ok(tls::Inspection { chain, wants_client_certificate, outcome }) = inspection else {
             return missed(Failure::Silent.into());
         };
-        let mut handshake = Handshake {
-            route: self.route,
-            chain,
-            wants_client_certificate,
-            outcome: Ok(()),
-        };
+        let mut handshake = Handshake { route: self.route, chain, wants_client_certificate, outcome: Ok(()) };
         handshake.outcome = Err(match outcome {
             Ok(stream) => return (handshake, Some(stream)),
             Err(HandshakeError::Unsupported(_)) if handshake.wants_client_certificate => {
@@ -173,9 +140,7 @@ impl Line<'_> {
             Err(HandshakeError::Unsupported(cause)) => {
                 Miss::NoRoute(format!("our TLS cannot talk to it: {cause}"))
             }
-            Err(HandshakeError::NotTls) => {
-                Failure::Handshake("it does not speak TLS".to_owned()).into()
-            }
+            Err(HandshakeError::NotTls) => Failure::Handshake("it does not speak TLS".to_owned()).into(),
             Err(HandshakeError::Failed(cause))
                 if self.route == Route::Direct || handshake.chain.is_some() =>
             {
@@ -183,11 +148,7 @@ impl Line<'_> {
             }
             // A forward that just ends says more about the kubelet than about the pod.
             Err(HandshakeError::Failed(cause)) => self.forward_broke(
-                &timeout(FORWARD_ERROR_DELAY, forward_error)
-                    .await
-                    .ok()
-                    .flatten()
-                    .unwrap_or(cause),
+                &timeout(FORWARD_ERROR_DELAY, forward_error).await.ok().flatten().unwrap_or(cause),
             ),
         });
         (handshake, None)
@@ -208,15 +169,8 @@ impl Line<'_> {
         let (handshake, stream) = self.secure().await;
         handshake.outcome?;
         let stream = stream.ok_or_else(|| self.no_route("no stream"))?;
-        let mut request =
-            Call::request(path, body)?.map(|body| Full::new(bytes::Bytes::from(body)));
-        request.headers_mut().extend(
-            self.target
-                .authority
-                .parse()
-                .ok()
-                .map(|host| (header::HOST, host)),
-        );
+        let mut request = Call::request(path, body)?.map(|body| Full::new(bytes::Bytes::from(body)));
+        request.headers_mut().extend(self.target.authority.parse().ok().map(|host| (header::HOST, host)));
         let exchange = async {
             let (mut sender, connection) =
                 hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
@@ -231,11 +185,9 @@ impl Line<'_> {
                 never = drive => never,
             }
         };
-        exchange.await.map_err(
-            |error: hyper::Error| match handshake.wants_client_certificate {
-                true => Miss::NeedsClientCertificate,
-                false => Failure::Dropped(error.to_string()).into(),
-            },
-        )
+        exchange.await.map_err(|error: hyper::Error| match handshake.wants_client_certificate {
+            true => Miss::NeedsClientCertificate,
+            false => Failure::Dropped(error.to_string()).into(),
+        })
     }
 }

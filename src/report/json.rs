@@ -44,14 +44,8 @@ fn value(report: &Report) -> Value {
         result["kubeconfig_source"] = source.as_str().into();
         result["server"] = server.as_str().into();
     }
-    if let ([only], true, Some(result)) =
-        (&report.checks[..], report.single, result.as_object_mut())
-    {
-        for (key, detail) in only
-            .verdict
-            .details
-            .iter()
-            .filter(|(key, _)| !RESERVED.contains(&key.as_str()))
+    if let ([only], true, Some(result)) = (&report.checks[..], report.single, result.as_object_mut()) {
+        for (key, detail) in only.verdict.details.iter().filter(|(key, _)| !RESERVED.contains(&key.as_str()))
         {
             result.entry(key).or_insert_with(|| detail.clone());
         }
@@ -94,17 +88,12 @@ mod tests {
             .detail("url", "\u{2028}😀\u{7f}")
             .detail("failed", false)
             .detail("items", 1);
-        let report = Report {
-            single: true,
-            ..Report::of(vec![CheckReport::new("api", "server".into(), verdict)])
-        };
+        let report =
+            Report { single: true, ..Report::of(vec![CheckReport::new("api", "server".into(), verdict)]) };
         let text = render(&report);
         assert!(text.chars().all(|c| matches!(c, ' '..='~')));
         let result: Value = serde_json::from_str(&text).unwrap();
         assert_eq!(result["url"], "\u{2028}😀\u{7f}");
-        assert_eq!(
-            (&result["failed"], result.get("items")),
-            (&true.into(), None)
-        );
+        assert_eq!((&result["failed"], result.get("items")), (&true.into(), None));
     }
 }

@@ -7,19 +7,10 @@ use crate::verdict::{Status, Verdict};
 pub fn render(report: &Report) -> String {
     // A run that did not conclude must not look like a suite with no failures.
     let run = (report.ending != Ending::Concluded).then(|| {
-        CheckReport::new(
-            "run",
-            "kube-converge".to_owned(),
-            Verdict::unknown("NotConcluded", report.msg()),
-        )
+        CheckReport::new("run", "kube-converge".to_owned(), Verdict::unknown("NotConcluded", report.msg()))
     });
     let checks: Vec<_> = run.iter().chain(&report.checks).collect();
-    let with = |element| {
-        checks
-            .iter()
-            .filter(|check| outcome(check) == Some(element))
-            .count()
-    };
+    let with = |element| checks.iter().filter(|check| outcome(check) == Some(element)).count();
     format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name=\"kube-converge\" \
          tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" time=\"{:.3}\">\n{}  </testsuite>\n</testsuites>\n",
@@ -28,10 +19,7 @@ pub fn render(report: &Report) -> String {
         with("error"),
         with("skipped"),
         report.elapsed.as_secs_f64(),
-        checks
-            .iter()
-            .map(|check| test_case(check))
-            .collect::<String>(),
+        checks.iter().map(|check| test_case(check)).collect::<String>(),
     )
 }
 
@@ -54,29 +42,18 @@ fn test_case(check: &CheckReport) -> String {
     );
     if let Some(element) = outcome(check) {
         let message = escape(&format!("{}: {}", verdict.reason, verdict.message));
-        let kind = if check.required {
-            format!(" type=\"{}\"", escape(&verdict.reason))
-        } else {
-            String::new()
-        };
-        xml += &format!(
-            "      <{element}{kind} message=\"{message}\">{}</{element}>\n",
-            escape(&verdict.hint)
-        );
+        let kind =
+            if check.required { format!(" type=\"{}\"", escape(&verdict.reason)) } else { String::new() };
+        xml +=
+            &format!("      <{element}{kind} message=\"{message}\">{}</{element}>\n", escape(&verdict.hint));
     }
     if !verdict.warnings.is_empty() {
-        xml += &format!(
-            "      <system-out>{}</system-out>\n",
-            escape(&verdict.warnings.join("; "))
-        );
+        xml += &format!("      <system-out>{}</system-out>\n", escape(&verdict.warnings.join("; ")));
     }
     xml + "    </testcase>\n"
 }
 
 fn escape(text: &str) -> String {
     let text = printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;")
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }

@@ -75,21 +75,12 @@ impl CheckReport {
 
     /// `webhook shop/policy`, with the user's `id` if there is one.
     pub fn title(&self) -> String {
-        let id = self
-            .id
-            .as_ref()
-            .map(|id| format!(" [{id}]"))
-            .unwrap_or_default();
+        let id = self.id.as_ref().map(|id| format!(" [{id}]")).unwrap_or_default();
         format!("{} {}{id}", self.check, self.target)
     }
 
     pub fn line(&self) -> String {
-        format!(
-            "{}: {}: {}",
-            self.title(),
-            self.verdict.reason,
-            self.verdict.message
-        )
+        format!("{}: {}: {}", self.title(), self.verdict.reason, self.verdict.message)
     }
 
     /// A check that had no time to answer says less than any that did.
@@ -116,17 +107,11 @@ impl Report {
     }
 
     pub fn refused(cause: String) -> Self {
-        Self {
-            ending: Ending::Refused(cause),
-            ..Self::of(Vec::new())
-        }
+        Self { ending: Ending::Refused(cause), ..Self::of(Vec::new()) }
     }
 
     pub fn broken(cause: String) -> Self {
-        Self {
-            ending: Ending::Broken(cause),
-            ..Self::of(Vec::new())
-        }
+        Self { ending: Ending::Broken(cause), ..Self::of(Vec::new()) }
     }
 
     /// The required checks that are not ready: the worst first, and then in the order given.
@@ -141,10 +126,7 @@ impl Report {
 
     /// 0 converged, 1 not converged, 2 bad arguments or configuration, 3 cluster not observable.
     pub fn rc(&self) -> u8 {
-        let worst = self
-            .blockers()
-            .into_iter()
-            .max_by_key(|check| check.severity());
+        let worst = self.blockers().into_iter().max_by_key(|check| check.severity());
         match (&self.ending, worst.map(|check| check.verdict.status)) {
             (Ending::Refused(_), _) => 2,
             (Ending::Broken(_), _) | (Ending::Concluded, Some(Status::Unknown)) => 3,
@@ -155,19 +137,13 @@ impl Report {
 
     pub fn msg(&self) -> String {
         let blockers = self.blockers();
-        let mut causes: Vec<_> = blockers
-            .iter()
-            .take(MOST_CAUSES)
-            .map(|check| check.line())
-            .collect();
+        let mut causes: Vec<_> = blockers.iter().take(MOST_CAUSES).map(|check| check.line()).collect();
         if blockers.len() > MOST_CAUSES {
             causes.push(format!("and {} more", blockers.len() - MOST_CAUSES));
         }
         match (&self.ending, &self.checks[..]) {
             (Ending::Refused(cause) | Ending::Broken(cause), _) => causes.insert(0, cause.clone()),
-            (Ending::Interrupted(signal), _) => {
-                causes.insert(0, format!("interrupted by {signal}"))
-            }
+            (Ending::Interrupted(signal), _) => causes.insert(0, format!("interrupted by {signal}")),
             (Ending::Concluded, [only]) => causes = vec![only.line()],
             (Ending::Concluded, _) if causes.is_empty() => causes.push(self.tally()),
             (Ending::Concluded, _) => {}
@@ -177,37 +153,22 @@ impl Report {
 
     /// `2 of 3 checks ready`.
     pub fn tally(&self) -> String {
-        let ready = self
-            .checks
-            .iter()
-            .filter(|check| check.verdict.is_ready())
-            .count();
+        let ready = self.checks.iter().filter(|check| check.verdict.is_ready()).count();
         format!("{ready} of {} ready", count(self.checks.len(), "check"))
     }
 
     pub fn hint(&self) -> Option<&str> {
-        self.blockers()
-            .first()
-            .map(|check| check.verdict.hint.as_str())
+        self.blockers().first().map(|check| check.verdict.hint.as_str())
     }
 
     /// What could not be verified, and every optional check that is not ready.
     pub fn all_warnings(&self) -> Vec<String> {
         let of_checks = self.checks.iter().flat_map(|check| {
             let unmet = (!check.required && !check.verdict.is_ready()).then(|| check.line());
-            let own = check
-                .verdict
-                .warnings
-                .iter()
-                .map(|warning| format!("{}: {warning}", check.title()));
+            let own = check.verdict.warnings.iter().map(|warning| format!("{}: {warning}", check.title()));
             unmet.into_iter().chain(own)
         });
-        self.warnings
-            .iter()
-            .cloned()
-            .chain(of_checks)
-            .map(|warning| printable(&warning))
-            .collect()
+        self.warnings.iter().cloned().chain(of_checks).map(|warning| printable(&warning)).collect()
     }
 }
 
@@ -218,11 +179,7 @@ mod tests {
     fn check(target: &str, status: Status, required: bool) -> CheckReport {
         CheckReport {
             required,
-            ..CheckReport::new(
-                "namespace",
-                target.into(),
-                Verdict::new(status, "Why", "because"),
-            )
+            ..CheckReport::new("namespace", target.into(), Verdict::new(status, "Why", "because"))
         }
     }
 
@@ -247,14 +204,8 @@ mod tests {
 
     #[test]
     fn an_optional_check_only_warns() {
-        let report = Report::of(vec![
-            check("a", Status::Ready, true),
-            check("b\x1b", Status::Failed, false),
-        ]);
-        assert_eq!(
-            (report.rc(), report.msg()),
-            (0, "1 of 2 checks ready".to_owned())
-        );
+        let report = Report::of(vec![check("a", Status::Ready, true), check("b\x1b", Status::Failed, false)]);
+        assert_eq!((report.rc(), report.msg()), (0, "1 of 2 checks ready".to_owned()));
         assert_eq!(report.all_warnings(), [r"namespace b\u{1b}: Why: because"]);
     }
 
@@ -264,9 +215,6 @@ mod tests {
             ending: Ending::Interrupted("SIGINT"),
             ..Report::of(vec![check("a", Status::Ready, true)])
         };
-        assert_eq!(
-            (report.rc(), report.msg()),
-            (1, "interrupted by SIGINT".to_owned())
-        );
+        assert_eq!((report.rc(), report.msg()), (1, "interrupted by SIGINT".to_owned()));
     }
 }

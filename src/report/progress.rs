@@ -21,8 +21,7 @@ pub enum Display {
 
 impl Display {
     pub fn for_stdout() -> Self {
-        let is_set =
-            |name| std::env::var(name).is_ok_and(|value| !matches!(&*value, "" | "0" | "false"));
+        let is_set = |name| std::env::var(name).is_ok_and(|value| !matches!(&*value, "" | "0" | "false"));
         let is_dumb = std::env::var("TERM").is_ok_and(|term| term == "dumb");
         if Term::stdout().is_term() && !is_dumb && !is_set("CI") {
             Self::Live { lines: 0, frame: 0 }
@@ -52,9 +51,7 @@ impl Display {
         match self {
             Self::Live { lines, .. } => redraw(*lines, &[]),
             // The result tells of a run that had no wait, or no change, by itself.
-            Self::Log { shown } if shown.iter().any(Option::is_some) => {
-                print(&changes(checks, shown))
-            }
+            Self::Log { shown } if shown.iter().any(Option::is_some) => print(&changes(checks, shown)),
             Self::Log { .. } => {}
         }
     }
@@ -68,18 +65,10 @@ fn print(lines: &[String]) {
 
 fn redraw(previous: usize, lines: &[String]) {
     let coloured = anstream::stdout().current_choice() != anstream::ColorChoice::Never;
-    let mut text = if previous == 0 {
-        String::new()
-    } else {
-        format!("\r\x1b[{previous}A")
-    };
+    let mut text = if previous == 0 { String::new() } else { format!("\r\x1b[{previous}A") };
     for line in lines {
         text += "\x1b[2K";
-        text += &if coloured {
-            line.into()
-        } else {
-            console::strip_ansi_codes(line)
-        };
+        text += &if coloured { line.into() } else { console::strip_ansi_codes(line) };
         text += "\n";
     }
     let _ = Term::stdout().write_str(&(text + "\x1b[J"));
@@ -90,25 +79,15 @@ fn changes(checks: &[CheckReport], shown: &mut Vec<Option<Duration>>) -> Vec<Str
     let mut lines = Vec::new();
     for (check, shown) in checks.iter().zip(shown) {
         let latest = check.timeline.last().map(|change| change.elapsed);
-        for change in check
-            .timeline
-            .iter()
-            .filter(|change| Some(change.elapsed) > *shown)
-        {
+        for change in check.timeline.iter().filter(|change| Some(change.elapsed) > *shown) {
             let message = if Some(change.elapsed) == latest {
                 format!(": {}", check.verdict.message)
             } else {
                 String::new()
             };
-            let status = paint(
-                colour(change.status),
-                &format!("{:<7}", change.status.as_str()),
-            );
+            let status = paint(colour(change.status), &format!("{:<7}", change.status.as_str()));
             let text = printable(&format!("{}: {}{message}", check.title(), change.reason));
-            lines.push((
-                change.elapsed,
-                format!("{:>6.1}s {status} {text}", change.elapsed.as_secs_f64()),
-            ));
+            lines.push((change.elapsed, format!("{:>6.1}s {status} {text}", change.elapsed.as_secs_f64())));
         }
         *shown = latest;
     }
@@ -132,40 +111,17 @@ fn live_lines(progress: &Progress, frame: usize, height: usize, width: usize) ->
         let (verdict, title) = (&check.verdict, paint(BOLD, &check.title()));
         let reason = paint(colour(verdict.status), &verdict.reason);
         if verdict.is_ready() {
-            return fit(
-                &format!("{} {title}  {reason}", mark(verdict.status)),
-                width,
-            );
+            return fit(&format!("{} {title}  {reason}", mark(verdict.status)), width);
         }
         let spinner = paint(colour(verdict.status), SPINNER[frame % SPINNER.len()]);
-        let state = if check.timeline.is_empty() {
-            paint(DIM, "looking")
-        } else {
-            reason
-        };
+        let state = if check.timeline.is_empty() { paint(DIM, "looking") } else { reason };
         // On a narrow screen the title gives way to the reason and the time.
         let tail = format!("  {state}  {time_left}");
-        let title = fit(
-            &title,
-            width
-                .saturating_sub(console::measure_text_width(&tail) + 2)
-                .max(8),
-        );
-        let message = if check.timeline.is_empty() {
-            String::new()
-        } else {
-            printable(&verdict.message)
-        };
+        let title = fit(&title, width.saturating_sub(console::measure_text_width(&tail) + 2).max(8));
+        let message = if check.timeline.is_empty() { String::new() } else { printable(&verdict.message) };
         let line = format!("{spinner} {title}{tail}");
         let has_room = console::measure_text_width(&line) + 12 < width;
-        fit(
-            &if has_room {
-                format!("{line}  {message}")
-            } else {
-                line
-            },
-            width,
-        )
+        fit(&if has_room { format!("{line}  {message}") } else { line }, width)
     });
     lines.chain(hidden).collect()
 }
@@ -183,32 +139,17 @@ mod tests {
     #[test]
     fn live_lines_fit_any_screen_and_keep_the_reason() {
         let verdict = Verdict::pending("ConnectionRefused", "pod 控制器 refuses port 9443\x1b[2J");
-        let change = Change {
-            elapsed: Duration::ZERO,
-            status: verdict.status,
-            reason: verdict.reason.clone(),
-        };
+        let change =
+            Change { elapsed: Duration::ZERO, status: verdict.status, reason: verdict.reason.clone() };
         let target = "metallb-system/metallb-webhook-service".to_owned();
-        let check = CheckReport {
-            timeline: vec![change],
-            ..CheckReport::new("webhook", target, verdict)
-        };
-        let progress = Progress {
-            checks: vec![check; 30],
-            time_left: Duration::from_secs(90),
-        };
+        let check = CheckReport { timeline: vec![change], ..CheckReport::new("webhook", target, verdict) };
+        let progress = Progress { checks: vec![check; 30], time_left: Duration::from_secs(90) };
         for width in [0, 1, 10, 45, 80, 200] {
             let lines = live_lines(&progress, 0, 24, width);
             assert_eq!(lines.len(), 23);
             let first = console::strip_ansi_codes(&lines[0]);
-            assert!(
-                console::measure_text_width(&first) <= width.max(1),
-                "{first}"
-            );
-            assert!(
-                width < 45 || first.contains("ConnectionRefused  1:30 left"),
-                "{first}"
-            );
+            assert!(console::measure_text_width(&first) <= width.max(1), "{first}");
+            assert!(width < 45 || first.contains("ConnectionRefused  1:30 left"), "{first}");
             assert!(!lines[0].contains("\x1b[2J"));
         }
     }

@@ -51,33 +51,18 @@ impl Page {
 
     pub fn hint(&mut self, indent: &str, hint: &str) {
         if !hint.is_empty() {
-            let text = format!(
-                "{} {}",
-                paint(AnsiColor::Cyan.on_default(), "hint:"),
-                printable(hint)
-            );
+            let text = format!("{} {}", paint(AnsiColor::Cyan.on_default(), "hint:"), printable(hint));
             self.line(indent, &format!("{indent}      "), &text);
         }
     }
 
     fn check(&mut self, check: &CheckReport) {
         let verdict = &check.verdict;
-        let optional = if check.required {
-            String::new()
-        } else {
-            paint(DIM, " (optional)")
-        };
-        let (title, reason) = (
-            paint(BOLD, &check.title()),
-            paint(colour(verdict.status), &verdict.reason),
-        );
+        let optional = if check.required { String::new() } else { paint(DIM, " (optional)") };
+        let (title, reason) = (paint(BOLD, &check.title()), paint(colour(verdict.status), &verdict.reason));
         let head = format!("{} {title}{optional}: {reason}", mark(verdict.status));
         if verdict.is_ready() {
-            return self.line(
-                "",
-                INDENT,
-                &format!("{head}: {}", printable(&verdict.message)),
-            );
+            return self.line("", INDENT, &format!("{head}: {}", printable(&verdict.message)));
         }
         self.line("", INDENT, &head);
         if tree::problems(self, &verdict.details) {
@@ -89,32 +74,18 @@ impl Page {
     }
 
     fn warning(&mut self, indent: &str, warning: &str) {
-        let text = format!(
-            "{} {}",
-            paint(colour(Status::Pending), "warning:"),
-            printable(warning)
-        );
+        let text = format!("{} {}", paint(colour(Status::Pending), "warning:"), printable(warning));
         self.line(indent, &format!("{indent}{INDENT}"), &text);
     }
 }
 
 pub fn render(report: &Report, width: Option<usize>) -> String {
-    let mut page = Page {
-        text: String::new(),
-        width,
-    };
+    let mut page = Page { text: String::new(), width };
     for check in &report.checks {
         page.check(check);
-        check
-            .verdict
-            .warnings
-            .iter()
-            .for_each(|warning| page.warning(INDENT, warning));
+        check.verdict.warnings.iter().for_each(|warning| page.warning(INDENT, warning));
     }
-    report
-        .warnings
-        .iter()
-        .for_each(|warning| page.warning("", warning));
+    report.warnings.iter().for_each(|warning| page.warning("", warning));
     let (status, outcome) = match (&report.ending, report.rc()) {
         (Ending::Refused(cause) | Ending::Broken(cause), _) => {
             let error = paint(colour(Status::Failed).bold(), "error:");
@@ -127,14 +98,6 @@ pub fn render(report: &Report, width: Option<usize>) -> String {
         (Ending::Concluded, _) => (Status::Failed, "Not converged".to_owned()),
     };
     let outcome = paint(colour(status).bold(), &outcome);
-    page.line(
-        "",
-        "",
-        &format!(
-            "{outcome}: {} after {:.1} s",
-            report.tally(),
-            report.elapsed.as_secs_f64()
-        ),
-    );
+    page.line("", "", &format!("{outcome}: {} after {:.1} s", report.tally(), report.elapsed.as_secs_f64()));
     page.text
 }

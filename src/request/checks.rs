@@ -119,10 +119,7 @@ pub struct Certificate {
 #[derive(Clone, Debug, PartialEq)]
 pub enum CertificateSubject {
     Named(String),
-    Ingress {
-        name: String,
-        hostname: Option<String>,
-    },
+    Ingress { name: String, hostname: Option<String> },
 }
 
 impl Spec {
@@ -147,21 +144,11 @@ fn webhook(fields: &Fields) -> Result<Webhook, Invalid> {
     fields.at_most_one_of(&["service", "configuration"])?;
     let service = fields.get("service", |value| {
         let text = coerce::text(value)?;
-        let (namespace, name) = text
-            .split_once('/')
-            .map_or((None, &*text), |(ns, name)| (Some(ns), name));
-        namespace
-            .into_iter()
-            .chain([name])
-            .try_for_each(names::label)?;
-        Ok(WebhookSubject::Service {
-            namespace: namespace.map(str::to_owned),
-            name: name.to_owned(),
-        })
+        let (namespace, name) = text.split_once('/').map_or((None, &*text), |(ns, name)| (Some(ns), name));
+        namespace.into_iter().chain([name]).try_for_each(names::label)?;
+        Ok(WebhookSubject::Service { namespace: namespace.map(str::to_owned), name: name.to_owned() })
     })?;
-    let configuration = fields
-        .name("configuration", names::subdomain)?
-        .map(WebhookSubject::Configuration);
+    let configuration = fields.name("configuration", names::subdomain)?.map(WebhookSubject::Configuration);
     Ok(Webhook {
         subject: service.or(configuration).unwrap_or_default(),
         min_count: fields.get("min_count", coerce::count)?,
@@ -180,11 +167,7 @@ fn resource(fields: &Fields) -> Result<Resource, Invalid> {
         kind: fields.name("kind", names::kind)?.unwrap_or_default(),
         api_version: fields.name("api_version", names::api_version)?,
     };
-    let jsonpath = fields
-        .get("jsonpath", coerce::text)?
-        .as_deref()
-        .map(JsonPath::parse)
-        .transpose();
+    let jsonpath = fields.get("jsonpath", coerce::text)?.as_deref().map(JsonPath::parse).transpose();
     let resource = Resource {
         name: fields.name("name", |name| names::object(&kind, name))?,
         labels: selectors(fields, "label_selectors", names::label_selector)?,
@@ -196,8 +179,7 @@ fn resource(fields: &Fields) -> Result<Resource, Invalid> {
             _ => State::Ready,
         },
         condition: fields.get("condition", condition)?,
-        jsonpath: jsonpath
-            .map_err(|cause| fields.invalid(format!("`jsonpath` is not valid: {cause}")))?,
+        jsonpath: jsonpath.map_err(|cause| fields.invalid(format!("`jsonpath` is not valid: {cause}")))?,
         value: fields.get("value", coerce::text)?,
         min_count: fields.get("min_count", coerce::count)?.unwrap_or(1),
         return_resources: fields.flag("return_resources")?,
@@ -206,14 +188,10 @@ fn resource(fields: &Fields) -> Result<Resource, Invalid> {
     let asks_of_matches =
         resource.condition.is_some() || resource.jsonpath.is_some() || resource.min_count > 1;
     if resource.state == State::Absent && asks_of_matches {
-        return Err(
-            fields.invalid("`state: absent` excludes `condition`, `jsonpath` and `min_count`")
-        );
+        return Err(fields.invalid("`state: absent` excludes `condition`, `jsonpath` and `min_count`"));
     }
     if resource.name.is_some() && resource.min_count > 1 && !fields.may_have("all_namespaces") {
-        return Err(
-            fields.invalid("`name` matches one object, so a `min_count` above 1 can never be met")
-        );
+        return Err(fields.invalid("`name` matches one object, so a `min_count` above 1 can never be met"));
     }
     Ok(resource)
 }
@@ -240,23 +218,10 @@ pub fn condition(value: &Value) -> Coerced<Condition> {
             let (r#type, status) = text.split_once('=').unwrap_or((text, "True"));
             (r#type.to_owned(), status.to_owned(), None)
         }
-        Value::Object(map)
-            if map
-                .keys()
-                .all(|key| ["type", "status", "reason"].contains(&key.as_str())) =>
-        {
-            let field = |key| {
-                map.get(key)
-                    .filter(|v| !v.is_null())
-                    .map(coerce::text)
-                    .transpose()
-            };
+        Value::Object(map) if map.keys().all(|key| ["type", "status", "reason"].contains(&key.as_str())) => {
+            let field = |key| map.get(key).filter(|v| !v.is_null()).map(coerce::text).transpose();
             let field = |key| field(key).map_err(|_| EXPECTED);
-            (
-                field("type")?.ok_or(EXPECTED)?,
-                field("status")?.unwrap_or("True".to_owned()),
-                field("reason")?,
-            )
+            (field("type")?.ok_or(EXPECTED)?, field("status")?.unwrap_or("True".to_owned()), field("reason")?)
         }
         _ => return Err(EXPECTED),
     };
@@ -269,11 +234,7 @@ pub fn condition(value: &Value) -> Coerced<Condition> {
     if r#type.trim().is_empty() {
         return Err(EXPECTED);
     }
-    Ok(Condition {
-        r#type: r#type.trim().to_owned(),
-        status: status.to_owned(),
-        reason,
-    })
+    Ok(Condition { r#type: r#type.trim().to_owned(), status: status.to_owned(), reason })
 }
 
 fn certificate(fields: &Fields) -> Result<Certificate, Invalid> {
@@ -283,10 +244,7 @@ fn certificate(fields: &Fields) -> Result<Certificate, Invalid> {
     let name = fields.name("name", names::subdomain)?;
     Ok(Certificate {
         subject: match fields.name("ingress", names::subdomain)? {
-            Some(name) => CertificateSubject::Ingress {
-                name,
-                hostname: hostname.map(|h| h.to_lowercase()),
-            },
+            Some(name) => CertificateSubject::Ingress { name, hostname: hostname.map(|h| h.to_lowercase()) },
             None => CertificateSubject::Named(name.unwrap_or_default()),
         },
         grace: fields.get("grace", coerce::duration)?.unwrap_or_default(),
@@ -315,10 +273,7 @@ fn objects(fields: &Fields, reading: Reading) -> Result<Objects, Invalid> {
         if paths.is_empty() || paths.contains(&String::new()) {
             return Err("a path");
         }
-        paths
-            .into_iter()
-            .map(|path| coerce::path(&path.into()))
-            .collect::<Coerced<Vec<_>>>()
+        paths.into_iter().map(|path| coerce::path(&path.into())).collect::<Coerced<Vec<_>>>()
     })?;
     let objects = match (fields.raw("definition"), paths) {
         (Some(definition), _) => Objects::from_definition(definition),

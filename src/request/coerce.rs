@@ -20,12 +20,7 @@ pub fn text(value: &Value) -> Coerced<String> {
 }
 
 pub fn boolean(value: &Value) -> Coerced<bool> {
-    match text(value)
-        .unwrap_or_default()
-        .trim()
-        .to_lowercase()
-        .as_str()
-    {
+    match text(value).unwrap_or_default().trim().to_lowercase().as_str() {
         "true" | "t" | "yes" | "y" | "on" | "1" | "1.0" => Ok(true),
         "false" | "f" | "no" | "n" | "off" | "0" | "0.0" => Ok(false),
         _ => Err("a boolean: true or false"),
@@ -33,9 +28,7 @@ pub fn boolean(value: &Value) -> Coerced<bool> {
 }
 
 fn number(value: &Value) -> Option<f64> {
-    value
-        .as_f64()
-        .or_else(|| value.as_str()?.trim().parse().ok())
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
 }
 
 /// Zero is refused, because a check that asks for nothing cannot fail.
@@ -47,40 +40,22 @@ pub fn count(value: &Value) -> Coerced<usize> {
 }
 
 pub fn duration(value: &Value) -> Coerced<Duration> {
-    let with_units = || {
-        value
-            .as_str()?
-            .trim()
-            .parse::<jiff::SignedDuration>()
-            .ok()?
-            .try_into()
-            .ok()
-    };
+    let with_units = || value.as_str()?.trim().parse::<jiff::SignedDuration>().ok()?.try_into().ok();
     number(value)
-        .map_or_else(with_units, |seconds| {
-            Duration::try_from_secs_f64(seconds).ok()
-        })
+        .map_or_else(with_units, |seconds| Duration::try_from_secs_f64(seconds).ok())
         .filter(|duration| *duration <= LONGEST_DURATION)
         .ok_or("a duration from 0 to 30 days: seconds, or 240s, 5m, 1m30s")
 }
 
 /// A lone string is one item: the callers' items may hold commas, and are joined by them.
 pub fn texts(value: &Value) -> Coerced<Vec<String>> {
-    let items = value
-        .as_array()
-        .map_or(std::slice::from_ref(value), Vec::as_slice);
-    items
-        .iter()
-        .map(text)
-        .collect::<Coerced<_>>()
-        .map_err(|_| "a string or a list of strings")
+    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    items.iter().map(text).collect::<Coerced<_>>().map_err(|_| "a string or a list of strings")
 }
 
 /// Templating can turn a list or mapping into its JSON or Python text.
 pub fn structure(value: &Value) -> Value {
-    let written_out = value
-        .as_str()
-        .filter(|text| text.trim_start().starts_with(['[', '{']));
+    let written_out = value.as_str().filter(|text| text.trim_start().starts_with(['[', '{']));
     match written_out.map(crate::yaml::documents) {
         Some(Ok(mut documents)) if documents.len() == 1 => documents.remove(0).value,
         _ => value.clone(),
@@ -91,8 +66,7 @@ pub fn structure(value: &Value) -> Value {
 pub fn path(value: &Value) -> Coerced<PathBuf> {
     let text = text(value).map_err(|_| "a path")?;
     let home = || std::env::home_dir()?.into_os_string().into_string().ok();
-    let expanded =
-        shellexpand::full_with_context_no_errors(&text, home, |name| std::env::var(name).ok());
+    let expanded = shellexpand::full_with_context_no_errors(&text, home, |name| std::env::var(name).ok());
     Ok(PathBuf::from(expanded.as_ref()))
 }
 
@@ -103,14 +77,7 @@ mod tests {
 
     #[test]
     fn booleans_are_spelt_as_in_ansible() {
-        for yes in [
-            json!(true),
-            json!("yes"),
-            json!(" On "),
-            json!("True"),
-            json!(1),
-            json!(1.0),
-        ] {
+        for yes in [json!(true), json!("yes"), json!(" On "), json!("True"), json!(1), json!(1.0)] {
             assert_eq!(boolean(&yes), Ok(true), "{yes}");
         }
         for no in [json!(false), json!("no"), json!("F"), json!("0"), json!(0)] {
@@ -134,21 +101,10 @@ mod tests {
             (json!("0s"), 0),
         ];
         for (given, millis) in cases {
-            assert_eq!(
-                duration(&given),
-                Ok(Duration::from_millis(millis)),
-                "{given}"
-            );
+            assert_eq!(duration(&given), Ok(Duration::from_millis(millis)), "{given}");
         }
-        for bad in [
-            json!(-1),
-            json!("-5s"),
-            json!("soon"),
-            json!("NaN"),
-            json!(1e30),
-            json!(true),
-            json!(""),
-        ] {
+        for bad in [json!(-1), json!("-5s"), json!("soon"), json!("NaN"), json!(1e30), json!(true), json!("")]
+        {
             assert!(duration(&bad).is_err(), "{bad}");
         }
     }

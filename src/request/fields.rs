@@ -27,38 +27,20 @@ impl<'a> Fields<'a> {
         table: Vec<&'static Opt>,
         is_unknown: IsUnknown<'a>,
     ) -> Result<Self, Invalid> {
-        let mut fields = Self {
-            item,
-            table,
-            given: HashMap::new(),
-            is_unknown,
-        };
-        for (key, value) in options
-            .iter()
-            .filter(|(key, _)| !key.starts_with("_ansible_"))
-        {
-            let Some(opt) = fields
-                .table
-                .iter()
-                .find(|opt| opt.spellings().any(|name| name == key))
-            else {
+        let mut fields = Self { item, table, given: HashMap::new(), is_unknown };
+        for (key, value) in options.iter().filter(|(key, _)| !key.starts_with("_ansible_")) {
+            let Some(opt) = fields.table.iter().find(|opt| opt.spellings().any(|name| name == key)) else {
                 // Ansible fills in null for what a shared argument spec leaves unset.
                 if value.is_null() && home_of(key).is_some() {
                     continue;
                 }
                 return Err(fields.no_such_option(key));
             };
-            if !value.is_null()
-                && fields
-                    .given
-                    .insert(opt.name, value)
-                    .is_some_and(|other| other != value)
-            {
+            if !value.is_null() && fields.given.insert(opt.name, value).is_some_and(|other| other != value) {
                 let both: Vec<_> = opt.spellings().collect();
-                return Err(fields.invalid(format!(
-                    "`{}` are the same option: give one",
-                    both.join("` and `")
-                )));
+                return Err(
+                    fields.invalid(format!("`{}` are the same option: give one", both.join("` and `")))
+                );
             }
         }
         Ok(fields)
@@ -85,18 +67,12 @@ impl<'a> Fields<'a> {
 
     /// The value as given, unless it is unset or holds anything unknown.
     pub fn raw(&self, name: &str) -> Option<&'a Value> {
-        self.given
-            .get(name)
-            .copied()
-            .filter(|value| !self.holds_unknown(value))
+        self.given.get(name).copied().filter(|value| !self.holds_unknown(value))
     }
 
     /// Like `raw`, but parts of it may be unknown.
     pub fn outline(&self, name: &str) -> Option<&'a Value> {
-        self.given
-            .get(name)
-            .copied()
-            .filter(|value| !self.is_unknown(value))
+        self.given.get(name).copied().filter(|value| !self.is_unknown(value))
     }
 
     pub fn is_unknown(&self, value: &Value) -> bool {
@@ -106,9 +82,9 @@ impl<'a> Fields<'a> {
     fn holds_unknown(&self, value: &Value) -> bool {
         match value {
             Value::Array(items) => items.iter().any(|item| self.holds_unknown(item)),
-            Value::Object(map) => map.iter().any(|(key, item)| {
-                self.is_unknown(&key.as_str().into()) || self.holds_unknown(item)
-            }),
+            Value::Object(map) => map
+                .iter()
+                .any(|(key, item)| self.is_unknown(&key.as_str().into()) || self.holds_unknown(item)),
             scalar => self.is_unknown(scalar),
         }
     }
@@ -123,11 +99,7 @@ impl<'a> Fields<'a> {
     }
 
     /// The coerced value, or else the table's default.
-    pub fn get<T>(
-        &self,
-        name: &str,
-        coerce: impl Fn(&Value) -> Coerced<T>,
-    ) -> Result<Option<T>, Invalid> {
+    pub fn get<T>(&self, name: &str, coerce: impl Fn(&Value) -> Coerced<T>) -> Result<Option<T>, Invalid> {
         let Some(opt) = self.opt(name) else {
             return Ok(None);
         };
@@ -139,9 +111,7 @@ impl<'a> Fields<'a> {
             let found = match value {
                 Value::Object(_) => "a mapping".to_owned(),
                 _ if opt.secret => "what was given".to_owned(),
-                Value::Array(items) if items.iter().any(|item| !item.is_string()) => {
-                    "this list".to_owned()
-                }
+                Value::Array(items) if items.iter().any(|item| !item.is_string()) => "this list".to_owned(),
                 _ => excerpt(&value.to_string(), 80),
             };
             self.invalid(format!("`{name}` must be {expected}, not {found}"))
@@ -149,14 +119,8 @@ impl<'a> Fields<'a> {
     }
 
     /// A string that passes a test of its syntax.
-    pub fn name(
-        &self,
-        name: &str,
-        syntax: impl Fn(&str) -> Coerced<()>,
-    ) -> Result<Option<String>, Invalid> {
-        self.get(name, |value| {
-            coerce::text(value).and_then(|text| syntax(&text).map(|()| text))
-        })
+    pub fn name(&self, name: &str, syntax: impl Fn(&str) -> Coerced<()>) -> Result<Option<String>, Invalid> {
+        self.get(name, |value| coerce::text(value).and_then(|text| syntax(&text).map(|()| text)))
     }
 
     pub fn flag(&self, name: &str) -> Result<bool, Invalid> {
@@ -177,11 +141,7 @@ impl<'a> Fields<'a> {
     }
 
     pub fn at_most_one_of(&self, names: &[&str]) -> Result<(), Invalid> {
-        let given: Vec<_> = names
-            .iter()
-            .copied()
-            .filter(|name| self.outline(name).is_some())
-            .collect();
+        let given: Vec<_> = names.iter().copied().filter(|name| self.outline(name).is_some()).collect();
         if given.len() > 1 {
             return Err(self.invalid(format!("`{}` exclude each other", given.join("` and `"))));
         }
@@ -197,35 +157,17 @@ impl<'a> Fields<'a> {
 }
 
 pub fn choose(name: &str, given: &str, choices: &[&'static str]) -> Result<&'static str, String> {
-    choices
-        .iter()
-        .copied()
-        .find(|choice| *choice == given)
-        .ok_or_else(|| {
-            let near = nearest(given, choices.iter().copied());
-            let suggestion = near
-                .map(|near| format!("; did you mean `{near}`?"))
-                .unwrap_or_default();
-            format!(
-                "`{name}` must be one of {}, not `{}`{suggestion}",
-                choices.join(", "),
-                excerpt(given, 60)
-            )
-        })
+    choices.iter().copied().find(|choice| *choice == given).ok_or_else(|| {
+        let near = nearest(given, choices.iter().copied());
+        let suggestion = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+        format!("`{name}` must be one of {}, not `{}`{suggestion}", choices.join(", "), excerpt(given, 60))
+    })
 }
 
 /// Where an option is valid, for one that stands in the wrong place.
 fn home_of(key: &str) -> Option<String> {
-    let has = |table: &[Opt]| {
-        table
-            .iter()
-            .any(|opt| opt.spellings().any(|name| name == key))
-    };
-    let checks: Vec<_> = CHECKS
-        .iter()
-        .filter(|c| has(c.options))
-        .map(|c| c.name)
-        .collect();
+    let has = |table: &[Opt]| table.iter().any(|opt| opt.spellings().any(|name| name == key));
+    let checks: Vec<_> = CHECKS.iter().filter(|c| has(c.options)).map(|c| c.name).collect();
     if has(RUN) {
         Some("to the whole run, beside `checks`".to_owned())
     } else if has(COMMON) {

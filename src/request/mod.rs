@@ -34,10 +34,7 @@ pub struct Invalid {
 
 impl Invalid {
     fn new(item: Option<usize>, message: impl Display) -> Self {
-        Self {
-            item,
-            message: message.to_string(),
-        }
+        Self { item, message: message.to_string() }
     }
 
     /// The option at fault, which is the first thing that a message quotes.
@@ -82,12 +79,7 @@ enum Reading {
 
 /// Applies the module's rules to options of which some are not known yet.
 pub fn validate(options: &Map<String, Value>, is_unknown: IsUnknown) -> Result<(), Invalid> {
-    Reader {
-        reading: Reading::ToValidate,
-        is_unknown,
-    }
-    .request(options)
-    .map(drop)
+    Reader { reading: Reading::ToValidate, is_unknown }.request(options).map(drop)
 }
 
 impl Request {
@@ -103,19 +95,11 @@ impl Request {
             required: true,
             spec: Spec::Doctor(area, run.namespace.clone()),
         });
-        Ok(Self {
-            checks: checks.into(),
-            single: false,
-            ..run
-        })
+        Ok(Self { checks: checks.into(), single: false, ..run })
     }
 
     pub fn parse(options: &Map<String, Value>) -> Result<Self, Invalid> {
-        Reader {
-            reading: Reading::ToRun,
-            is_unknown: &|_| false,
-        }
-        .request(options)
+        Reader { reading: Reading::ToRun, is_unknown: &|_| false }.request(options)
     }
 }
 
@@ -131,10 +115,7 @@ impl<'a> Reader<'a> {
         let (fields, check) = if single || given("check") {
             self.fields_of_check(None, options, RUN)?
         } else {
-            (
-                Fields::new(None, options, RUN.iter().collect(), self.is_unknown)?,
-                None,
-            )
+            (Fields::new(None, options, RUN.iter().collect(), self.is_unknown)?, None)
         };
         fields.require_one_of(&["check", "checks"])?;
         let checks = match check {
@@ -143,25 +124,16 @@ impl<'a> Reader<'a> {
         };
 
         let timeout = fields.get("timeout", coerce::duration)?.unwrap_or_default();
-        let stable_for = fields
-            .get("stable_for", coerce::duration)?
-            .unwrap_or_default();
+        let stable_for = fields.get("stable_for", coerce::duration)?.unwrap_or_default();
         // To the linter an absent timeout is unknown: `module_defaults` may set it.
         let timeout_is_known = self.reading == Reading::ToRun || fields.raw("timeout").is_some();
         if stable_for > timeout && timeout_is_known {
-            return Err(fields.invalid(
-                "`stable_for` is longer than `timeout`, so the run could never converge",
-            ));
+            return Err(
+                fields.invalid("`stable_for` is longer than `timeout`, so the run could never converge")
+            );
         }
         let namespace = fields.name("namespace", names::label)?;
-        Ok(Request {
-            checks,
-            single,
-            timeout,
-            stable_for,
-            namespace,
-            connection: connection(&fields)?,
-        })
+        Ok(Request { checks, single, timeout, stable_for, namespace, connection: connection(&fields)? })
     }
 
     /// While the check is not known, the options of every check are allowed.
@@ -174,24 +146,15 @@ impl<'a> Reader<'a> {
     where
         'a: 'b,
     {
-        let given = options
-            .get("check")
-            .filter(|value| !value.is_null() && !(self.is_unknown)(value));
+        let given = options.get("check").filter(|value| !value.is_null() && !(self.is_unknown)(value));
         let names: Vec<_> = CHECKS.iter().map(|check| check.name).collect();
         let check = given
             .map(|value| {
-                fields::choose(
-                    "check",
-                    &coerce::text(value).unwrap_or_else(|_| "...".into()),
-                    &names,
-                )
+                fields::choose("check", &coerce::text(value).unwrap_or_else(|_| "...".into()), &names)
             })
             .transpose()
             .map_err(|message| Invalid::new(item, message))?;
-        let own = CHECKS
-            .iter()
-            .filter(|c| check.is_none_or(|name| name == c.name))
-            .flat_map(|c| c.options);
+        let own = CHECKS.iter().filter(|c| check.is_none_or(|name| name == c.name)).flat_map(|c| c.options);
         let table = own.chain(COMMON).chain(beside).collect();
         Ok((Fields::new(item, options, table, self.is_unknown)?, check))
     }
@@ -207,23 +170,15 @@ impl<'a> Reader<'a> {
             return Err(run.invalid("`checks` is empty, and checking nothing is not success"));
         }
         if items.len() > MOST_CHECKS {
-            return Err(run.invalid(format!(
-                "`checks` has {} items; the limit is {MOST_CHECKS}",
-                items.len()
-            )));
+            return Err(
+                run.invalid(format!("`checks` has {} items; the limit is {MOST_CHECKS}", items.len()))
+            );
         }
         let mut checks = Vec::new();
         let mut ids = HashSet::new();
-        for (index, item) in items
-            .iter()
-            .enumerate()
-            .filter(|(_, item)| !run.is_unknown(item))
-        {
+        for (index, item) in items.iter().enumerate().filter(|(_, item)| !run.is_unknown(item)) {
             let Value::Object(options) = coerce::structure(item) else {
-                return Err(Invalid::new(
-                    Some(index),
-                    "must be a mapping with `check` and its options",
-                ));
+                return Err(Invalid::new(Some(index), "must be a mapping with `check` and its options"));
             };
             let (fields, check) = self.fields_of_check(Some(index), &options, &[])?;
             fields.require_one_of(&["check"])?;
@@ -250,16 +205,8 @@ impl<'a> Reader<'a> {
 
 /// Roles pass an empty string for a setting that their user left alone.
 fn connection(fields: &Fields) -> Result<Connection, Invalid> {
-    let text = |name| {
-        Ok(fields
-            .get(name, coerce::text)?
-            .filter(|text| !text.is_empty()))
-    };
-    let path = |name| {
-        Ok(fields
-            .get(name, coerce::path)?
-            .filter(|path| !path.as_os_str().is_empty()))
-    };
+    let text = |name| Ok(fields.get(name, coerce::text)?.filter(|text| !text.is_empty()));
+    let path = |name| Ok(fields.get(name, coerce::path)?.filter(|path| !path.as_os_str().is_empty()));
     let kubeconfig = fields.get("kubeconfig", |value| match coerce::structure(value) {
         Value::String(text) if text.is_empty() => Ok(None),
         Value::String(text) => Ok(Some(Kubeconfig::Path(text.into()))),

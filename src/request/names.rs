@@ -31,8 +31,7 @@ pub fn subdomain(name: &str) -> Checked {
 }
 
 pub fn host(name: &str) -> Checked {
-    subdomain(name.strip_prefix("*.").unwrap_or(name))
-        .map_err(|_| "a host name, such as shop.example.com")
+    subdomain(name.strip_prefix("*.").unwrap_or(name)).map_err(|_| "a host name, such as shop.example.com")
 }
 
 /// What the API server asks of every name. Most built-in kinds ask for more.
@@ -63,8 +62,7 @@ pub fn api_version(api_version: &str) -> Checked {
     let (group, version) = api_version.split_once('/').unwrap_or(("core", api_version));
     let is_core_version = || version.starts_with('v');
     require(
-        subdomain(group).and(label(version)).is_ok()
-            && (api_version.contains('/') || is_core_version()),
+        subdomain(group).and(label(version)).is_ok() && (api_version.contains('/') || is_core_version()),
         "an API version, such as v1 or apps/v1",
     )
 }
@@ -78,8 +76,7 @@ pub fn label_selector(selector: &str) -> Checked {
 
 pub fn field_selector(selector: &str) -> Checked {
     let is_term = |term: &str| {
-        term.split_once('=')
-            .is_some_and(|(field, _)| is_word(field.trim_end_matches('!').trim(), "-_."))
+        term.split_once('=').is_some_and(|(field, _)| is_word(field.trim_end_matches('!').trim(), "-_."))
     };
     require(
         selector.replace("\\,", "").split(',').all(is_term),

@@ -30,10 +30,7 @@ pub struct Objects {
 
 impl Objects {
     pub fn from_definition(definition: &Value) -> Result<Self, String> {
-        let mut objects = Self {
-            origin: "definition".to_owned(),
-            items: Vec::new(),
-        };
+        let mut objects = Self { origin: "definition".to_owned(), items: Vec::new() };
         objects.add_definition(definition, "`definition`")?;
         objects.unless_empty()
     }
@@ -45,18 +42,12 @@ impl Objects {
     /// The objects in these files and directories, which may be none.
     pub fn read(paths: &[PathBuf]) -> Result<Self, String> {
         let origin = crate::text::some_of(paths.iter().map(|path| path.display().to_string()), 3);
-        let mut objects = Self {
-            origin,
-            items: Vec::new(),
-        };
+        let mut objects = Self { origin, items: Vec::new() };
         for path in paths {
             for file in files_at(path)? {
                 let documents = yaml::read(&file).and_then(|text| yaml::documents(&text));
                 for document in documents.map_err(|error| error.in_file(&file))? {
-                    objects.add(
-                        document.value,
-                        &format!("{}:{}", file.display(), document.line),
-                    )?;
+                    objects.add(document.value, &format!("{}:{}", file.display(), document.line))?;
                 }
             }
         }
@@ -75,15 +66,14 @@ impl Objects {
 
     fn add_definition(&mut self, definition: &Value, place: &str) -> Result<(), String> {
         match definition {
-            Value::String(text) => yaml::documents(text)
-                .map_err(|error| format!("{place}, {error}"))?
-                .into_iter()
-                .try_for_each(|document| {
-                    self.add(document.value, &format!("{place}, line {}", document.line))
-                }),
-            Value::Array(items) => (1..).zip(items).try_for_each(|(number, item)| {
-                self.add_definition(item, &format!("{place}, item {number}"))
-            }),
+            Value::String(text) => {
+                yaml::documents(text).map_err(|error| format!("{place}, {error}"))?.into_iter().try_for_each(
+                    |document| self.add(document.value, &format!("{place}, line {}", document.line)),
+                )
+            }
+            Value::Array(items) => (1..)
+                .zip(items)
+                .try_for_each(|(number, item)| self.add_definition(item, &format!("{place}, item {number}"))),
             object => self.add(object.clone(), place),
         }
     }
@@ -100,8 +90,7 @@ impl Objects {
         if self.items.len() == MOST_OBJECTS {
             return Err(format!("{place}: more than {MOST_OBJECTS} objects"));
         }
-        self.items
-            .push(Object::new(value).map_err(|cause| format!("{place}: {cause}"))?);
+        self.items.push(Object::new(value).map_err(|cause| format!("{place}: {cause}"))?);
         Ok(())
     }
 }
@@ -109,22 +98,16 @@ impl Objects {
 impl Object {
     /// `Deployment shop/web`.
     pub fn label(&self, namespace: Option<&str>) -> String {
-        let name = self
-            .name
-            .as_deref()
-            .or(self.value["metadata"]["generateName"].as_str())
-            .unwrap_or_default();
-        let namespace = namespace
-            .map(|namespace| format!("{namespace}/"))
-            .unwrap_or_default();
+        let name =
+            self.name.as_deref().or(self.value["metadata"]["generateName"].as_str()).unwrap_or_default();
+        let namespace = namespace.map(|namespace| format!("{namespace}/")).unwrap_or_default();
         format!("{} {namespace}{name}", self.kind.kind)
     }
 
     fn new(value: Value) -> Result<Self, String> {
         if !value.is_object() {
             return Err(
-                "not a Kubernetes object: expected a mapping with apiVersion, kind and metadata"
-                    .to_owned(),
+                "not a Kubernetes object: expected a mapping with apiVersion, kind and metadata".to_owned()
             );
         }
         let field = |path: &str, syntax: &dyn Fn(&str) -> Result<(), &'static str>| {
@@ -137,23 +120,15 @@ impl Object {
             checked.map_err(|expected| format!("`{path}` must be {expected}"))
         };
         let missing = |path| format!("the object has no `{path}`");
-        let api_version =
-            field("apiVersion", &names::api_version)?.ok_or_else(|| missing("apiVersion"))?;
+        let api_version = field("apiVersion", &names::api_version)?.ok_or_else(|| missing("apiVersion"))?;
         let kind = field("kind", &names::kind)?.ok_or_else(|| missing("kind"))?;
         // The API server is the judge of a name beyond what a URL can carry.
-        let name = field("metadata.name", &|name| {
-            names::object(&Spelling::new("", None), name)
-        })?;
+        let name = field("metadata.name", &|name| names::object(&Spelling::new("", None), name))?;
         if name.is_none() && !value["metadata"]["generateName"].is_string() {
             return Err(missing("metadata.name"));
         }
         let namespace = field("metadata.namespace", &names::label)?;
-        Ok(Self {
-            kind: Spelling::new(&kind, Some(&api_version)),
-            name,
-            namespace,
-            value,
-        })
+        Ok(Self { kind: Spelling::new(&kind, Some(&api_version)), name, namespace, value })
     }
 }
 
@@ -168,11 +143,7 @@ fn take_items(value: &mut Value) -> Option<Vec<Value>> {
         Value::Array(items) => items,
         _ => Vec::new(),
     };
-    for item in items
-        .iter_mut()
-        .filter_map(Value::as_object_mut)
-        .filter(|_| !item_kind.is_empty())
-    {
+    for item in items.iter_mut().filter_map(Value::as_object_mut).filter(|_| !item_kind.is_empty()) {
         item.entry("kind").or_insert(item_kind.as_str().into());
         item.entry("apiVersion").or_insert(api_version.clone());
     }
@@ -188,9 +159,7 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>, String> {
         .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
         .map_err(|error| format!("{}: {error}", path.display()))?;
     files.retain(|file| {
-        file.extension()
-            .is_some_and(|end| end == "yaml" || end == "yml" || end == "json")
-            && !file.is_dir()
+        file.extension().is_some_and(|end| end == "yaml" || end == "yml" || end == "json") && !file.is_dir()
     });
     files.sort();
     Ok(files)

@@ -26,15 +26,7 @@ pub struct Opt {
 }
 
 const fn opt(name: &'static str, r#type: Type, help: &'static str) -> Opt {
-    Opt {
-        name,
-        aliases: &[],
-        r#type,
-        choices: &[],
-        default: None,
-        secret: false,
-        help,
-    }
+    Opt { name, aliases: &[], r#type, choices: &[], default: None, secret: false, help }
 }
 
 impl Opt {
@@ -43,26 +35,16 @@ impl Opt {
     }
 
     const fn default(self, default: &'static str) -> Self {
-        Self {
-            default: Some(default),
-            ..self
-        }
+        Self { default: Some(default), ..self }
     }
 
     /// The first choice is the default.
     const fn choices(self, choices: &'static [&'static str]) -> Self {
-        Self {
-            choices,
-            default: Some(choices[0]),
-            ..self
-        }
+        Self { choices, default: Some(choices[0]), ..self }
     }
 
     const fn secret(self) -> Self {
-        Self {
-            secret: true,
-            ..self
-        }
+        Self { secret: true, ..self }
     }
 
     pub fn spellings(&self) -> impl Iterator<Item = &'static str> + use<> {
@@ -180,12 +162,7 @@ const CHECK_NAMES: [&str; CHECKS.len()] = {
 pub fn schema() -> serde_json::Value {
     let checks: serde_json::Map<_, _> = CHECKS
         .iter()
-        .map(|c| {
-            (
-                c.name.to_owned(),
-                serde_json::json!({"summary": c.summary, "options": c.options}),
-            )
-        })
+        .map(|c| (c.name.to_owned(), serde_json::json!({"summary": c.summary, "options": c.options})))
         .collect();
     serde_json::json!({"run": RUN, "common": COMMON, "checks": checks})
 }

@@ -11,10 +11,7 @@ fn options(text: &str) -> Map<String, Value> {
 }
 
 fn refusal(text: &str) -> String {
-    Request::parse(&options(text))
-        .err()
-        .unwrap_or_else(|| panic!("accepted {text}"))
-        .to_string()
+    Request::parse(&options(text)).err().unwrap_or_else(|| panic!("accepted {text}")).to_string()
 }
 
 fn lint(text: &str) -> Result<(), String> {
@@ -28,90 +25,39 @@ fn strings_are_coerced_and_ansibles_own_keys_ignored() {
     let request = Request::parse(&options(text)).unwrap();
     assert_eq!(request.timeout, Duration::from_secs(60));
     assert!(request.single && !request.checks[0].required);
-    let Spec::Webhook(webhook) = &request.checks[0].spec else {
-        panic!("not a webhook")
-    };
+    let Spec::Webhook(webhook) = &request.checks[0].spec else { panic!("not a webhook") };
     assert_eq!(webhook.min_count, Some(2));
-    assert_eq!(
-        webhook.subject,
-        WebhookSubject::Service {
-            namespace: Some("a".into()),
-            name: "b".into()
-        }
-    );
+    assert_eq!(webhook.subject, WebhookSubject::Service { namespace: Some("a".into()), name: "b".into() });
 }
 
 #[test]
 fn a_refusal_names_the_option_and_the_way_out() {
     let cases = [
-        (
-            "{check: api, timout: 3}",
-            "unknown option `timout`; did you mean `timeout`?",
-        ),
+        ("{check: api, timout: 3}", "unknown option `timout`; did you mean `timeout`?"),
         ("{check: webhok}", "did you mean `webhook`?"),
         ("{chek: api}", "did you mean `check`?"),
         ("{checks: []}", "`checks` is empty"),
         ("{timeout: 3}", "`check` or `checks` is required"),
         ("{check: api, checks: [{check: api}]}", "exclude each other"),
-        (
-            "{checks: [{check: api}, {check: namespace}]}",
-            "checks[1]: `name` is required",
-        ),
-        (
-            "{checks: [{check: api, timeout: 3}]}",
-            "it belongs to the whole run",
-        ),
-        (
-            "{checks: [{check: api}], required: false}",
-            "it belongs to an item of `checks`",
-        ),
-        (
-            "{checks: [{check: api, id: a}, {check: api, id: a}]}",
-            "another check has the `id` a",
-        ),
+        ("{checks: [{check: api}, {check: namespace}]}", "checks[1]: `name` is required"),
+        ("{checks: [{check: api, timeout: 3}]}", "it belongs to the whole run"),
+        ("{checks: [{check: api}], required: false}", "it belongs to an item of `checks`"),
+        ("{checks: [{check: api, id: a}, {check: api, id: a}]}", "another check has the `id` a"),
         ("{checks: [api]}", "checks[0]: must be a mapping"),
-        (
-            "{check: namespace, name: Shop}",
-            "`name` must be a name of at most 63 lower-case",
-        ),
+        ("{check: namespace, name: Shop}", "`name` must be a name of at most 63 lower-case"),
         ("{check: webhook, service: ''}", "`service` must be"),
         ("{check: resource, kind: pod, name: ''}", "`name` must be"),
-        (
-            "{check: resource, kind: pod, label_selectors: ['']}",
-            "`label_selectors` must be",
-        ),
+        ("{check: resource, kind: pod, label_selectors: ['']}", "`label_selectors` must be"),
         ("{check: resource, kind: pod, min_count: 0}", "1 or more"),
-        (
-            "{check: resource, kind: pod, value: x}",
-            "`value` needs `jsonpath`",
-        ),
-        (
-            "{check: resource, kind: pod, state: absent, condition: Ready}",
-            "`state: absent` excludes",
-        ),
-        (
-            "{check: api, timeout: 1, wait_timeout: 2}",
-            "are the same option",
-        ),
-        (
-            "{check: api, timeout: 1, stable_for: 2}",
-            "could never converge",
-        ),
-        (
-            "{check: manifest, definition: '# nothing'}",
-            "definition is empty",
-        ),
-        (
-            "{check: manifest, definition: [{kind: Pod}]}",
-            "item 1: the object has no `apiVersion`",
-        ),
+        ("{check: resource, kind: pod, value: x}", "`value` needs `jsonpath`"),
+        ("{check: resource, kind: pod, state: absent, condition: Ready}", "`state: absent` excludes"),
+        ("{check: api, timeout: 1, wait_timeout: 2}", "are the same option"),
+        ("{check: api, timeout: 1, stable_for: 2}", "could never converge"),
+        ("{check: manifest, definition: '# nothing'}", "definition is empty"),
+        ("{check: manifest, definition: [{kind: Pod}]}", "item 1: the object has no `apiVersion`"),
     ];
     for (text, expected) in cases {
-        assert!(
-            refusal(text).contains(expected),
-            "{text}: {}",
-            refusal(text)
-        );
+        assert!(refusal(text).contains(expected), "{text}: {}", refusal(text));
     }
 }
 
@@ -129,19 +75,10 @@ fn a_refusal_quotes_no_secret() {
 
 #[test]
 fn a_condition_has_three_forms() {
-    let ready = |status: &str| {
-        Ok(Condition {
-            r#type: "Ready".into(),
-            status: status.into(),
-            reason: None,
-        })
-    };
+    let ready = |status: &str| Ok(Condition { r#type: "Ready".into(), status: status.into(), reason: None });
     assert_eq!(checks::condition(&json!("Ready")), ready("True"));
     assert_eq!(checks::condition(&json!("Ready=false")), ready("False"));
-    assert_eq!(
-        checks::condition(&json!({"type": "Ready", "status": true})),
-        ready("True")
-    );
+    assert_eq!(checks::condition(&json!({"type": "Ready", "status": true})), ready("True"));
     assert!(checks::condition(&json!({"type": "Ready", "stauts": "False"})).is_err());
 }
 
@@ -150,14 +87,7 @@ fn lists_in_a_definition_are_flattened() {
     let pod = json!({"metadata": {"name": "a"}});
     let definition = json!([{"apiVersion": "v1", "kind": "PodList", "items": [pod, pod]}, null]);
     let objects = objects::Objects::from_definition(&definition).unwrap();
-    assert_eq!(
-        objects
-            .items
-            .iter()
-            .map(|o| o.kind.kind.as_str())
-            .collect::<Vec<_>>(),
-        ["Pod", "Pod"]
-    );
+    assert_eq!(objects.items.iter().map(|o| o.kind.kind.as_str()).collect::<Vec<_>>(), ["Pod", "Pod"]);
 }
 
 #[test]
@@ -173,16 +103,8 @@ fn templates_pass_validation_and_their_neighbours_do_not() {
     ] {
         assert_eq!(lint(text), Ok(()), "{text}");
     }
-    assert!(
-        lint("{check: '{{ c }}', knid: pod}")
-            .unwrap_err()
-            .contains("`kind`")
-    );
-    assert!(
-        lint("{checks: ['{{ one }}', {check: namespace}]}")
-            .unwrap_err()
-            .contains("checks[1]")
-    );
+    assert!(lint("{check: '{{ c }}', knid: pod}").unwrap_err().contains("`kind`"));
+    assert!(lint("{checks: ['{{ one }}', {check: namespace}]}").unwrap_err().contains("checks[1]"));
 }
 
 fn any_value() -> impl Strategy<Value = Value> {
@@ -197,8 +119,7 @@ fn any_value() -> impl Strategy<Value = Value> {
     scalar.prop_recursive(2, 8, 3, |inner| {
         prop_oneof![
             prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from),
-            prop::collection::vec(("type|kind|items|check|metadata", inner), 0..3)
-                .prop_map(Value::from_iter),
+            prop::collection::vec(("type|kind|items|check|metadata", inner), 0..3).prop_map(Value::from_iter),
         ]
     })
 }

@@ -23,57 +23,23 @@ pub enum Algorithm {
 
 /// The handshake signatures that we offer, in Go's order.
 pub const SCHEMES: [(SignatureScheme, Algorithm); 10] = [
-    (
-        SignatureScheme::RSA_PSS_SHA256,
-        Algorithm::RsaPss(Hash::Sha256),
-    ),
-    (
-        SignatureScheme::ECDSA_NISTP256_SHA256,
-        Algorithm::Ecdsa(Hash::Sha256),
-    ),
+    (SignatureScheme::RSA_PSS_SHA256, Algorithm::RsaPss(Hash::Sha256)),
+    (SignatureScheme::ECDSA_NISTP256_SHA256, Algorithm::Ecdsa(Hash::Sha256)),
     (SignatureScheme::ED25519, Algorithm::Ed25519),
-    (
-        SignatureScheme::RSA_PSS_SHA384,
-        Algorithm::RsaPss(Hash::Sha384),
-    ),
-    (
-        SignatureScheme::RSA_PSS_SHA512,
-        Algorithm::RsaPss(Hash::Sha512),
-    ),
-    (
-        SignatureScheme::RSA_PKCS1_SHA256,
-        Algorithm::RsaPkcs1(Hash::Sha256),
-    ),
-    (
-        SignatureScheme::RSA_PKCS1_SHA384,
-        Algorithm::RsaPkcs1(Hash::Sha384),
-    ),
-    (
-        SignatureScheme::RSA_PKCS1_SHA512,
-        Algorithm::RsaPkcs1(Hash::Sha512),
-    ),
-    (
-        SignatureScheme::ECDSA_NISTP384_SHA384,
-        Algorithm::Ecdsa(Hash::Sha384),
-    ),
-    (
-        SignatureScheme::ECDSA_NISTP521_SHA512,
-        Algorithm::Ecdsa(Hash::Sha512),
-    ),
+    (SignatureScheme::RSA_PSS_SHA384, Algorithm::RsaPss(Hash::Sha384)),
+    (SignatureScheme::RSA_PSS_SHA512, Algorithm::RsaPss(Hash::Sha512)),
+    (SignatureScheme::RSA_PKCS1_SHA256, Algorithm::RsaPkcs1(Hash::Sha256)),
+    (SignatureScheme::RSA_PKCS1_SHA384, Algorithm::RsaPkcs1(Hash::Sha384)),
+    (SignatureScheme::RSA_PKCS1_SHA512, Algorithm::RsaPkcs1(Hash::Sha512)),
+    (SignatureScheme::ECDSA_NISTP384_SHA384, Algorithm::Ecdsa(Hash::Sha384)),
+    (SignatureScheme::ECDSA_NISTP521_SHA512, Algorithm::Ecdsa(Hash::Sha512)),
 ];
 
 /// An algorithm's dotted identifier, and its parameters if it has any.
 pub fn identifier(der: &[u8]) -> Option<(String, &[u8])> {
     let mut fields = Reader(der).sequence()?;
     let oid = dotted(fields.oid()?);
-    Some((
-        oid,
-        if fields.0.is_empty() {
-            &[]
-        } else {
-            fields.whole()?
-        },
-    ))
+    Some((oid, if fields.0.is_empty() { &[] } else { fields.whole()? }))
 }
 
 impl Algorithm {

@@ -147,19 +147,10 @@ impl Name {
                 _ => None,
             })
         };
-        let sets = Reader(der)
-            .sequence()?
-            .each(|list| Reader(list.take(SET)?).each(attribute))?;
+        let sets = Reader(der).sequence()?.each(|list| Reader(list.take(SET)?).each(attribute))?;
         let shown: Vec<String> = sets.into_iter().flatten().flatten().collect();
-        let text = if shown.is_empty() {
-            "(no name)".to_owned()
-        } else {
-            shown.join(",")
-        };
-        Some(Self {
-            der: der.to_vec(),
-            text: text::printable(&text::excerpt(&text, 120)),
-        })
+        let text = if shown.is_empty() { "(no name)".to_owned() } else { shown.join(",") };
+        Some(Self { der: der.to_vec(), text: text::printable(&text::excerpt(&text, 120)) })
     }
 }
 
@@ -175,9 +166,9 @@ fn string((tag, bytes): (u8, &[u8])) -> Option<String> {
         Tag::Utf8String => str::from_utf8(bytes).is_ok(),
         Tag::Ia5String => bytes.is_ascii(),
         Tag::NumericString => bytes.iter().all(|b| b.is_ascii_digit() || *b == b' '),
-        Tag::PrintableString => bytes
-            .iter()
-            .all(|b| b.is_ascii_alphanumeric() || b" '()+,-./:=?*&".contains(b)),
+        Tag::PrintableString => {
+            bytes.iter().all(|b| b.is_ascii_alphanumeric() || b" '()+,-./:=?*&".contains(b))
+        }
         Tag::BmpString => {
             let (pairs, odd) = bytes.as_chunks();
             let units: Vec<u16> = pairs.iter().copied().map(u16::from_be_bytes).collect();

@@ -47,19 +47,13 @@ pub enum Distrust {
 
 impl Chain {
     pub(super) fn new(leaf: &CertificateDer, others: &[CertificateDer]) -> Self {
-        Self {
-            leaf: leaf.to_vec(),
-            others: others.iter().map(|der| der.to_vec()).collect(),
-        }
+        Self { leaf: leaf.to_vec(), others: others.iter().map(|der| der.to_vec()).collect() }
     }
 
     /// Of several faults this gives the one that Go gives: dates, then the name, then the issuer.
     pub fn verify(&self, roots: &Roots, name: &str, now: Timestamp) -> Result<(), Distrust> {
         let leaf = served(&self.leaf, "the certificate")?;
-        let others = self
-            .others
-            .iter()
-            .map(|der| served(der, "a further certificate that the server sends"));
+        let others = self.others.iter().map(|der| served(der, "a further certificate that the server sends"));
         let others = others.collect::<Result<Vec<_>, _>>()?;
         path::check_alone(&leaf, "the certificate", now)?;
         if !covers(&leaf, name) {
@@ -68,10 +62,7 @@ impl Chain {
                     "the certificate {} is not valid for {name}: it has no DNS or IP subject alternative name, and the common name does not count",
                     leaf.subject
                 ),
-                hosts => format!(
-                    "the certificate is valid for {}, not {name}",
-                    text::some_of(hosts, 6)
-                ),
+                hosts => format!("the certificate is valid for {}, not {name}", text::some_of(hosts, 6)),
             }));
         }
         path::find(&leaf, &others, roots, now)
@@ -86,11 +77,7 @@ impl Chain {
             not_before: leaf.not_before,
             not_after: leaf.not_after,
             self_signed: path::is_self_signed(&leaf),
-            sha256: digest
-                .as_ref()
-                .iter()
-                .map(|byte| format!("{byte:02x}"))
-                .collect(),
+            sha256: digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect(),
             subject: leaf.subject.text,
             issuer: leaf.issuer.text,
         })
@@ -115,19 +102,9 @@ fn served(der: &[u8], who: &str) -> Result<Certificate, Distrust> {
 }
 
 fn covers(certificate: &Certificate, host: &str) -> bool {
-    certificate
-        .extensions
-        .names
-        .iter()
-        .any(|name| name.covers(host))
+    certificate.extensions.names.iter().any(|name| name.covers(host))
 }
 
 fn hosts(certificate: &Certificate) -> Vec<String> {
-    certificate
-        .extensions
-        .names
-        .iter()
-        .filter(|name| name.is_host())
-        .map(ToString::to_string)
-        .collect()
+    certificate.extensions.names.iter().filter(|name| name.is_host()).map(ToString::to_string).collect()
 }

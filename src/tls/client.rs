@@ -12,14 +12,8 @@ pub fn client_config(
     roots: Option<Roots>,
     identity: Option<Identity>,
 ) -> Result<rustls::ClientConfig, String> {
-    let handshake = Arc::new(Handshake {
-        roots,
-        identity,
-        ..Handshake::default()
-    });
-    handshake
-        .config()
-        .map_err(|error| format!("cannot set up TLS: {error}"))
+    let handshake = Arc::new(Handshake { roots, identity, ..Handshake::default() });
+    handshake.config().map_err(|error| format!("cannot set up TLS: {error}"))
 }
 
 /// Why we refused the server's certificate, if that is what caused `error`.
@@ -31,10 +25,7 @@ pub fn distrust_in(error: &(dyn Error + 'static)) -> Option<String> {
 
 /// `io::Error::source` skips the error that it wraps.
 fn cause<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'static)> {
-    match error
-        .downcast_ref::<io::Error>()
-        .and_then(io::Error::get_ref)
-    {
+    match error.downcast_ref::<io::Error>().and_then(io::Error::get_ref) {
         Some(wrapped) => Some(wrapped),
         None => error.source(),
     }

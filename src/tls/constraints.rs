@@ -56,17 +56,10 @@ impl NameConstraints {
             }
             AltName::Ip(_) => true,
         };
-        let permits: Vec<bool> = self
-            .permitted
-            .iter()
-            .filter_map(|tree| tree.holds(name, false))
-            .collect();
+        let permits: Vec<bool> = self.permitted.iter().filter_map(|tree| tree.holds(name, false)).collect();
         well_formed
             && (permits.is_empty() || permits.contains(&true))
-            && !self
-                .excluded
-                .iter()
-                .any(|tree| tree.holds(name, true) == Some(true))
+            && !self.excluded.iter().any(|tree| tree.holds(name, true) == Some(true))
     }
 }
 
@@ -78,12 +71,8 @@ impl Subtree {
         let text = names::ascii(value);
         Some(Some(match tag {
             DNS => Self::Dns(text.filter(is_suffix)?),
-            URI => {
-                Self::Uri(text.filter(|text| is_suffix(text) && text.parse::<IpAddr>().is_err())?)
-            }
-            EMAIL if value.contains(&b'@') => {
-                Self::Email(text.filter(|text| split_mailbox(text).is_some())?)
-            }
+            URI => Self::Uri(text.filter(|text| is_suffix(text) && text.parse::<IpAddr>().is_err())?),
+            EMAIL if value.contains(&b'@') => Self::Email(text.filter(|text| split_mailbox(text).is_some())?),
             EMAIL => Self::Email(text.filter(is_suffix)?),
             IP => {
                 let (address, mask) = value.split_at(value.len() / 2);
@@ -111,8 +100,7 @@ impl Subtree {
                 }
             }
             (Self::Network { address, prefix }, AltName::Ip(ip)) => {
-                address.is_ipv4() == ip.is_ipv4()
-                    && (bits(*address) ^ bits(*ip)).leading_zeros() >= *prefix
+                address.is_ipv4() == ip.is_ipv4() && (bits(*address) ^ bits(*ip)).leading_zeros() >= *prefix
             }
             _ => return None,
         })
@@ -137,23 +125,15 @@ fn within(domain: &str, suffix: &str, excluding: bool) -> bool {
     let wildcard = excluding && domain.starts_with('*') && wanted.len() > 1;
     let compared = &wanted[..wanted.len() - usize::from(wildcard)];
     labels.len() >= wanted.len() + usize::from(suffix.starts_with('.'))
-        && compared
-            .iter()
-            .zip(&labels)
-            .all(|(a, b)| a.eq_ignore_ascii_case(b))
+        && compared.iter().zip(&labels).all(|(a, b)| a.eq_ignore_ascii_case(b))
 }
 
 fn split_mailbox(mailbox: &str) -> Option<(&str, &str)> {
     let (user, domain) = mailbox.split_once('@')?;
     let is_atom = |atom: &str| {
-        !atom.is_empty()
-            && atom
-                .bytes()
-                .all(|b| b.is_ascii_graphic() && !b"\"(),:;<>@[]".contains(&b))
+        !atom.is_empty() && atom.bytes().all(|b| b.is_ascii_graphic() && !b"\"(),:;<>@[]".contains(&b))
     };
-    let quoted = user
-        .strip_prefix('"')
-        .and_then(|rest| rest.strip_suffix('"'));
+    let quoted = user.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     let user = quoted.or_else(|| user.split('.').all(is_atom).then_some(user))?;
     names::is_domain(domain).then_some((user, domain))
 }

@@ -59,17 +59,11 @@ impl<'a> Reader<'a> {
     }
 
     pub fn take(&mut self, tag: u8) -> Option<&'a [u8]> {
-        self.any()
-            .filter(|(found, _)| *found == tag)
-            .map(|(_, content)| content)
+        self.any().filter(|(found, _)| *found == tag).map(|(_, content)| content)
     }
 
     pub fn optional(&mut self, tag: u8) -> Option<Option<&'a [u8]>> {
-        if self.0.first() == Some(&tag) {
-            self.take(tag).map(Some)
-        } else {
-            Some(None)
-        }
+        if self.0.first() == Some(&tag) { self.take(tag).map(Some) } else { Some(None) }
     }
 
     /// An optional integer, of which a negative one counts as absent.
@@ -79,9 +73,7 @@ impl<'a> Reader<'a> {
             Some([] | [0, 0..0x80, ..]) => None,
             Some(digits) => digits
                 .iter()
-                .try_fold(0usize, |n, digit| {
-                    Some(n.checked_mul(256)? + usize::from(*digit))
-                })
+                .try_fold(0usize, |n, digit| Some(n.checked_mul(256)? + usize::from(*digit)))
                 .map(Some),
         }
     }

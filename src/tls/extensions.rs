@@ -48,10 +48,7 @@ impl Extensions {
                 return Err(format!("has the extension {} twice", name()));
             }
             if critical && matches!(oid, [0x55, 0x1d, 14 | 35] | AUTHORITY_INFO_ACCESS) {
-                return Err(format!(
-                    "wrongly marks the extension {} as critical",
-                    name()
-                ));
+                return Err(format!("wrongly marks the extension {} as critical", name()));
             }
             let understood = parsed
                 .read(oid, Reader(value))
@@ -79,21 +76,13 @@ impl Extensions {
                 self.max_path_length = fields.count(INTEGER)?;
             }
             [0x55, 0x1d, 30] => {
-                return Some(
-                    self.constraints
-                        .insert(NameConstraints::parse(value)?)
-                        .understood,
-                );
+                return Some(self.constraints.insert(NameConstraints::parse(value)?).understood);
             }
             [0x55, 0x1d, 31] => drop(value.sequence()?.each(distribution_point)?),
             [0x55, 0x1d, 32] => self.policies.read_asserted(value)?,
             [0x55, 0x1d, 33] => self.policies.read_mappings(value)?,
             [0x55, 0x1d, 35] => {
-                self.issuer_key_id = value
-                    .sequence()?
-                    .optional(0x80)?
-                    .unwrap_or_default()
-                    .to_vec();
+                self.issuer_key_id = value.sequence()?.optional(0x80)?.unwrap_or_default().to_vec();
             }
             [0x55, 0x1d, 36] => self.policies.read_constraints(value)?,
             [0x55, 0x1d, 37] => {
@@ -111,11 +100,7 @@ impl Extensions {
 
 fn forbids_signing(mut value: Reader) -> Option<bool> {
     let (&unused, bits) = value.take(BIT_STRING)?.split_first()?;
-    if unused > 7
-        || bits
-            .last()
-            .map_or(unused > 0, |last| last.trailing_zeros() < unused.into())
-    {
+    if unused > 7 || bits.last().map_or(unused > 0, |last| last.trailing_zeros() < unused.into()) {
         return None;
     }
     let byte = |index: usize| bits.get(index).copied().unwrap_or(0);

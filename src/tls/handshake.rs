@@ -7,9 +7,7 @@ use rustls::client::ResolvesClientCert;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::sign::CertifiedKey;
-use rustls::{
-    CertificateError, ClientConfig, DigitallySignedStruct, Error, OtherError, SignatureScheme,
-};
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, OtherError, SignatureScheme};
 
 use super::algorithm::{Algorithm, SCHEMES};
 use super::certificate::Certificate;
@@ -31,10 +29,7 @@ pub struct Handshake {
 
 impl Handshake {
     pub fn config(self: &Arc<Self>) -> Result<ClientConfig, Error> {
-        #[allow(
-            deprecated,
-            reason = "it lacks only post-quantum key exchange, which no cluster requires"
-        )]
+        #[allow(deprecated, reason = "it lacks only post-quantum key exchange, which no cluster requires")]
         let mut provider = rustls::crypto::ring::default_provider();
         provider.kx_groups.push(&P521);
         Ok(ClientConfig::builder_with_provider(Arc::new(provider))
@@ -91,9 +86,7 @@ impl ServerCertVerifier for Handshake {
         leaf: &CertificateDer,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        Ok(check_possession(message, leaf, signed, |algorithm| {
-            !matches!(algorithm, Algorithm::RsaPkcs1(_))
-        })?)
+        Ok(check_possession(message, leaf, signed, |algorithm| !matches!(algorithm, Algorithm::RsaPkcs1(_)))?)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
@@ -108,13 +101,10 @@ fn check_possession(
     signed: &DigitallySignedStruct,
     allowed: impl Fn(Algorithm) -> bool,
 ) -> Result<HandshakeSignatureValid, Distrust> {
-    let refuse = |why: String| {
-        Distrust::Untrusted(format!("the certificate {why}, which Kubernetes refuses"))
-    };
+    let refuse =
+        |why: String| Distrust::Untrusted(format!("the certificate {why}, which Kubernetes refuses"));
     let key = Certificate::key_in(leaf).map_err(refuse)?;
-    let offered = SCHEMES
-        .iter()
-        .find(|(scheme, algorithm)| *scheme == signed.scheme && allowed(*algorithm));
+    let offered = SCHEMES.iter().find(|(scheme, algorithm)| *scheme == signed.scheme && allowed(*algorithm));
     let Some(&(_, algorithm)) = offered else {
         return Err(Distrust::Undecidable(format!(
             "the server signs its handshake with {:?}",
@@ -123,20 +113,16 @@ fn check_possession(
     };
     match key.verify(algorithm, message, signed.signature()) {
         Ok(()) => Ok(HandshakeSignatureValid::assertion()),
-        Err(Rejection::Wrong) => Err(Distrust::Untrusted(
-            "the server's private key does not belong to its certificate".into(),
-        )),
+        Err(Rejection::Wrong) => {
+            Err(Distrust::Untrusted("the server's private key does not belong to its certificate".into()))
+        }
         Err(Rejection::Key(key) | Rejection::BeyondUs(key)) => Err(refuse(format!("has {key}"))),
     }
 }
 
 impl ResolvesClientCert for Handshake {
     /// Like kubectl, this ignores which CAs the server says that it accepts.
-    fn resolve(
-        &self,
-        _issuers: &[&[u8]],
-        _schemes: &[SignatureScheme],
-    ) -> Option<Arc<CertifiedKey>> {
+    fn resolve(&self, _issuers: &[&[u8]], _schemes: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
         self.asked_for_identity.get_or_init(|| ());
         self.identity.as_ref().map(|identity| identity.0.clone())
     }

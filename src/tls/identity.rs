@@ -28,15 +28,10 @@ impl Identity {
     /// Either input may hold other blocks too. No error quotes either.
     pub fn from_pem(certificate: &[u8], key: &[u8]) -> Result<Self, String> {
         let blocks = pem::blocks(certificate).into_iter();
-        let chain: Vec<_> = blocks
-            .filter(|block| block.label == "CERTIFICATE")
-            .map(|block| block.der)
-            .collect();
-        let leaf = chain
-            .first()
-            .ok_or("the client certificate holds no PEM block CERTIFICATE")?;
-        let leaf =
-            Certificate::parse(leaf).map_err(|why| format!("the client certificate {why}"))?;
+        let chain: Vec<_> =
+            blocks.filter(|block| block.label == "CERTIFICATE").map(|block| block.der).collect();
+        let leaf = chain.first().ok_or("the client certificate holds no PEM block CERTIFICATE")?;
+        let leaf = Certificate::parse(leaf).map_err(|why| format!("the client certificate {why}"))?;
         let key = pem::blocks(key)
             .into_iter()
             .find(|block| block.label == "PRIVATE KEY" || block.label.ends_with(" PRIVATE KEY"))
@@ -48,16 +43,10 @@ impl Identity {
                 "the client key is damaged, or is not RSA of 1024 bits or more, P-256, P-384, P-521 or Ed25519".into()
             });
         };
-        if signer
-            .public_key()
-            .is_none_or(|public| *public != leaf.key_info)
-        {
+        if signer.public_key().is_none_or(|public| *public != leaf.key_info) {
             return Err("the client key does not match the client certificate".into());
         }
-        Ok(Self(Arc::new(CertifiedKey::new(
-            chain.into_iter().map(Into::into).collect(),
-            signer,
-        ))))
+        Ok(Self(Arc::new(CertifiedKey::new(chain.into_iter().map(Into::into).collect(), signer))))
     }
 }
 
@@ -101,9 +90,7 @@ impl fmt::Debug for UnusualKey {
 
 impl SigningKey for UnusualKey {
     fn choose_scheme(&self, offered: &[SignatureScheme]) -> Option<Box<dyn Signer>> {
-        offered
-            .contains(&self.scheme())
-            .then(|| Box::new(self.clone()) as _)
+        offered.contains(&self.scheme()).then(|| Box::new(self.clone()) as _)
     }
 
     fn public_key(&self) -> Option<SubjectPublicKeyInfoDer<'_>> {
@@ -126,10 +113,9 @@ impl Signer for UnusualKey {
     fn sign(&self, message: &[u8]) -> Result<Vec<u8>, rustls::Error> {
         let signature = match self {
             Self::Rsa(key) => key.pss_sign::<Sha256>(message).ok(),
-            Self::P521(key) => key
-                .try_sign(message)
-                .ok()
-                .map(|der: p521::ecdsa::DerSignature| der.as_bytes().to_vec()),
+            Self::P521(key) => {
+                key.try_sign(message).ok().map(|der: p521::ecdsa::DerSignature| der.as_bytes().to_vec())
+            }
         };
         signature.ok_or_else(|| rustls::Error::General("cannot sign with the client key".into()))
     }

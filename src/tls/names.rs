@@ -55,24 +55,17 @@ impl fmt::Display for AltName {
 }
 
 pub fn ascii(bytes: &[u8]) -> Option<String> {
-    bytes
-        .is_ascii()
-        .then(|| String::from_utf8_lossy(bytes).into_owned())
+    bytes.is_ascii().then(|| String::from_utf8_lossy(bytes).into_owned())
 }
 
 pub fn address(bytes: &[u8]) -> Option<IpAddr> {
     let v4 = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
-    v4.or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from))
-        .ok()
+    v4.or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from)).ok()
 }
 
 /// The host as an IP address, with or without brackets.
 pub fn as_address(host: &str) -> Option<IpAddr> {
-    host.strip_prefix('[')
-        .and_then(|rest| rest.strip_suffix(']'))
-        .unwrap_or(host)
-        .parse()
-        .ok()
+    host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(host).parse().ok()
 }
 
 /// Wildcards and the host's trailing dot count only where both names are well-formed.
@@ -83,9 +76,7 @@ fn pattern_covers(pattern: &str, host: &str) -> bool {
         return !matches!(host, "" | ".") && pattern.eq_ignore_ascii_case(host);
     }
     match parent {
-        Some(parent) => relative
-            .split_once('.')
-            .is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(parent)),
+        Some(parent) => relative.split_once('.').is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(parent)),
         None => pattern.eq_ignore_ascii_case(relative),
     }
 }
@@ -100,9 +91,7 @@ fn is_hostname(name: &str) -> bool {
 /// The looser syntax that name constraints ask for.
 pub fn is_domain(name: &str) -> bool {
     name.is_empty()
-        || name
-            .split('.')
-            .all(|label| !label.is_empty() && label.bytes().all(|b| b.is_ascii_graphic()))
+        || name.split('.').all(|label| !label.is_empty() && label.bytes().all(|b| b.is_ascii_graphic()))
 }
 
 /// The host and port of a URI, or nothing.
@@ -111,37 +100,24 @@ pub fn authority(uri: &str) -> &str {
         Some((scheme, rest)) if !scheme.contains(['/', '?', '#']) => rest,
         _ => uri,
     };
-    let authority = rest
-        .strip_prefix("//")
-        .and_then(|rest| rest.split(['/', '?', '#']).next());
-    authority
-        .and_then(|authority| authority.rsplit('@').next())
-        .unwrap_or_default()
+    let authority = rest.strip_prefix("//").and_then(|rest| rest.split(['/', '?', '#']).next());
+    authority.and_then(|authority| authority.rsplit('@').next()).unwrap_or_default()
 }
 
 /// The main reasons for which Go's `url.Parse` fails.
 fn is_uri(uri: &str) -> bool {
     let authority = authority(uri);
-    let port = authority
-        .rsplit_once(':')
-        .filter(|_| !authority.ends_with(']'))
-        .map_or("", |(_, port)| port);
+    let port = authority.rsplit_once(':').filter(|_| !authority.ends_with(']')).map_or("", |(_, port)| port);
     let (rest, fragment) = uri.split_once('#').unwrap_or((uri, ""));
     let path = rest.split('?').next().unwrap_or_default();
-    let (scheme, after) = path
-        .split_once(':')
-        .filter(|(scheme, _)| !scheme.contains('/'))
-        .unwrap_or(("none", "/"));
+    let (scheme, after) =
+        path.split_once(':').filter(|(scheme, _)| !scheme.contains('/')).unwrap_or(("none", "/"));
     let is_opaque = !after.starts_with('/');
     let escapes_are_sound = |text: &str| {
-        text.split('%')
-            .skip(1)
-            .all(|rest| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2)
+        text.split('%').skip(1).all(|rest| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2)
     };
     scheme.starts_with(|c: char| c.is_ascii_alphabetic())
-        && scheme
-            .bytes()
-            .all(|b| b.is_ascii_alphanumeric() || b"+-.".contains(&b))
+        && scheme.bytes().all(|b| b.is_ascii_alphanumeric() || b"+-.".contains(&b))
         && is_domain(authority)
         && !authority.contains(['\\', '^', '`', '{', '|', '}'])
         && port.bytes().all(|b| b.is_ascii_digit())
@@ -171,11 +147,7 @@ mod tests {
             ("10.0.0.1", "10.0.0.1", false),
             ("", "", false),
         ] {
-            assert_eq!(
-                AltName::Dns(pattern.into()).covers(host),
-                covers,
-                "{pattern} for {host}"
-            );
+            assert_eq!(AltName::Dns(pattern.into()).covers(host), covers, "{pattern} for {host}");
         }
     }
 

@@ -18,10 +18,7 @@ struct Exchange {
 impl SupportedKxGroup for P521 {
     fn start(&self) -> Result<Box<dyn ActiveKeyExchange>, Error> {
         let secret = EphemeralSecret::try_generate().map_err(|_| Error::FailedToGetRandomBytes)?;
-        Ok(Box::new(Exchange {
-            public: secret.public_key().to_sec1_bytes(),
-            secret,
-        }))
+        Ok(Box::new(Exchange { public: secret.public_key().to_sec1_bytes(), secret }))
     }
 
     fn name(&self) -> NamedGroup {
@@ -31,11 +28,8 @@ impl SupportedKxGroup for P521 {
 
 impl ActiveKeyExchange for Exchange {
     fn complete(self: Box<Self>, peer: &[u8]) -> Result<SharedSecret, Error> {
-        let peer =
-            p521::PublicKey::from_sec1_bytes(peer).map_err(|_| PeerMisbehaved::InvalidKeyShare)?;
-        Ok(SharedSecret::from(
-            &self.secret.diffie_hellman(&peer).raw_secret_bytes()[..],
-        ))
+        let peer = p521::PublicKey::from_sec1_bytes(peer).map_err(|_| PeerMisbehaved::InvalidKeyShare)?;
+        Ok(SharedSecret::from(&self.secret.diffie_hellman(&peer).raw_secret_bytes()[..]))
     }
 
     fn pub_key(&self) -> &[u8] {

@@ -21,19 +21,11 @@ pub fn find(
     if roots.certificates.iter().any(|root| root.der == leaf.der) {
         return check_whole(&[leaf]);
     }
-    let mut search = Search {
-        served,
-        roots,
-        now,
-        checks: 0,
-        objection: None,
-    };
+    let mut search = Search { served, roots, now, checks: 0, objection: None };
     if search.extend(&[leaf]) {
         return Ok(());
     }
-    Err(search
-        .objection
-        .map_or_else(|| unknown_issuer(&[leaf], roots), |(_, why)| why))
+    Err(search.objection.map_or_else(|| unknown_issuer(&[leaf], roots), |(_, why)| why))
 }
 
 /// How much a dead end explains. The message is taken from the most telling one.
@@ -65,9 +57,7 @@ impl<'a> Search<'a> {
         if roots.is_empty() {
             self.object(Weight::UnknownIssuer, unknown_issuer(path, self.roots));
         }
-        let served = issuers(child, self.served, path)
-            .into_iter()
-            .map(|ca| (ca, false));
+        let served = issuers(child, self.served, path).into_iter().map(|ca| (ca, false));
         for (ca, is_root) in roots.into_iter().map(|ca| (ca, true)).chain(served) {
             self.checks += 1;
             if self.checks > MAX_SIGNATURE_CHECKS {
@@ -75,19 +65,9 @@ impl<'a> Search<'a> {
             }
             let longer = [path, &[ca]].concat();
             let outcome = check_signature(child, ca, is_root, path.len() == 1).and_then(|()| {
-                let weight = if is_root {
-                    Weight::UnfitRoot
-                } else {
-                    Weight::UnfitIntermediate
-                };
+                let weight = if is_root { Weight::UnfitRoot } else { Weight::UnfitIntermediate };
                 check_issuer(ca, is_root, path, self.now)
-                    .and_then(|()| {
-                        if is_root {
-                            check_whole(&longer)
-                        } else {
-                            Ok(())
-                        }
-                    })
+                    .and_then(|()| if is_root { check_whole(&longer) } else { Ok(()) })
                     .map_err(|why| (weight, why))
             });
             match outcome {
@@ -101,22 +81,14 @@ impl<'a> Search<'a> {
 
     /// Among equals the later wins, as it comes from further up the chain.
     fn object(&mut self, weight: Weight, why: Distrust) {
-        if self
-            .objection
-            .as_ref()
-            .is_none_or(|(held, _)| weight >= *held)
-        {
+        if self.objection.as_ref().is_none_or(|(held, _)| weight >= *held) {
             self.objection = Some((weight, why));
         }
     }
 }
 
 /// Those in `pool` that bear the name of the child's issuer. Key identifiers only set the order.
-fn issuers<'a>(
-    child: &Certificate,
-    pool: &'a [Certificate],
-    path: &[&Certificate],
-) -> Vec<&'a Certificate> {
+fn issuers<'a>(child: &Certificate, pool: &'a [Certificate], path: &[&Certificate]) -> Vec<&'a Certificate> {
     let mut found: Vec<&Certificate> = Vec::new();
     for ca in pool.iter().filter(|ca| ca.subject.der == child.issuer.der) {
         let is_loop = path.iter().any(|seen| {
@@ -130,20 +102,13 @@ fn issuers<'a>(
     }
     let wanted = &child.extensions.issuer_key_id;
     found.sort_by_key(|ca| {
-        (
-            ca.extensions.key_id != *wanted,
-            ca.extensions.key_id.is_empty() == wanted.is_empty(),
-        )
+        (ca.extensions.key_id != *wanted, ca.extensions.key_id.is_empty() == wanted.is_empty())
     });
     found
 }
 
 fn describe(certificate: &Certificate, is_leaf: bool) -> String {
-    if is_leaf {
-        "the certificate".to_owned()
-    } else {
-        format!("the CA certificate {}", certificate.subject)
-    }
+    if is_leaf { "the certificate".to_owned() } else { format!("the CA certificate {}", certificate.subject) }
 }
 
 fn unknown_issuer(path: &[&Certificate], roots: &Roots) -> Distrust {
@@ -154,28 +119,20 @@ fn unknown_issuer(path: &[&Certificate], roots: &Roots) -> Distrust {
         [] => "has no issuer".to_owned(),
     };
     let twin = |root: &Certificate| {
-        path.last().is_some_and(|top| {
-            root.subject.text == top.issuer.text && root.subject.der != top.issuer.der
-        })
+        path.last()
+            .is_some_and(|top| root.subject.text == top.issuer.text && root.subject.der != top.issuer.der)
     };
     let note = if roots.certificates.iter().any(twin) {
         " (the names look alike, but differ in another field or in encoding)"
     } else {
         ""
     };
-    Untrusted(format!(
-        "the certificate {origin}, but {}{note}",
-        roots.contents()
-    ))
+    Untrusted(format!("the certificate {origin}, but {}{note}", roots.contents()))
 }
 
 pub fn is_self_signed(certificate: &Certificate) -> bool {
-    let verifies = |&algorithm| {
-        certificate
-            .key
-            .verify(algorithm, &certificate.signed, &certificate.signature)
-            .is_ok()
-    };
+    let verifies =
+        |&algorithm| certificate.key.verify(algorithm, &certificate.signed, &certificate.signature).is_ok();
     certificate.is_self_issued() && certificate.algorithm.as_ref().map_or(true, verifies)
 }
 
@@ -186,20 +143,11 @@ fn check_signature(
     is_leaf: bool,
 ) -> Result<(), (Weight, Distrust)> {
     let (who, issuer) = (describe(child, is_leaf), &ca.subject);
-    let unfit = if is_root {
-        Weight::UnfitRoot
-    } else {
-        Weight::UnfitIntermediate
-    };
+    let unfit = if is_root { Weight::UnfitRoot } else { Weight::UnfitIntermediate };
     let algorithm = match &child.algorithm {
         Ok(algorithm) => *algorithm,
         Err(name) => {
-            return Err((
-                unfit,
-                Untrusted(format!(
-                    "{who} is signed with {name}, which Kubernetes refuses"
-                )),
-            ));
+            return Err((unfit, Untrusted(format!("{who} is signed with {name}, which Kubernetes refuses"))));
         }
     };
     ca.key.verify(algorithm, &child.signed, &child.signature).map_err(|rejection| match rejection {
@@ -225,15 +173,9 @@ pub fn check_alone(certificate: &Certificate, who: &str, now: Timestamp) -> Resu
             "{who} has the critical extension {extension}, which Kubernetes cannot handle"
         )))
     } else if now < certificate.not_before {
-        Err(Expired(format!(
-            "{who} is not valid until {}",
-            certificate.not_before
-        )))
+        Err(Expired(format!("{who} is not valid until {}", certificate.not_before)))
     } else if now > certificate.not_after {
-        Err(Expired(format!(
-            "{who} expired at {}",
-            certificate.not_after
-        )))
+        Err(Expired(format!("{who} expired at {}", certificate.not_after)))
     } else {
         Ok(())
     }
@@ -259,18 +201,12 @@ fn check_issuer(
     }
     check_alone(ca, &who, now)?;
     if let Some(constraints) = &extensions.constraints {
-        let mut names = below
-            .iter()
-            .flat_map(|certificate| &certificate.extensions.names);
+        let mut names = below.iter().flat_map(|certificate| &certificate.extensions.names);
         if names.clone().count() * constraints.len() > MAX_NAME_COMPARISONS {
-            return Err(Undecidable(format!(
-                "{who} has too many name constraints to verify"
-            )));
+            return Err(Undecidable(format!("{who} has too many name constraints to verify")));
         }
         if let Some(name) = names.find(|name| !constraints.allow(name)) {
-            return Err(Untrusted(format!(
-                "{who} has name constraints that do not allow {name}"
-            )));
+            return Err(Untrusted(format!("{who} has name constraints that do not allow {name}")));
         }
     }
     let intermediates = below.len() - 1;
@@ -284,19 +220,12 @@ fn check_issuer(
 
 /// What can be judged only once the path has reached a root.
 fn check_whole(path: &[&Certificate]) -> Result<(), Distrust> {
-    if let Some(index) = path
-        .iter()
-        .position(|certificate| certificate.extensions.forbids_serving)
-    {
+    if let Some(index) = path.iter().position(|certificate| certificate.extensions.forbids_serving) {
         let who = describe(path[index], index == 0);
-        return Err(Untrusted(format!(
-            "{who} has an extended key usage without serverAuth"
-        )));
+        return Err(Untrusted(format!("{who} has an extended key usage without serverAuth")));
     }
     if !policy::satisfied(path) {
-        return Err(Untrusted(
-            "the certificate does not meet the policy constraints of its chain".into(),
-        ));
+        return Err(Untrusted("the certificate does not meet the policy constraints of its chain".into()));
     }
     Ok(())
 }

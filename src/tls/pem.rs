@@ -4,10 +4,8 @@ use base64::Engine;
 use base64::alphabet::STANDARD;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 
-const BASE64: GeneralPurpose = GeneralPurpose::new(
-    &STANDARD,
-    GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
-);
+const BASE64: GeneralPurpose =
+    GeneralPurpose::new(&STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
 
 pub struct Block {
     pub label: String,
@@ -24,9 +22,7 @@ pub fn blocks(pem: &[u8]) -> Vec<Block> {
         if let Some(rest) = line.strip_prefix("-----BEGIN ") {
             open = rest.strip_suffix("-----").map(|label| (label, Vec::new()));
         } else if let Some(rest) = line.strip_prefix("-----END ") {
-            let closed = open
-                .take()
-                .filter(|(label, _)| rest.strip_suffix("-----") == Some(label));
+            let closed = open.take().filter(|(label, _)| rest.strip_suffix("-----") == Some(label));
             blocks.extend(closed.and_then(|(label, lines)| decode(label, &lines)));
         } else if let Some((_, lines)) = &mut open {
             lines.push(line);
@@ -39,11 +35,7 @@ fn decode(label: &str, lines: &[&str]) -> Option<Block> {
     let headers = lines.iter().take_while(|line| line.contains(':')).count();
     let mut data = lines[headers..].concat();
     data.retain(|c| !matches!(c, ' ' | '\t' | '\r'));
-    Some(Block {
-        label: label.to_owned(),
-        has_headers: headers > 0,
-        der: BASE64.decode(data).ok()?,
-    })
+    Some(Block { label: label.to_owned(), has_headers: headers > 0, der: BASE64.decode(data).ok()? })
 }
 
 #[cfg(test)]
@@ -51,15 +43,13 @@ mod tests {
     use super::*;
 
     fn data(pem: &str) -> Vec<Vec<u8>> {
-        blocks(pem.as_bytes())
-            .into_iter()
-            .map(|block| block.der)
-            .collect()
+        blocks(pem.as_bytes()).into_iter().map(|block| block.der).collect()
     }
 
     #[test]
     fn blocks_are_found_among_junk() {
-        let pem = "# note\r\n-----BEGIN A-----\nnever closed\n-----BEGIN A----- \r\n YW\tJj\r\n-----END A-----";
+        let pem =
+            "# note\r\n-----BEGIN A-----\nnever closed\n-----BEGIN A----- \r\n YW\tJj\r\n-----END A-----";
         assert_eq!(data(pem), [b"abc"]);
     }
 

@@ -20,10 +20,7 @@ pub struct Policies {
 impl Policies {
     pub fn read_asserted(&mut self, mut value: Reader) -> Option<()> {
         let listed = value.sequence()?.each(|list| list.sequence()?.oid())?;
-        listed
-            .iter()
-            .all(|policy| self.asserted.insert(policy.to_vec()))
-            .then_some(())
+        listed.iter().all(|policy| self.asserted.insert(policy.to_vec())).then_some(())
     }
 
     pub fn read_mappings(&mut self, mut value: Reader) -> Option<()> {
@@ -73,9 +70,8 @@ pub fn satisfied(path: &[&Certificate]) -> bool {
             }
         }
         let step = usize::from(!ca.is_self_issued());
-        let count_down = |left: usize, limit: Option<usize>| {
-            left.saturating_sub(step).min(limit.unwrap_or(left))
-        };
+        let count_down =
+            |left: usize, limit: Option<usize>| left.saturating_sub(step).min(limit.unwrap_or(left));
         require = count_down(require, policies.require_after);
         mapping = count_down(mapping, policies.no_mapping_after);
         any = count_down(any, policies.no_any_after);
@@ -85,19 +81,10 @@ pub fn satisfied(path: &[&Certificate]) -> bool {
     !required || !narrow(expected, policies, any > 0).is_empty()
 }
 
-fn narrow<'a>(
-    expected: BTreeSet<&'a [u8]>,
-    policies: &'a Policies,
-    any_counts: bool,
-) -> BTreeSet<&'a [u8]> {
-    let asserted = policies
-        .asserted
-        .iter()
-        .map(Vec::as_slice)
-        .filter(|policy| *policy != ANY_POLICY);
-    let mut valid: BTreeSet<_> = asserted
-        .filter(|policy| expected.contains(policy) || expected.contains(ANY_POLICY))
-        .collect();
+fn narrow<'a>(expected: BTreeSet<&'a [u8]>, policies: &'a Policies, any_counts: bool) -> BTreeSet<&'a [u8]> {
+    let asserted = policies.asserted.iter().map(Vec::as_slice).filter(|policy| *policy != ANY_POLICY);
+    let mut valid: BTreeSet<_> =
+        asserted.filter(|policy| expected.contains(policy) || expected.contains(ANY_POLICY)).collect();
     if any_counts && policies.asserted.contains(ANY_POLICY) {
         valid.extend(expected);
     }

@@ -39,13 +39,7 @@ impl Roots {
     pub fn system() -> Self {
         static SYSTEM: OnceLock<Roots> = OnceLock::new();
         let blocks = || system_files().flat_map(|content| pem::blocks(&content));
-        SYSTEM
-            .get_or_init(|| Self {
-                is_system: true,
-                left_out: None,
-                ..Self::from_blocks(blocks())
-            })
-            .clone()
+        SYSTEM.get_or_init(|| Self { is_system: true, left_out: None, ..Self::from_blocks(blocks()) }).clone()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -69,24 +63,15 @@ impl Roots {
                 block.label == "CERTIFICATE" && !block.has_headers && seen.insert(block.der.clone())
             })
             .filter_map(|block| {
-                Certificate::parse(&block.der)
-                    .map_err(|why| _ = left_out.get_or_insert(why))
-                    .ok()
+                Certificate::parse(&block.der).map_err(|why| _ = left_out.get_or_insert(why)).ok()
             })
             .collect();
-        Self {
-            certificates,
-            left_out,
-            is_system: false,
-        }
+        Self { certificates, left_out, is_system: false }
     }
 
     /// A clause that says what is trusted, to follow the name of an issuer that is not.
     pub(super) fn contents(&self) -> String {
-        let subjects = self
-            .certificates
-            .iter()
-            .map(|certificate| certificate.subject.to_string());
+        let subjects = self.certificates.iter().map(|certificate| certificate.subject.to_string());
         let held = match (self.is_system, self.is_empty()) {
             (true, true) => "this host has no trust store".to_owned(),
             (true, false) => "this host's trust store does not hold that CA".to_owned(),
@@ -112,9 +97,7 @@ fn system_files() -> impl Iterator<Item = Vec<u8>> {
         .map(|entry| entry.path())
         .filter(|path| !is_alias(path) && path.is_file())
         .collect();
-    bundle
-        .into_iter()
-        .chain(files.into_iter().filter_map(|file| fs::read(file).ok()))
+    bundle.into_iter().chain(files.into_iter().filter_map(|file| fs::read(file).ok()))
 }
 
 /// A link to a file in the same directory, which is read anyway.

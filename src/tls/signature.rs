@@ -53,8 +53,7 @@ impl PublicKey {
     /// The error completes the sentence "the certificate ...".
     pub fn parse(info: &[u8]) -> Result<Self, String> {
         const MALFORMED: &str = "has a malformed or compressed public key";
-        let split =
-            |mut fields: Reader<'_>| Some((fields.whole()?.to_vec(), fields.bytes()?.to_vec()));
+        let split = |mut fields: Reader<'_>| Some((fields.whole()?.to_vec(), fields.bytes()?.to_vec()));
         let (algorithm, bytes) = Reader(info).sequence().and_then(split).ok_or(MALFORMED)?;
         let (oid, parameters) = identifier(&algorithm).ok_or(MALFORMED)?;
         macro_rules! point {
@@ -64,42 +63,26 @@ impl PublicKey {
             };
         }
         let kind = match oid.as_str() {
-            "1.2.840.113549.1.1.1" => {
-                rsa_parts(&bytes)
-                    .filter(|_| parameters == NULL)
-                    .map(|(modulus, _)| KeyKind::Rsa {
-                        bits: modulus.len() * 8 - modulus[0].leading_zeros() as usize,
-                    })
-            }
+            "1.2.840.113549.1.1.1" => rsa_parts(&bytes).filter(|_| parameters == NULL).map(|(modulus, _)| {
+                KeyKind::Rsa { bits: modulus.len() * 8 - modulus[0].leading_zeros() as usize }
+            }),
             "1.2.840.10045.2.1" => match Reader(parameters).oid().map(dotted).as_deref() {
                 Some("1.3.132.0.33") => point!(p224, P224),
                 Some("1.2.840.10045.3.1.7") => point!(p256, P256),
                 Some("1.3.132.0.34") => point!(p384, P384),
                 Some("1.3.132.0.35") => point!(p521, P521),
                 Some(other) => {
-                    return Err(format!(
-                        "has a key on the unsupported elliptic curve {other}"
-                    ));
+                    return Err(format!("has a key on the unsupported elliptic curve {other}"));
                 }
                 None => return Err("spells out its elliptic curve instead of naming it".into()),
             },
-            "1.3.101.112" => {
-                (parameters.is_empty() && bytes.len() == 32).then_some(KeyKind::Ed25519)
-            }
+            "1.3.101.112" => (parameters.is_empty() && bytes.len() == 32).then_some(KeyKind::Ed25519),
             _ => Some(KeyKind::Other),
         };
-        Ok(Self {
-            kind: kind.ok_or(MALFORMED)?,
-            bytes,
-        })
+        Ok(Self { kind: kind.ok_or(MALFORMED)?, bytes })
     }
 
-    pub fn verify(
-        &self,
-        algorithm: Algorithm,
-        message: &[u8],
-        signature: &[u8],
-    ) -> Result<(), Rejection> {
+    pub fn verify(&self, algorithm: Algorithm, message: &[u8], signature: &[u8]) -> Result<(), Rejection> {
         match self.kind {
             KeyKind::Other => return Err(Rejection::Key("a key of an unsupported type".into())),
             KeyKind::Rsa { bits } if bits < MIN_RSA_BITS => {
@@ -111,28 +94,22 @@ impl PublicKey {
             _ => {}
         }
         let verified = match (in_ring(self.kind, algorithm), algorithm) {
-            (Some(verifier), _) => UnparsedPublicKey::new(verifier, &self.bytes)
-                .verify(message, signature)
-                .ok(),
+            (Some(verifier), _) => {
+                UnparsedPublicKey::new(verifier, &self.bytes).verify(message, signature).ok()
+            }
             (None, Algorithm::Ed25519) => None,
-            (
-                None,
-                Algorithm::RsaPkcs1(hash) | Algorithm::RsaPss(hash) | Algorithm::Ecdsa(hash),
-            ) => match hash {
-                Hash::Sha256 => self.verify_without_ring::<Sha256>(algorithm, message, signature),
-                Hash::Sha384 => self.verify_without_ring::<Sha384>(algorithm, message, signature),
-                Hash::Sha512 => self.verify_without_ring::<Sha512>(algorithm, message, signature),
-            },
+            (None, Algorithm::RsaPkcs1(hash) | Algorithm::RsaPss(hash) | Algorithm::Ecdsa(hash)) => {
+                match hash {
+                    Hash::Sha256 => self.verify_without_ring::<Sha256>(algorithm, message, signature),
+                    Hash::Sha384 => self.verify_without_ring::<Sha384>(algorithm, message, signature),
+                    Hash::Sha512 => self.verify_without_ring::<Sha512>(algorithm, message, signature),
+                }
+            }
         };
         verified.ok_or(Rejection::Wrong)
     }
 
-    fn verify_without_ring<D>(
-        &self,
-        algorithm: Algorithm,
-        message: &[u8],
-        signature: &[u8],
-    ) -> Option<()>
+    fn verify_without_ring<D>(&self, algorithm: Algorithm, message: &[u8], signature: &[u8]) -> Option<()>
     where
         D: Digest + FixedOutputReset + AssociatedOid,
     {
@@ -142,11 +119,7 @@ impl PublicKey {
                 let signature = $curve::ecdsa::Signature::from_der(signature).ok()?;
                 // The crates may refuse a hash much shorter than the curve; zeros keep its value.
                 let hash = D::digest(message);
-                let padded = [
-                    &vec![0; usize::saturating_sub($size, hash.len())],
-                    &hash[..],
-                ]
-                .concat();
+                let padded = [&vec![0; usize::saturating_sub($size, hash.len())], &hash[..]].concat();
                 key.verify_prehash(&padded, &signature).ok()
             }};
         }

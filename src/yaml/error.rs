@@ -14,18 +14,11 @@ pub struct Error {
 
 impl Error {
     pub fn new(cause: impl Into<String>) -> Self {
-        Self {
-            position: None,
-            cause: cause.into(),
-            io_kind: None,
-        }
+        Self { position: None, cause: cause.into(), io_kind: None }
     }
 
     pub fn at(position: Position, cause: impl Into<String>) -> Self {
-        Self {
-            position: Some(position),
-            ..Self::new(cause)
-        }
+        Self { position: Some(position), ..Self::new(cause) }
     }
 
     pub(super) fn too_large(limit: usize) -> Self {
@@ -33,10 +26,7 @@ impl Error {
     }
 
     pub(super) fn too_deep(position: Position) -> Self {
-        Self::at(
-            position,
-            format!("nested too deeply: the limit is {} levels", MAX_DEPTH - 1),
-        )
+        Self::at(position, format!("nested too deeply: the limit is {} levels", MAX_DEPTH - 1))
     }
 
     pub fn position(&self) -> Option<Position> {
@@ -73,10 +63,7 @@ impl From<io::Error> for Error {
             io::ErrorKind::IsADirectory => "is a directory, not a file".to_owned(),
             _ => format!("cannot be read: {error}"),
         };
-        Self {
-            io_kind: Some(error.kind()),
-            ..Self::new(cause)
-        }
+        Self { io_kind: Some(error.kind()), ..Self::new(cause) }
     }
 }
 

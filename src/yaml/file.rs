@@ -40,12 +40,8 @@ pub fn decode(bytes: &[u8]) -> Result<String, Error> {
         [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
             return Err(Error::new("is UTF-32 text: save it as UTF-8"));
         }
-        [0xff, 0xfe, ..] | [b'\t'..=b'~', 0, b'\t'..=b'~', 0, ..] => {
-            utf16(bytes, u16::from_le_bytes)?
-        }
-        [0xfe, 0xff, ..] | [0, b'\t'..=b'~', 0, b'\t'..=b'~', ..] => {
-            utf16(bytes, u16::from_be_bytes)?
-        }
+        [0xff, 0xfe, ..] | [b'\t'..=b'~', 0, b'\t'..=b'~', 0, ..] => utf16(bytes, u16::from_le_bytes)?,
+        [0xfe, 0xff, ..] | [0, b'\t'..=b'~', 0, b'\t'..=b'~', ..] => utf16(bytes, u16::from_be_bytes)?,
         _ if bytes.contains(&0) => return Err(binary()),
         _ => utf8(bytes)?,
     };
@@ -65,10 +61,7 @@ fn binary() -> Error {
 fn utf8(bytes: &[u8]) -> Result<String, Error> {
     str::from_utf8(bytes).map(str::to_owned).map_err(|error| {
         let valid = String::from_utf8_lossy(&bytes[..error.valid_up_to()]);
-        Error::at(
-            Position::after(&valid),
-            "not valid UTF-8: save the file as UTF-8",
-        )
+        Error::at(Position::after(&valid), "not valid UTF-8: save the file as UTF-8")
     })
 }
 
@@ -77,7 +70,5 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Error> {
     let (pairs, []) = bytes.as_chunks() else {
         return Err(broken());
     };
-    char::decode_utf16(pairs.iter().copied().map(unit))
-        .collect::<Result<_, _>>()
-        .map_err(|_| broken())
+    char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().map_err(|_| broken())
 }

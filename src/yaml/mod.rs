@@ -42,13 +42,9 @@ pub fn documents(text: &str) -> Result<Vec<Document>, Error> {
         None => None,
     };
     match (parse(text, Dialect::Kubectl), json_error) {
-        (Ok(roots), _) => Ok(roots
-            .iter()
-            .map(|root| Document {
-                line: root.start.line,
-                value: root.to_json(),
-            })
-            .collect()),
+        (Ok(roots), _) => {
+            Ok(roots.iter().map(|root| Document { line: root.start.line, value: root.to_json() }).collect())
+        }
         // The reader that came further is the one that the author had in mind.
         (Err(yaml), Some(json)) if json.position() >= yaml.position() => Err(json),
         (Err(yaml), _) => Err(yaml),

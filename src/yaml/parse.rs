@@ -8,8 +8,8 @@ use std::{
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Span, Tag};
 
 use super::{
-    Dialect, Entry, Error, MAX_ALIASED_VALUES, MAX_BYTES, MAX_DEPTH, Node, Position, lenient,
-    scalar, tree::Content,
+    Dialect, Entry, Error, MAX_ALIASED_VALUES, MAX_BYTES, MAX_DEPTH, Node, Position, lenient, scalar,
+    tree::Content,
 };
 
 /// The root of every document that is not empty.
@@ -20,9 +20,7 @@ pub fn parse(text: &str, dialect: Dialect) -> Result<Vec<Node>, Error> {
         return Err(Error::at(position, "a NUL byte: this is not text"));
     }
     // Each of several concatenated files may bring its own byte order mark.
-    let text = text
-        .trim_start_matches('\u{feff}')
-        .replace("\n\u{feff}", "\n");
+    let text = text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n");
     build(&text, dialect).or_else(|error| match lenient::mend(&text) {
         Some(mended) => build(&mended, dialect).map_err(|e| lenient::locate(e, &text, &mended)),
         None => Err(error),
@@ -39,10 +37,7 @@ fn build(text: &str, dialect: Dialect) -> Result<Vec<Node>, Error> {
 }
 
 fn position(marker: Marker) -> Position {
-    Position {
-        line: marker.line(),
-        column: marker.col() + 1,
-    }
+    Position { line: marker.line(), column: marker.col() + 1 }
 }
 
 fn explain(error: &ScanError, text: &str) -> Error {
@@ -121,11 +116,7 @@ impl Builder {
         let start = position(span.start);
         match event {
             Event::Scalar(text, style, anchor, tag) => {
-                let weight = Weight {
-                    values: 1,
-                    bytes: text.len(),
-                    depth: 0,
-                };
+                let weight = Weight { values: 1, bytes: text.len(), depth: 0 };
                 let node = self.scalar(text.into_owned(), style, tag.as_deref(), span);
                 self.finish(node, weight, anchor);
             }
@@ -137,11 +128,7 @@ impl Builder {
                     start,
                     anchor,
                     children: Vec::new(),
-                    weight: Weight {
-                        values: 1,
-                        bytes: 0,
-                        depth: 1,
-                    },
+                    weight: Weight { values: 1, bytes: 0, depth: 1 },
                 });
             }
             Event::SequenceEnd | Event::MappingEnd => self.close(event == Event::MappingEnd)?,
@@ -159,16 +146,9 @@ impl Builder {
             Some(_) => false,
             None => style == ScalarStyle::Plain,
         };
-        let typed = is_typed
-            .then(|| scalar::resolve(&text, self.dialect))
-            .flatten();
-        let tag = tag
-            .filter(|tag| !tag.is_yaml_core_schema())
-            .map(|tag| tag.suffix.clone());
-        Node {
-            start: position(span.start),
-            content: Rc::new(Content::Scalar { text, typed, tag }),
-        }
+        let typed = is_typed.then(|| scalar::resolve(&text, self.dialect)).flatten();
+        let tag = tag.filter(|tag| !tag.is_yaml_core_schema()).map(|tag| tag.suffix.clone());
+        Node { start: position(span.start), content: Rc::new(Content::Scalar { text, typed, tag }) }
     }
 
     fn alias(&mut self, anchor: usize, start: Position) -> Result<(), Error> {
@@ -186,10 +166,7 @@ impl Builder {
         if self.open.len() + weight.depth >= MAX_DEPTH {
             return Err(Error::too_deep(start));
         }
-        let here = Node {
-            start,
-            content: node.content,
-        };
+        let here = Node { start, content: node.content };
         self.finish(here, weight, 0);
         Ok(())
     }
@@ -203,10 +180,7 @@ impl Builder {
         } else {
             Content::Sequence(open.children)
         };
-        let node = Node {
-            start: open.start,
-            content: Rc::new(content),
-        };
+        let node = Node { start: open.start, content: Rc::new(content) };
         self.finish(node, open.weight, open.anchor);
         Ok(())
     }
@@ -233,11 +207,7 @@ fn entries(children: &[Node], dialect: Dialect) -> Result<Vec<Entry>, Error> {
     for [key, value] in children.as_chunks().0 {
         let name = key_name(key)?;
         if name != "<<" {
-            entries.push(Entry {
-                key: name,
-                start: key.start,
-                value: value.clone(),
-            });
+            entries.push(Entry { key: name, start: key.start, value: value.clone() });
             continue;
         }
         // kubectl lets a merge override the keys above it; Ansible does not.
@@ -247,9 +217,11 @@ fn entries(children: &[Node], dialect: Dialect) -> Result<Vec<Entry>, Error> {
         };
         let sources = value.items().unwrap_or(std::slice::from_ref(value));
         for source in sources.iter().rev() {
-            merged.extend_from_slice(source.entries().ok_or_else(|| {
-                Error::at(source.start, "`<<` needs a mapping or a list of mappings")
-            })?);
+            merged.extend_from_slice(
+                source
+                    .entries()
+                    .ok_or_else(|| Error::at(source.start, "`<<` needs a mapping or a list of mappings"))?,
+            );
         }
     }
     entries.splice(..0, defaults);
@@ -261,9 +233,9 @@ fn entries(children: &[Node], dialect: Dialect) -> Result<Vec<Entry>, Error> {
 
 fn key_name(key: &Node) -> Result<String, Error> {
     match &*key.content {
-        Content::Scalar { text, typed, .. } => Ok(typed
-            .as_ref()
-            .map_or_else(|| text.clone(), ToString::to_string)),
+        Content::Scalar { text, typed, .. } => {
+            Ok(typed.as_ref().map_or_else(|| text.clone(), ToString::to_string))
+        }
         _ => Err(Error::at(
             key.start,
             "a key must be a plain value: is this a `{{ template }}` that was not rendered or not quoted?",

@@ -15,16 +15,12 @@ pub fn resolve(text: &str, dialect: Dialect) -> Option<Value> {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
         "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Some(true.into()),
-        "false" | "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => {
-            Some(false.into())
-        }
+        "false" | "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => Some(false.into()),
         "y" | "Y" if dialect == Dialect::Kubectl => Some(true.into()),
         "n" | "N" if dialect == Dialect::Kubectl => Some(false.into()),
         _ if text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => {
             let text = text.replace('_', "");
-            integer(&text, dialect)
-                .or_else(|| float(&text, dialect))
-                .map(Value::Number)
+            integer(&text, dialect).or_else(|| float(&text, dialect)).map(Value::Number)
         }
         _ => None,
     }
@@ -51,9 +47,7 @@ fn float(text: &str, dialect: Dialect) -> Option<Number> {
     match dialect {
         Dialect::Ansible if !text.contains('.') => None,
         // Go writes a whole float as an integer.
-        Dialect::Kubectl if value.fract() == 0.0 && value.abs() < 9e18 => {
-            Some((value as i64).into())
-        }
+        Dialect::Kubectl if value.fract() == 0.0 && value.abs() < 9e18 => Some((value as i64).into()),
         _ => Number::from_f64(value),
     }
 }

@@ -48,10 +48,7 @@ fn scalars_mean_what_they_mean_to_kubectl() {
 #[test]
 fn ansible_keeps_more_strings() {
     let roots = parse("[y, n, 1e3, 08, yes, 1.0]", Dialect::Ansible).unwrap();
-    assert_eq!(
-        roots[0].to_json(),
-        json!(["y", "n", "1e3", "08", true, 1.0])
-    );
+    assert_eq!(roots[0].to_json(), json!(["y", "n", "1e3", "08", true, 1.0]));
 }
 
 #[test]
@@ -104,10 +101,7 @@ fn errors_give_the_place_but_not_the_content() {
 #[test]
 fn limits_are_refusals() {
     let nested = |depth| format!("{}{}", "[".repeat(depth), "]".repeat(depth));
-    assert_eq!(
-        values(&nested(127)),
-        values(&format!("--- {}", nested(127)))
-    );
+    assert_eq!(values(&nested(127)), values(&format!("--- {}", nested(127))));
     for deep in [nested(128), nested(100_000), "- ".repeat(100_000)] {
         assert!(error(&deep).contains("limit is 127 levels"));
     }

@@ -15,10 +15,7 @@ impl Position {
     /// The place just behind `text`.
     pub fn after(text: &str) -> Self {
         let last_line = text.rsplit('\n').next().unwrap_or_default();
-        Self {
-            line: text.matches('\n').count() + 1,
-            column: last_line.chars().count() + 1,
-        }
+        Self { line: text.matches('\n').count() + 1, column: last_line.chars().count() + 1 }
     }
 }
 
@@ -107,14 +104,11 @@ impl Node {
 
     pub fn to_json(&self) -> Value {
         match &*self.content {
-            Content::Scalar { text, typed, .. } => {
-                typed.clone().unwrap_or_else(|| text.as_str().into())
-            }
+            Content::Scalar { text, typed, .. } => typed.clone().unwrap_or_else(|| text.as_str().into()),
             Content::Sequence(items) => items.iter().map(Node::to_json).collect(),
-            Content::Mapping(entries) => entries
-                .iter()
-                .map(|entry| (entry.key.clone(), entry.value.to_json()))
-                .collect(),
+            Content::Mapping(entries) => {
+                entries.iter().map(|entry| (entry.key.clone(), entry.value.to_json())).collect()
+            }
         }
     }
 }

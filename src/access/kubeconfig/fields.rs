@@ -19,11 +19,7 @@ pub struct Fields<'a> {
 impl<'a> Fields<'a> {
     pub fn new(map: &'a Value, place: String, directory: &'a Path) -> Result<Self, String> {
         match map {
-            Value::Object(_) | Value::Null => Ok(Self {
-                map,
-                place,
-                directory,
-            }),
+            Value::Object(_) | Value::Null => Ok(Self { map, place, directory }),
             _ => Err(format!("{place} must be a mapping")),
         }
     }
@@ -47,20 +43,15 @@ impl<'a> Fields<'a> {
 
     pub fn secret(&self, key: &str) -> Result<Option<String>, String> {
         match self.text(key)? {
-            Some(text) if text == "REDACTED" || text == "DATA+OMITTED" => Err(format!(
-                "{key} of {} was left out by `kubectl config view`; add --raw",
-                self.place
-            )),
+            Some(text) if text == "REDACTED" || text == "DATA+OMITTED" => {
+                Err(format!("{key} of {} was left out by `kubectl config view`; add --raw", self.place))
+            }
             text => Ok(text),
         }
     }
 
     pub fn flag(&self, key: &str) -> Result<bool, String> {
-        match self
-            .text(key)
-            .map(|word| word.unwrap_or_default().to_ascii_lowercase())
-            .as_deref()
-        {
+        match self.text(key).map(|word| word.unwrap_or_default().to_ascii_lowercase()).as_deref() {
             Ok("true" | "yes" | "on" | "y") => Ok(true),
             Ok("false" | "no" | "off" | "n" | "") => Ok(false),
             _ => Err(self.must_be(key, "true or false")),
@@ -68,25 +59,19 @@ impl<'a> Fields<'a> {
     }
 
     pub fn path(&self, key: &str) -> Result<Option<PathBuf>, String> {
-        Ok(self
-            .text(key)?
-            .map(|path| files::beside(self.directory, &path)))
+        Ok(self.text(key)?.map(|path| files::beside(self.directory, &path)))
     }
 
     /// The file that `key` names, or the content of `key-data`.
     pub fn pem(&self, key: &'static str) -> Result<Option<Pem>, String> {
         let data_key = format!("{key}-data");
         match (self.path(key)?, self.secret(&data_key)?) {
-            (Some(_), Some(_)) => Err(format!(
-                "{} has both {key} and {data_key}; remove one",
-                self.place
-            )),
+            (Some(_), Some(_)) => Err(format!("{} has both {key} and {data_key}; remove one", self.place)),
             (Some(path), None) => Ok(Some(Pem::File(key, path))),
             (None, Some(data)) => {
                 let packed: String = data.split_whitespace().collect();
                 let bytes = STANDARD_NO_PAD.decode(packed.trim_end_matches('='));
-                let bytes =
-                    bytes.map_err(|_| self.must_be(&data_key, "PEM text encoded in base64"))?;
+                let bytes = bytes.map_err(|_| self.must_be(&data_key, "PEM text encoded in base64"))?;
                 Ok(Some(Pem::Data(data_key, bytes)))
             }
             (None, None) => Ok(None),
@@ -109,16 +94,13 @@ impl<'a> Fields<'a> {
     }
 
     pub fn mappings(&self, key: &str) -> Result<Vec<Self>, String> {
-        let item =
-            |(index, item)| Self::new(item, format!("item {index} of {key}"), self.directory);
+        let item = |(index, item)| Self::new(item, format!("item {index} of {key}"), self.directory);
         (1..).zip(self.list(key)?).map(item).collect()
     }
 
     pub fn mapping(&self, key: &str) -> Result<Option<Self>, String> {
         let value = Some(self.value(key)).filter(|value| !value.is_null());
-        value
-            .map(|value| Self::new(value, format!("{key} of {}", self.place), self.directory))
-            .transpose()
+        value.map(|value| Self::new(value, format!("{key} of {}", self.place), self.directory)).transpose()
     }
 }
 

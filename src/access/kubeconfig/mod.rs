@@ -35,14 +35,8 @@ impl Kubeconfig {
     pub fn from_bytes(bytes: &[u8], directory: &Path) -> Result<Self, yaml::Error> {
         let text = yaml::decode(bytes)?;
         let documents = yaml::documents(&text).or_else(|error| {
-            let starts = text
-                .match_indices("\n---")
-                .take(2)
-                .map(|(end, _)| yaml::documents(&text[..end]));
-            starts
-                .flatten()
-                .find(|found| !found.is_empty())
-                .ok_or(error)
+            let starts = text.match_indices("\n---").take(2).map(|(end, _)| yaml::documents(&text[..end]));
+            starts.flatten().find(|found| !found.is_empty()).ok_or(error)
         })?;
         match documents.first() {
             Some(first) => Self::from_value(&first.value, directory).map_err(yaml::Error::new),
@@ -55,15 +49,7 @@ impl Kubeconfig {
         if top.text("kind")?.is_some_and(|kind| kind != "Config") {
             return Err("this is not a kubeconfig: its kind is not Config".into());
         }
-        let known = [
-            "apiVersion",
-            "kind",
-            "clusters",
-            "contexts",
-            "users",
-            "current-context",
-            "preferences",
-        ];
+        let known = ["apiVersion", "kind", "clusters", "contexts", "users", "current-context", "preferences"];
         if value
             .as_object()
             .is_some_and(|map| !map.is_empty() && !known.iter().any(|key| map.contains_key(*key)))
@@ -74,14 +60,9 @@ impl Kubeconfig {
             let mut entries = Entries::new();
             for item in top.mappings(list)? {
                 let name = item.text("name")?.unwrap_or_default();
-                let entry = Entry {
-                    value: item.value(kind).clone(),
-                    directory: directory.to_owned(),
-                };
+                let entry = Entry { value: item.value(kind).clone(), directory: directory.to_owned() };
                 if entries.insert(name.clone(), entry).is_some() {
-                    return Err(format!(
-                        "two {list} are named {name:?}; remove or rename one"
-                    ));
+                    return Err(format!("two {list} are named {name:?}; remove or rename one"));
                 }
             }
             Ok(entries)
@@ -113,17 +94,9 @@ impl Kubeconfig {
     }
 
     pub fn select(&self, source: &str, options: &Options) -> Result<Profile, String> {
-        let mut profile = Profile {
-            source: source.into(),
-            user: User::anonymous(),
-            ..Profile::default()
-        };
+        let mut profile = Profile { source: source.into(), user: User::anonymous(), ..Profile::default() };
         let has_host = options.host.is_some();
-        let name = options
-            .context
-            .as_deref()
-            .or(self.current_context.as_deref())
-            .unwrap_or_default();
+        let name = options.context.as_deref().or(self.current_context.as_deref()).unwrap_or_default();
         let context = match find(&self.contexts, "context", name)? {
             Some(context) => context,
             None if !name.is_empty() => return Err(missing(&self.contexts, "context", name)),
@@ -156,10 +129,7 @@ impl Kubeconfig {
         match find(&self.users, "user", &user_name)? {
             Some(user) => profile.user = entries::user(&user_name, &user)?,
             None if user_name.is_empty() => {}
-            None => profile.warnings.push(format!(
-                "{source}: {}",
-                missing(&self.users, "user", &user_name)
-            )),
+            None => profile.warnings.push(format!("{source}: {}", missing(&self.users, "user", &user_name))),
         }
         Ok(profile)
     }
@@ -183,9 +153,6 @@ fn names(entries: &Entries, kind: &str) -> String {
     if entries.is_empty() {
         format!("it has no {kind}s")
     } else {
-        format!(
-            "it has {}",
-            text::some_of(entries.keys().map(|name| format!("{name:?}")), 8)
-        )
+        format!("it has {}", text::some_of(entries.keys().map(|name| format!("{name:?}")), 8))
     }
 }

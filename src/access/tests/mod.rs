@@ -17,10 +17,7 @@ struct Host {
 
 impl Host {
     fn new() -> Self {
-        let mut host = Self {
-            root: tempfile::tempdir().unwrap(),
-            variables: Vec::new(),
-        };
+        let mut host = Self { root: tempfile::tempdir().unwrap(), variables: Vec::new() };
         host.set("HOME", &host.path("home").to_string_lossy());
         host
     }
@@ -41,10 +38,7 @@ impl Host {
     }
 
     fn resolve(&self, connection: &Connection) -> Result<Access, Error> {
-        Access::resolve_in(
-            connection,
-            &Environment::new(self.root.path(), self.variables.clone()),
-        )
+        Access::resolve_in(connection, &Environment::new(self.root.path(), self.variables.clone()))
     }
 }
 
@@ -59,9 +53,5 @@ fn kubeconfig(server: &str, user: Value) -> Value {
 
 async fn authorization(access: &Access) -> Result<String, String> {
     let pass = access.transport.credentials.pass().await?;
-    Ok(pass
-        .authorization
-        .as_ref()
-        .map_or("", |value| value.to_str().unwrap())
-        .to_owned())
+    Ok(pass.authorization.as_ref().map_or("", |value| value.to_str().unwrap()).to_owned())
 }

@@ -16,15 +16,8 @@ fn with_plugin(host: &Host, script: &str) -> Access {
         answer() {{ echo '{{"kind": "ExecCredential", "apiVersion": "{VERSION}", "status": {{'"$1"'"token": "t'$RUN'"}}}}'; }}"#
     );
     let exec = json!({"apiVersion": VERSION, "command": "sh", "args": ["-c", format!("{prelude}\n{script}"), host.path("")]});
-    let kubeconfig = Some(Kubeconfig::Inline(kubeconfig(
-        "https://api",
-        json!({"exec": exec}),
-    )));
-    host.resolve(&Connection {
-        kubeconfig,
-        ..Connection::default()
-    })
-    .unwrap()
+    let kubeconfig = Some(Kubeconfig::Inline(kubeconfig("https://api", json!({"exec": exec}))));
+    host.resolve(&Connection { kubeconfig, ..Connection::default() }).unwrap()
 }
 
 /// Longer than the pause after one run that came to nothing.
@@ -43,14 +36,7 @@ async fn eventually<T>(mut found: impl FnMut() -> Option<T>) -> T {
 }
 
 async fn child_of(host: &Host) -> u32 {
-    eventually(|| {
-        std::fs::read_to_string(host.path("child"))
-            .ok()?
-            .trim()
-            .parse()
-            .ok()
-    })
-    .await
+    eventually(|| std::fs::read_to_string(host.path("child")).ok()?.trim().parse().ok()).await
 }
 
 fn has_ended(pid: u32) -> Option<()> {
@@ -62,18 +48,12 @@ fn has_ended(pid: u32) -> Option<()> {
 #[tokio::test]
 async fn one_run_serves_all_requests_and_outlives_the_first() {
     let host = Host::new();
-    let access = with_plugin(
-        &host,
-        "cat; echo $$ > child; until [ -e go ]; do sleep 0.01; done; answer",
-    );
+    let access = with_plugin(&host, "cat; echo $$ > child; until [ -e go ]; do sleep 0.01; done; answer");
     tokio::select! {
         early = authorization(&access) => panic!("{early:?}"),
         _ = child_of(&host) => {}
     }
-    assert_eq!(
-        access.held_up_by().unwrap(),
-        "credential plugin sh has not answered"
-    );
+    assert_eq!(access.held_up_by().unwrap(), "credential plugin sh has not answered");
     host.write("go", "");
     let tokens = futures::future::join_all((0..5).map(|_| authorization(&access))).await;
     assert_eq!(tokens, vec![Ok("Bearer t1".to_owned()); 5]);
@@ -85,10 +65,7 @@ async fn one_run_serves_all_requests_and_outlives_the_first() {
 #[tokio::test]
 async fn an_expired_token_is_renewed_but_not_in_a_spin() {
     let host = Host::new();
-    let access = with_plugin(
-        &host,
-        r#"answer '"expirationTimestamp": "2001-01-01T00:00:00Z",'"#,
-    );
+    let access = with_plugin(&host, r#"answer '"expirationTimestamp": "2001-01-01T00:00:00Z",'"#);
     assert_eq!(authorization(&access).await.unwrap(), "Bearer t1");
     assert_eq!(authorization(&access).await.unwrap(), "Bearer t1");
     pause().await;
@@ -111,16 +88,10 @@ async fn a_refusal_counts_only_against_the_token_that_was_sent() {
 #[tokio::test]
 async fn a_failure_is_explained_and_tried_again_later() {
     let host = Host::new();
-    let access = with_plugin(
-        &host,
-        "[ $RUN = 2 ] || { echo 'please log in' >&2; exit 3; }; answer",
-    );
+    let access = with_plugin(&host, "[ $RUN = 2 ] || { echo 'please log in' >&2; exit 3; }; answer");
     for _ in 0..2 {
         let problem = authorization(&access).await.unwrap_err();
-        assert_eq!(
-            problem,
-            "credential plugin sh failed (exit status: 3): please log in"
-        );
+        assert_eq!(problem, "credential plugin sh failed (exit status: 3): please log in");
     }
     pause().await;
     assert_eq!(authorization(&access).await.unwrap(), "Bearer t2");
@@ -139,13 +110,8 @@ async fn a_bad_answer_is_not_quoted() {
         ),
         (r#"answer '"expirationTimestamp": "hunter2",'"#, "RFC 3339"),
     ] {
-        let problem = authorization(&with_plugin(&Host::new(), script))
-            .await
-            .unwrap_err();
-        assert!(
-            problem.contains(cause) && !problem.contains("hunter2"),
-            "{problem}"
-        );
+        let problem = authorization(&with_plugin(&Host::new(), script)).await.unwrap_err();
+        assert!(problem.contains(cause) && !problem.contains("hunter2"), "{problem}");
     }
 }
 
@@ -159,15 +125,9 @@ async fn a_daemon_that_holds_the_output_open_is_not_waited_for() {
 #[tokio::test]
 async fn a_hung_plugin_is_killed_with_its_children() {
     let host = Host::new();
-    let script = format!(
-        "sleep 600 & echo $! > {}; echo 'open a browser' >&2; wait",
-        host.path("child").display()
-    );
-    let plugin = Plugin {
-        command: "sh".into(),
-        arguments: vec!["-c".into(), script],
-        ..Plugin::default()
-    };
+    let script =
+        format!("sleep 600 & echo $! > {}; echo 'open a browser' >&2; wait", host.path("child").display());
+    let plugin = Plugin { command: "sh".into(), arguments: vec!["-c".into(), script], ..Plugin::default() };
     let problem = plugin.run("", Duration::from_secs(3)).await.err().unwrap();
     assert_eq!(problem, "did not answer within 3 s: open a browser");
     let child = child_of(&host).await;
@@ -176,12 +136,7 @@ async fn a_hung_plugin_is_killed_with_its_children() {
 
 #[test]
 fn dropping_the_runtime_kills_the_plugins_children() {
-    let runtime = || {
-        tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .unwrap()
-    };
+    let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let host = Host::new();
     let access = with_plugin(&host, "sleep 600 & echo $! > child; wait");
     let child = runtime().block_on(async {

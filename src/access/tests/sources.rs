@@ -6,17 +6,11 @@ use crate::access::Error;
 use crate::request::connection::{Connection, Kubeconfig};
 
 fn at(path: &str) -> Connection {
-    Connection {
-        kubeconfig: Some(Kubeconfig::Path(path.into())),
-        ..Connection::default()
-    }
+    Connection { kubeconfig: Some(Kubeconfig::Path(path.into())), ..Connection::default() }
 }
 
 fn inline(value: Value) -> Connection {
-    Connection {
-        kubeconfig: Some(Kubeconfig::Inline(value)),
-        ..Connection::default()
-    }
+    Connection { kubeconfig: Some(Kubeconfig::Inline(value)), ..Connection::default() }
 }
 
 fn invalid(host: &Host, connection: &Connection) -> String {
@@ -35,10 +29,7 @@ fn each_source_gives_way_to_the_one_before() {
     host.set("KUBERNETES_SERVICE_HOST", "fd00::1");
     host.set("KUBERNETES_SERVICE_PORT", "443");
     host.write("var/run/secrets/kubernetes.io/serviceaccount/token", "t");
-    host.write(
-        "var/run/secrets/kubernetes.io/serviceaccount/namespace",
-        "jobs\n",
-    );
+    host.write("var/run/secrets/kubernetes.io/serviceaccount/namespace", "jobs\n");
     let access = host.resolve(&Connection::default()).unwrap();
     assert_eq!(
         (access.server.as_str(), access.namespace.as_deref()),
@@ -70,16 +61,9 @@ fn a_named_file_is_waited_for_and_never_replaced() {
     host.write("home/.kube/config", kubeconfig("https://api", json!({})));
     let late = at(&host.path("late").to_string_lossy());
     assert!(matches!(host.resolve(&late), Err(Error::NotYet(_))));
-    for empty in [
-        "",
-        "# soon\n",
-        "apiVersion: v1\nkind: Config\nclusters: null\n",
-    ] {
+    for empty in ["", "# soon\n", "apiVersion: v1\nkind: Config\nclusters: null\n"] {
         host.write("late", empty);
-        assert!(
-            matches!(host.resolve(&late), Err(Error::NotYet(_))),
-            "{empty}"
-        );
+        assert!(matches!(host.resolve(&late), Err(Error::NotYet(_))), "{empty}");
     }
     for broken in ["a: [", "kind: Pod", "hosts: all", "text"] {
         let path = host.write("late", broken);
@@ -91,16 +75,8 @@ fn a_named_file_is_waited_for_and_never_replaced() {
 fn home_directories_are_expanded() {
     let host = Host::new();
     let path = host.write("home/config", kubeconfig("https://api", json!({})));
-    host.write(
-        "etc/passwd",
-        format!("pi:x:1000:1000::{}:/bin/sh\n", host.path("home").display()),
-    );
-    for name in [
-        "~/config",
-        "~pi/config",
-        "$HOME/config",
-        "~/missing:~/config",
-    ] {
+    host.write("etc/passwd", format!("pi:x:1000:1000::{}:/bin/sh\n", host.path("home").display()));
+    for name in ["~/config", "~pi/config", "$HOME/config", "~/missing:~/config"] {
         assert_eq!(host.resolve(&at(name)).unwrap().source, path);
     }
 }
@@ -109,12 +85,7 @@ fn home_directories_are_expanded() {
 async fn options_beat_variables_and_variables_beat_the_file() {
     let mut host = Host::new();
     let mut connection = inline(kubeconfig("https://file", json!({"token": "file\n"})));
-    assert_eq!(
-        authorization(&host.resolve(&connection).unwrap())
-            .await
-            .unwrap(),
-        "Bearer file"
-    );
+    assert_eq!(authorization(&host.resolve(&connection).unwrap()).await.unwrap(), "Bearer file");
     host.set("K8S_AUTH_HOST", "variable:6443");
     host.set("K8S_AUTH_API_KEY", "variable");
     connection.api_key = Some("option".into());
@@ -126,20 +97,14 @@ async fn options_beat_variables_and_variables_beat_the_file() {
     assert_eq!(authorization(&access).await.unwrap(), "Bearer option");
 
     host.write("home/.kube/config", "broken: [");
-    assert_eq!(
-        host.resolve(&Connection::default()).unwrap().source,
-        "the host option"
-    );
+    assert_eq!(host.resolve(&Connection::default()).unwrap().source, "the host option");
 }
 
 #[tokio::test]
 async fn a_token_file_is_read_for_each_request() {
     let host = Host::new();
     host.write("token", "first\r\n");
-    let config = host.write(
-        "kube/config",
-        kubeconfig("https://api", json!({"tokenFile": "../token"})),
-    );
+    let config = host.write("kube/config", kubeconfig("https://api", json!({"tokenFile": "../token"})));
     let access = host.resolve(&at(&config)).unwrap();
     assert_eq!(authorization(&access).await.unwrap(), "Bearer first");
     let path = host.write("token", "\u{feff}second");
@@ -147,17 +112,12 @@ async fn a_token_file_is_read_for_each_request() {
     host.write("token", "");
     assert_eq!(authorization(&access).await.unwrap(), "Bearer second");
     let fresh = host.resolve(&at(&config)).unwrap();
-    assert_eq!(
-        authorization(&fresh).await.unwrap_err(),
-        format!("token file {path} is empty")
-    );
+    assert_eq!(authorization(&fresh).await.unwrap_err(), format!("token file {path} is empty"));
 }
 
 #[tokio::test]
 async fn a_kubeconfigs_token_stays_off_plain_http() {
-    let access = Host::new()
-        .resolve(&inline(kubeconfig("http://api", json!({"token": "t"}))))
-        .unwrap();
+    let access = Host::new().resolve(&inline(kubeconfig("http://api", json!({"token": "t"})))).unwrap();
     assert_eq!(authorization(&access).await.unwrap(), "");
     assert!(access.warnings[0].contains("not sent"));
 }
@@ -166,46 +126,26 @@ async fn a_kubeconfigs_token_stays_off_plain_http() {
 fn errors_name_the_field_and_never_the_secret() {
     let host = Host::new();
     for (user, cause) in [
-        (
-            json!({"token": ["hunter2"]}),
-            "token of user \"me\" must be a string",
-        ),
+        (json!({"token": ["hunter2"]}), "token of user \"me\" must be a string"),
         (json!({"token": "hunter2\nhunter2"}), "line break"),
-        (
-            json!({"token": "hunter2", "password": "hunter2"}),
-            "both a token and",
-        ),
+        (json!({"token": "hunter2", "password": "hunter2"}), "both a token and"),
         (json!({"client-key-data": "hunter2!"}), "base64"),
         (
             json!({"client-certificate-data": "YQ==", "client-key": "LS0tLS1hunter2"}),
             "looks like the content",
         ),
-        (
-            json!({"tokenFile": "eyJhbGcihunter2"}),
-            "looks like the content",
-        ),
+        (json!({"tokenFile": "eyJhbGcihunter2"}), "looks like the content"),
         (json!({"as-groups": ["admins"]}), "need `as`"),
-        (
-            json!({"exec": {"command": "x", "args": ["hunter2"]}}),
-            "apiVersion",
-        ),
-        (
-            json!({"auth-provider": {"name": "gcp", "config": {"access-token": "hunter2"}}}),
-            "exec plugin",
-        ),
+        (json!({"exec": {"command": "x", "args": ["hunter2"]}}), "apiVersion"),
+        (json!({"auth-provider": {"name": "gcp", "config": {"access-token": "hunter2"}}}), "exec plugin"),
         (json!("hunter2"), "must be a mapping"),
     ] {
         let problem = invalid(&host, &inline(kubeconfig("https://api", user)));
-        assert!(
-            problem.contains(cause) && !problem.contains("hunter2"),
-            "{problem}"
-        );
+        assert!(problem.contains(cause) && !problem.contains("hunter2"), "{problem}");
     }
     assert!(!invalid(&host, &at("users:\n- token: hunter2\n  [")).contains("hunter2"));
-    let misspelt = Connection {
-        context: Some("mian".into()),
-        ..inline(kubeconfig("https://api", json!({})))
-    };
+    let misspelt =
+        Connection { context: Some("mian".into()), ..inline(kubeconfig("https://api", json!({}))) };
     assert!(invalid(&host, &misspelt).ends_with("did you mean \"main\"?"));
 }
 

@@ -38,8 +38,7 @@ pub fn judge(reply: &Reply, object: &Object) -> Option<Verdict> {
     let code = reply.code.as_u16();
     let Some(status) = reply.status().filter(|_| !reply.code.is_success()) else {
         let echoes_it = || {
-            serde_json::from_slice(&reply.body)
-                .is_ok_and(|echo: Value| echo["kind"] == object.value["kind"])
+            serde_json::from_slice(&reply.body).is_ok_and(|echo: Value| echo["kind"] == object.value["kind"])
         };
         return match code {
             200..=299 => echoes_it().then(accepted),
@@ -49,14 +48,10 @@ pub fn judge(reply: &Reply, object: &Object) -> Option<Verdict> {
     };
     let text = string(&status["message"]);
     let mentions = |words: &[&str]| words.iter().any(|word| text.contains(word));
-    let message = excerpt(
-        &without_secrets(&causes(&status).unwrap_or_else(|| text.to_owned()), object),
-        600,
-    );
+    let message = excerpt(&without_secrets(&causes(&status).unwrap_or_else(|| text.to_owned()), object), 600);
     let whole = || excerpt(&without_secrets(text, object), 600);
     let invalid = |message| {
-        Verdict::failed("Invalid", message)
-            .hint("Correct the object: kubectl explain shows its fields.")
+        Verdict::failed("Invalid", message).hint("Correct the object: kubectl explain shows its fields.")
     };
     Some(match code {
         _ if mentions(&["denied the request", "denied request"]) => denied(whole()),
@@ -65,16 +60,12 @@ pub fn judge(reply: &Reply, object: &Object) -> Option<Verdict> {
         }
         404 if status["details"]["kind"] == "namespaces" => Verdict::pending(
             "NotFound",
-            format!(
-                "the namespace {} does not exist",
-                string(&status["details"]["name"])
-            ),
+            format!("the namespace {} does not exist", string(&status["details"]["name"])),
         )
         .hint("Create the namespace first."),
         404 => not_served(object),
         403 | 405 if mentions(&["being terminated", "is terminating"]) => {
-            Verdict::pending("Terminating", whole())
-                .hint("Wait until it is gone, and create it again.")
+            Verdict::pending("Terminating", whole()).hint("Wait until it is gone, and create it again.")
         }
         403 if mentions(&[
             "error looking up service account",
@@ -90,41 +81,24 @@ pub fn judge(reply: &Reply, object: &Object) -> Option<Verdict> {
         422 if mentions(&IMMUTABLE) => immutable(message, object),
         400 | 405 | 413 | 422 => invalid(message),
         // Server-side apply reports a wrong field or type as an internal error.
-        500 if mentions(&[
-            "failed to create typed patch object",
-            "failed to convert new object",
-        ]) =>
-        {
-            invalid(
-                message
-                    .split_once("): ")
-                    .map_or(&*message, |(_, cause)| cause)
-                    .to_owned(),
-            )
+        500 if mentions(&["failed to create typed patch object", "failed to convert new object"]) => {
+            invalid(message.split_once("): ").map_or(&*message, |(_, cause)| cause).to_owned())
         }
         _ => return None,
     })
 }
 
 fn denied(message: String) -> Verdict {
-    Verdict::failed("Denied", message)
-        .hint("Change the object as the denial asks, or change the policy.")
+    Verdict::failed("Denied", message).hint("Change the object as the denial asks, or change the policy.")
 }
 
 fn not_served(object: &Object) -> Verdict {
-    Verdict::pending(
-        "KindNotServed",
-        format!("the cluster does not serve the kind {}", object.kind),
-    )
-    .hint("Check that its CustomResourceDefinition exists and is Established.")
+    Verdict::pending("KindNotServed", format!("the cluster does not serve the kind {}", object.kind))
+        .hint("Check that its CustomResourceDefinition exists and is Established.")
 }
 
 fn immutable(message: String, object: &Object) -> Verdict {
-    let what = if message.contains("spec.selector") {
-        "A selector"
-    } else {
-        "That field"
-    };
+    let what = if message.contains("spec.selector") { "A selector" } else { "That field" };
     let hint = format!(
         "{what} cannot be changed in place: delete the {} and recreate it, or keep the old value.",
         object.kind.kind
@@ -134,14 +108,10 @@ fn immutable(message: String, object: &Object) -> Verdict {
 
 /// `field: problem` for each cause, without the long dumps of whole structures.
 fn causes(status: &Value) -> Option<String> {
-    let causes = items(&status["details"]["causes"])
-        .iter()
-        .filter(|cause| cause["field"].is_string())
-        .map(|cause| {
+    let causes =
+        items(&status["details"]["causes"]).iter().filter(|cause| cause["field"].is_string()).map(|cause| {
             let problem = string(&cause["message"]).lines().next().unwrap_or_default();
-            let problem = problem
-                .rsplit_once("}: ")
-                .map_or(problem, |(_, after_dump)| after_dump);
+            let problem = problem.rsplit_once("}: ").map_or(problem, |(_, after_dump)| after_dump);
             format!("{}: {problem}", string(&cause["field"]))
         });
     Some(causes.collect::<Vec<_>>().join("; ")).filter(|causes| !causes.is_empty())
@@ -164,20 +134,14 @@ pub fn without_secrets(text: &str, object: &Object) -> String {
             ]
         })
         .flat_map(|secret| {
-            [
-                BASE64_STANDARD.encode(&secret),
-                secret.escape_debug().to_string(),
-                secret.trim().to_owned(),
-            ]
+            [BASE64_STANDARD.encode(&secret), secret.escape_debug().to_string(), secret.trim().to_owned()]
         })
         .filter(|spelling| spelling.len() > 2)
         .collect();
     spellings.sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));
     // A value of the wrong type is printed in Go's own notation.
     let text = text.split(", got ").next().unwrap_or_default().to_owned();
-    spellings
-        .iter()
-        .fold(text, |text, spelling| text.replace(spelling, "[hidden]"))
+    spellings.iter().fold(text, |text, spelling| text.replace(spelling, "[hidden]"))
 }
 
 fn leaves(value: &Value, found: &mut Vec<String>) {
@@ -200,20 +164,11 @@ mod tests {
     fn verdict(code: u16, body: &str) -> Option<Verdict> {
         let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "stringData": {"k": "hunter2"}});
         let objects = Objects::from_definition(&secret).unwrap();
-        judge(
-            &Reply {
-                code: code.try_into().unwrap(),
-                body: body.into(),
-            },
-            &objects.items[0],
-        )
+        judge(&Reply { code: code.try_into().unwrap(), body: body.into() }, &objects.items[0])
     }
 
     fn refusal(code: u16, message: &str) -> Option<Verdict> {
-        verdict(
-            code,
-            &json!({"kind": "Status", "message": message}).to_string(),
-        )
+        verdict(code, &json!({"kind": "Status", "message": message}).to_string())
     }
 
     #[test]
@@ -227,30 +182,18 @@ mod tests {
     fn an_outage_or_our_own_lack_of_rights_is_no_verdict() {
         assert_eq!(refusal(500, "etcdserver: leader changed"), None);
         assert_eq!(
-            refusal(
-                403,
-                r#"secrets "s" is forbidden: User "u" cannot patch resource "secrets""#
-            ),
+            refusal(403, r#"secrets "s" is forbidden: User "u" cannot patch resource "secrets""#),
             None
         );
-        assert_eq!(
-            verdict(400, "Client sent an HTTP request to an HTTPS server."),
-            None
-        );
+        assert_eq!(verdict(400, "Client sent an HTTP request to an HTTPS server."), None);
     }
 
     #[test]
     fn a_denial_is_one_whatever_its_code_and_hides_the_secret() {
-        let denied = refusal(
-            500,
-            r#"admission webhook "w" denied the request: aHVudGVyMg== or hunter2 is weak"#,
-        )
-        .unwrap();
+        let denied =
+            refusal(500, r#"admission webhook "w" denied the request: aHVudGVyMg== or hunter2 is weak"#)
+                .unwrap();
         assert_eq!(denied.reason, "Denied");
-        assert!(
-            denied.message.ends_with("[hidden] or [hidden] is weak"),
-            "{}",
-            denied.message
-        );
+        assert!(denied.message.ends_with("[hidden] or [hidden] is weak"), "{}", denied.message);
     }
 }

@@ -35,12 +35,7 @@ pub struct Admission {
 impl Admission {
     pub fn new(objects: &Objects, namespace: &str) -> Self {
         let accepted = vec![Cell::new(None); objects.items.len()];
-        Self {
-            objects: objects.clone(),
-            namespace: namespace.to_owned(),
-            accepted,
-            slowest: Cell::default(),
-        }
+        Self { objects: objects.clone(), namespace: namespace.to_owned(), accepted, slowest: Cell::default() }
     }
 
     async fn judge(
@@ -49,10 +44,7 @@ impl Admission {
         object: &Object,
         accepted: &Cell<Option<Instant>>,
     ) -> Result<Part, Fault> {
-        let mut part = Part {
-            target: object.label(None),
-            verdict: answer::accepted(),
-        };
+        let mut part = Part { target: object.label(None), verdict: answer::accepted() };
         if let Some(at) = accepted.get().filter(|at| cx.is_fresh(*at)) {
             cx.rely_on(at);
             return Ok(part);
@@ -62,14 +54,7 @@ impl Admission {
             Lookup::Served(served) => {
                 let namespace = object.namespace.as_deref().unwrap_or(&self.namespace);
                 part.target = object.label(served.kind.namespaced.then_some(namespace));
-                match (DryRun {
-                    client: cx.client(),
-                    object,
-                    kind: &served.kind,
-                    namespace,
-                })
-                .verdict()
-                .await
+                match (DryRun { client: cx.client(), object, kind: &served.kind, namespace }).verdict().await
                 {
                     Err(fault) if fault.class == FaultClass::Silent => {
                         cx.pulse().await.map(|()| answer::unanswered())?
@@ -79,7 +64,9 @@ impl Admission {
             }
         };
         if self.waits_for_itself(object, &part.verdict) {
-            part.verdict.hint = "A dry run creates nothing, so apply the Namespace or CRD among these objects first.".to_owned();
+            part.verdict.hint =
+                "A dry run creates nothing, so apply the Namespace or CRD among these objects first."
+                    .to_owned();
         }
         accepted.set(part.verdict.is_ready().then(Instant::now));
         Ok(part)
@@ -87,12 +74,8 @@ impl Admission {
 
     fn waits_for_itself(&self, object: &Object, verdict: &Verdict) -> bool {
         let namespace = object.namespace.as_ref().unwrap_or(&self.namespace);
-        let declared = |kind: Kind| {
-            self.objects
-                .items
-                .iter()
-                .filter(move |other| other.kind.built_in() == Some(&kind))
-        };
+        let declared =
+            |kind: Kind| self.objects.items.iter().filter(move |other| other.kind.built_in() == Some(&kind));
         match verdict.reason.as_str() {
             "NotFound" => declared(NAMESPACE).any(|other| other.name.as_ref() == Some(namespace)),
             "KindNotServed" => {
@@ -111,16 +94,15 @@ impl Check for Admission {
 
     async fn look(&self, cx: &Look) -> Result<Verdict, Fault> {
         let last_answer = Cell::new(Instant::now());
-        let runs = try_join_all(self.objects.items.iter().zip(&self.accepted).map(
-            async |(object, accepted)| {
+        let runs =
+            try_join_all(self.objects.items.iter().zip(&self.accepted).map(async |(object, accepted)| {
                 let part = self.judge(cx, object, accepted).await;
                 let took = last_answer.replace(Instant::now()).elapsed();
                 if accepted.get().is_some() {
                     self.slowest.set(self.slowest.get().max(took));
                 }
                 part
-            },
-        ));
+            }));
         let overdue = PATIENCE / 4 + self.slowest.get() * 2;
         let so_far = || (last_answer.get().elapsed() >= overdue).then(answer::unanswered);
         let parts = match cx.linger(runs, PATIENCE, so_far).await? {
@@ -130,8 +112,7 @@ impl Check for Admission {
         let waiting = parts.iter().filter(|part| !part.verdict.is_ready()).count();
         if waiting > 0 {
             // Nothing tells when a dry run would pass, and each one runs the user's webhooks.
-            let pause =
-                (cx.run_age() / 8).clamp(Duration::from_millis(300), Duration::from_secs(2));
+            let pause = (cx.run_age() / 8).clamp(Duration::from_millis(300), Duration::from_secs(2));
             cx.again_in(pause.max(Duration::from_millis(20) * waiting as u32));
         }
         let summary = format!("a dry run of {} was accepted", count(parts.len(), "object"));
@@ -173,9 +154,7 @@ impl DryRun<'_> {
         if reply.code == http::StatusCode::NOT_FOUND {
             return self.attempt(Method::POST, self.body()).await;
         }
-        let live: Value = self
-            .client
-            .decode(&reply, &format!("get {}", self.kind.resource()))?;
+        let live: Value = self.client.decode(&reply, &format!("get {}", self.kind.resource()))?;
         let mut body = self.body();
         body["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
         self.attempt(Method::PUT, body).await
@@ -207,14 +186,8 @@ impl DryRun<'_> {
         let mut body = self.object.value.clone();
         if let Some(metadata) = body["metadata"].as_object_mut() {
             metadata.retain(|key, _| {
-                ![
-                    "resourceVersion",
-                    "uid",
-                    "managedFields",
-                    "creationTimestamp",
-                    "namespace",
-                ]
-                .contains(&key.as_str())
+                !["resourceVersion", "uid", "managedFields", "creationTimestamp", "namespace"]
+                    .contains(&key.as_str())
             });
         }
         body
@@ -229,12 +202,8 @@ impl DryRun<'_> {
             Method::POST => object_path(self.kind, Some(self.namespace), None),
             _ => self.path(),
         };
-        let mut request = self
-            .client
-            .request(method, &format!("{path}?{DRY_RUN}{force}"))?;
-        request
-            .headers_mut()
-            .insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+        let mut request = self.client.request(method, &format!("{path}?{DRY_RUN}{force}"))?;
+        request.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
         *request.body_mut() = body.to_string().into_bytes();
         self.client.call(request).await
     }

@@ -23,8 +23,8 @@ pub struct Clock {
 impl Clock {
     /// What is left of the grace that began at `since`.
     pub fn left(&self, since: Option<Timestamp>) -> Option<Duration> {
-        let spent = Duration::try_from(self.now.duration_since(since.unwrap_or(self.started)))
-            .unwrap_or_default();
+        let spent =
+            Duration::try_from(self.now.duration_since(since.unwrap_or(self.started))).unwrap_or_default();
         self.grace.checked_sub(spent).filter(|left| !left.is_zero())
     }
 }
@@ -38,10 +38,7 @@ pub struct Stage {
 
 impl From<Verdict> for Stage {
     fn from(verdict: Verdict) -> Self {
-        Self {
-            verdict,
-            lasts: None,
-        }
+        Self { verdict, lasts: None }
     }
 }
 
@@ -58,14 +55,8 @@ pub fn classify(site: &Site, issuer_missing: bool, clock: Clock) -> Stage {
         }
         .into();
     }
-    let (evidence, since) = match site
-        .certificate
-        .map(|certificate| (certificate, certificate.object()))
-    {
-        None => (
-            format!("Certificate {} has not been created yet", site.name),
-            site.requested_at,
-        ),
+    let (evidence, since) = match site.certificate.map(|certificate| (certificate, certificate.object())) {
+        None => (format!("Certificate {} has not been created yet", site.name), site.requested_at),
         Some((_, object)) if object.is_deleted() => return health::presence(object.0).into(),
         Some((certificate, object)) => match Issuance::of(object, clock.now) {
             Issuance::Failed(why) => {
@@ -73,25 +64,16 @@ pub fn classify(site: &Site, issuer_missing: bool, clock: Clock) -> Stage {
                 return Verdict::failed("CertificateFailed", why).hint(hint).into();
             }
             _ if !site.unlisted.is_empty() => (
-                format!(
-                    "Certificate {} does not list {}",
-                    site.name,
-                    some_of(&site.unlisted, 5)
-                ),
+                format!("Certificate {} does not list {}", site.name, some_of(&site.unlisted, 5)),
                 site.requested_at,
             ),
             Issuance::Issued(message) => {
                 let left = time(&object.status()["notAfter"])
                     .map(|end| end.duration_since(clock.now).unsigned_abs());
                 let lasts = left.map(|left| left + Duration::from_millis(1));
-                return Stage {
-                    verdict: Verdict::ready("TLSReady", message),
-                    lasts,
-                };
+                return Stage { verdict: Verdict::ready("TLSReady", message), lasts };
             }
-            Issuance::Stale(why) | Issuance::Underway(why) => {
-                (why, pending_since(certificate, clock.now))
-            }
+            Issuance::Stale(why) | Issuance::Underway(why) => (why, pending_since(certificate, clock.now)),
         },
     };
 
@@ -106,15 +88,11 @@ pub fn classify(site: &Site, issuer_missing: bool, clock: Clock) -> Stage {
     match clock.left(since) {
         Some(left) => {
             let verdict = Verdict::pending("CertificateIssuing", evidence).hint("Allow more time.");
-            Stage {
-                verdict,
-                lasts: Some(left),
-            }
+            Stage { verdict, lasts: Some(left) }
         }
         None => {
             let (grace, since) = (clock.grace.as_secs_f64(), since.unwrap_or(clock.started));
-            let message =
-                format!("not issued within the grace of {grace}s since {since:.0}: {evidence}");
+            let message = format!("not issued within the grace of {grace}s since {since:.0}: {evidence}");
             Verdict::failed("CertificateTimedOut", message)
                 .hint("Check cert-manager's logs, and that the host's DNS points at the cluster; or raise `grace`.")
                 .into()
@@ -125,22 +103,15 @@ pub fn classify(site: &Site, issuer_missing: bool, clock: Clock) -> Stage {
 /// When the Certificate last stopped being usable, by the cluster's own timestamps.
 fn pending_since(certificate: &Certificate, now: Timestamp) -> Option<Timestamp> {
     let object = certificate.object();
-    let issuing = object
-        .true_condition("Issuing")
-        .and_then(|issuing| issuing.since());
+    let issuing = object.true_condition("Issuing").and_then(|issuing| issuing.since());
     // An edit opens a new window, although a Ready condition that stays False keeps its old time.
-    let edited = certificate
-        .spec_written
-        .filter(|_| object.generation().is_some_and(|generation| generation > 1));
+    let edited =
+        certificate.spec_written.filter(|_| object.generation().is_some_and(|generation| generation > 1));
     let expired = time(&object.status()["notAfter"]).filter(|not_after| now > *not_after);
     match object.condition("Ready") {
         // The time of a True condition is when it became ready, perhaps months ago.
         Some(ready) if ready.is_true() => expired.or(issuing).max(edited),
-        ready => ready
-            .and_then(|ready| ready.since())
-            .or(issuing)
-            .or(object.created())
-            .max(edited),
+        ready => ready.and_then(|ready| ready.since()).or(issuing).or(object.created()).max(edited),
     }
 }
 
@@ -152,11 +123,7 @@ pub fn publication(status: Status, host: Option<&str>) -> Map<String, Value> {
         Status::Failed => ("unavailable", Some("http")),
     };
     let url = scheme.zip(host).map(|(scheme, host)| {
-        if host.contains(':') {
-            format!("{scheme}://[{host}]")
-        } else {
-            format!("{scheme}://{host}")
-        }
+        if host.contains(':') { format!("{scheme}://[{host}]") } else { format!("{scheme}://{host}") }
     });
     let details = [
         ("stage", stage.into()),
@@ -164,8 +131,5 @@ pub fn publication(status: Status, host: Option<&str>) -> Map<String, Value> {
         ("redirect", (status == Status::Ready).into()),
         ("host", host.into()),
     ];
-    details
-        .into_iter()
-        .map(|(key, value)| (key.to_owned(), value))
-        .collect()
+    details.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
 }

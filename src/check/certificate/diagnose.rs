@@ -13,22 +13,12 @@ use crate::verdict::Verdict;
 
 const ISSUERS: [Kind; 2] = [
     Kind::new("cert-manager.io/v1", "Issuer", "issuers", true),
-    Kind::new(
-        "cert-manager.io/v1",
-        "ClusterIssuer",
-        "clusterissuers",
-        false,
-    ),
+    Kind::new("cert-manager.io/v1", "ClusterIssuer", "clusterissuers", false),
 ];
 
 /// Each owns the next.
 const STEPS: [Kind; 3] = [
-    Kind::new(
-        "cert-manager.io/v1",
-        "CertificateRequest",
-        "certificaterequests",
-        true,
-    ),
+    Kind::new("cert-manager.io/v1", "CertificateRequest", "certificaterequests", true),
     Kind::new("acme.cert-manager.io/v1", "Order", "orders", true),
     Kind::new("acme.cert-manager.io/v1", "Challenge", "challenges", true),
 ];
@@ -48,21 +38,15 @@ pub async fn with_cause(cx: &Look<'_>, namespace: &str, site: &Site<'_>, clock: 
     let step = async { stuck_step(cx, namespace, site.certificate?).await };
     let (issuer, step) = futures::join!(issuer, step);
 
-    let mut verdict = classify(
-        site,
-        matches!(issuer, Some((_, Ok(Issuer::Missing)))),
-        clock,
-    )
-    .verdict;
+    let mut verdict = classify(site, matches!(issuer, Some((_, Ok(Issuer::Missing)))), clock).verdict;
     if verdict.reason == "ClusterIssuerNotFound" {
         return verdict;
     }
     if let Some(trouble) = step {
         verdict.message += &format!("; {trouble}");
         if trouble.starts_with("Challenge") && verdict.reason != "CertificateFailed" {
-            verdict = verdict.hint(
-                "Check that the host's DNS is right, and that the CA can reach the challenge.",
-            );
+            verdict =
+                verdict.hint("Check that the host's DNS is right, and that the CA can reach the challenge.");
         }
     }
     match issuer {
@@ -75,10 +59,8 @@ pub async fn with_cause(cx: &Look<'_>, namespace: &str, site: &Site<'_>, clock: 
             verdict
         }
         Some((issuer, Ok(Issuer::KindNotServed))) => {
-            verdict.message += &format!(
-                "; the cluster does not serve the kind of {issuer} in {}",
-                issuer.group
-            );
+            verdict.message +=
+                &format!("; the cluster does not serve the kind of {issuer} in {}", issuer.group);
             verdict
         }
         Some((issuer, Err(fault))) => {
@@ -89,35 +71,20 @@ pub async fn with_cause(cx: &Look<'_>, namespace: &str, site: &Site<'_>, clock: 
 }
 
 async fn issuer(cx: &Look<'_>, namespace: &str, reference: &IssuerRef) -> Result<Issuer, Fault> {
-    let kind = match ISSUERS
-        .into_iter()
-        .find(|kind| reference.group == GROUP && kind.name == reference.kind)
+    let kind = match ISSUERS.into_iter().find(|kind| reference.group == GROUP && kind.name == reference.kind)
     {
         Some(kind) => kind,
-        None => match cx
-            .kind(&Spelling::new(
-                &format!("{}.{}", reference.kind, reference.group),
-                None,
-            ))
-            .await?
-        {
-            Lookup::Served(served) => served.kind,
-            Lookup::Unserved(_) => return Ok(Issuer::KindNotServed),
-        },
+        None => {
+            match cx.kind(&Spelling::new(&format!("{}.{}", reference.kind, reference.group), None)).await? {
+                Lookup::Served(served) => served.kind,
+                Lookup::Unserved(_) => return Ok(Issuer::KindNotServed),
+            }
+        }
     };
-    let lens = Lens::new("issuer", |issuer| {
-        health::readiness(issuer, KindFacts::default(), Timestamp::now())
-    });
-    let found = cx
-        .view(
-            &Query::within(&kind, namespace).named(&reference.name),
-            &lens,
-        )
-        .await?;
-    Ok(found
-        .first()
-        .cloned()
-        .map_or(Issuer::Missing, Issuer::Found))
+    let lens =
+        Lens::new("issuer", |issuer| health::readiness(issuer, KindFacts::default(), Timestamp::now()));
+    let found = cx.view(&Query::within(&kind, namespace).named(&reference.name), &lens).await?;
+    Ok(found.first().cloned().map_or(Issuer::Missing, Issuer::Found))
 }
 
 /// What the deepest step that is not done says.
@@ -125,15 +92,8 @@ async fn stuck_step(cx: &Look<'_>, namespace: &str, certificate: &Certificate) -
     let mut stuck: Option<Step> = None;
     for kind in &STEPS {
         let certificate = (certificate.object().name(), certificate.object().uid());
-        let (name, uid) = stuck
-            .as_ref()
-            .map_or(certificate, |step| (&step.name, &step.uid));
-        let steps = cx
-            .view(
-                &Query::within(kind, namespace),
-                &Lens::new("step", Step::of),
-            )
-            .await;
+        let (name, uid) = stuck.as_ref().map_or(certificate, |step| (&step.name, &step.uid));
+        let steps = cx.view(&Query::within(kind, namespace), &Lens::new("step", Step::of)).await;
         match Step::holding_up(name, uid, steps.iter().flat_map(|steps| steps.values())) {
             Some(step) => stuck = Some(step.clone()),
             None => break,

@@ -38,22 +38,12 @@ pub struct Certificate {
 
 impl Certificate {
     pub fn new(wanted: &checks::Certificate, namespace: &str) -> Self {
-        Self {
-            wanted: wanted.clone(),
-            namespace: namespace.to_owned(),
-        }
+        Self { wanted: wanted.clone(), namespace: namespace.to_owned() }
     }
 
     pub fn named(namespace: &str, name: &str, grace: Duration) -> Self {
         let subject = CertificateSubject::Named(name.to_owned());
-        Self::new(
-            &checks::Certificate {
-                subject,
-                grace,
-                address: None,
-            },
-            namespace,
-        )
+        Self::new(&checks::Certificate { subject, grace, address: None }, namespace)
     }
 
     fn hostname(&self) -> Option<&str> {
@@ -65,11 +55,7 @@ impl Certificate {
 
     fn clock(&self, cx: &Look) -> Clock {
         let now = Timestamp::now();
-        Clock {
-            now,
-            started: now.saturating_sub(cx.run_age()).unwrap_or(now),
-            grace: self.wanted.grace,
-        }
+        Clock { now, started: now.saturating_sub(cx.run_age()).unwrap_or(now), grace: self.wanted.grace }
     }
 
     /// `None` if cert-manager is not installed.
@@ -78,14 +64,8 @@ impl Certificate {
         cx: &Look<'_>,
         name: Option<&str>,
     ) -> Result<Option<Vec<objects::Certificate>>, Fault> {
-        let query = Query {
-            name: name.map(str::to_owned),
-            ..Query::within(&CERTIFICATE, &self.namespace)
-        };
-        match cx
-            .view(&query, &Lens::new("certificate", objects::Certificate::of))
-            .await
-        {
+        let query = Query { name: name.map(str::to_owned), ..Query::within(&CERTIFICATE, &self.namespace) };
+        match cx.view(&query, &Lens::new("certificate", objects::Certificate::of)).await {
             Ok(view) => Ok(Some(view.values().cloned().collect())),
             Err(fault) if fault.class == FaultClass::NotServed => {
                 // A server that is starting must not make a site look as if it had no certificate.
@@ -105,28 +85,13 @@ impl Certificate {
         cx: &Look<'_>,
         ingress: &Ingress,
     ) -> Result<Option<Vec<objects::Certificate>>, Fault> {
-        let secrets = Site::of_ingress(ingress, self.hostname(), &[])
-            .into_iter()
-            .map(|site| site.name);
+        let secrets = Site::of_ingress(ingress, self.hostname(), &[]).into_iter().map(|site| site.name);
         let secrets: Vec<String> = secrets.filter(|secret| !secret.is_empty()).collect();
-        let found = try_join_all(
-            secrets
-                .iter()
-                .map(|secret| self.certificates(cx, Some(secret))),
-        )
-        .await?;
-        let Some(found) = found
-            .into_iter()
-            .collect::<Option<Vec<_>>>()
-            .map(|found| found.concat())
-        else {
+        let found = try_join_all(secrets.iter().map(|secret| self.certificates(cx, Some(secret)))).await?;
+        let Some(found) = found.into_iter().collect::<Option<Vec<_>>>().map(|found| found.concat()) else {
             return Ok(None);
         };
-        if secrets.iter().all(|secret| {
-            found
-                .iter()
-                .any(|certificate| certificate.secret() == secret)
-        }) {
+        if secrets.iter().all(|secret| found.iter().any(|certificate| certificate.secret() == secret)) {
             return Ok(Some(found));
         }
         match self.certificates(cx, None).await {
@@ -139,56 +104,30 @@ impl Certificate {
         let query = Query::within(&INGRESS, &self.namespace).named(name);
         let ingresses = cx.view(&query, &Lens::new("tls", Ingress::of)).await?;
         let Some(ingress) = ingresses.first() else {
-            let left = self
-                .clock(cx)
-                .left(None)
-                .inspect(|left| cx.again_in(LONGEST_TIMER.min(*left)));
-            let status = if left.is_some() {
-                Status::Pending
-            } else {
-                Status::Failed
-            };
-            let verdict = Verdict::new(
-                status,
-                "NotFound",
-                format!("the Ingress {name} does not exist"),
-            )
-            .hint("Check its name and namespace, and that whatever creates it has been applied.");
+            let left = self.clock(cx).left(None).inspect(|left| cx.again_in(LONGEST_TIMER.min(*left)));
+            let status = if left.is_some() { Status::Pending } else { Status::Failed };
+            let verdict = Verdict::new(status, "NotFound", format!("the Ingress {name} does not exist"))
+                .hint("Check its name and namespace, and that whatever creates it has been applied.");
             return Ok(published(verdict, self.hostname()));
         };
         let certificates = self.certificates_for(cx, ingress).await?;
-        let sites = Site::of_ingress(
-            ingress,
-            self.hostname(),
-            &certificates.iter().flatten().collect::<Vec<_>>(),
-        );
+        let sites =
+            Site::of_ingress(ingress, self.hostname(), &certificates.iter().flatten().collect::<Vec<_>>());
         self.judge(cx, &sites, certificates.is_some()).await
     }
 
     /// The worst site decides the stage. The first gives the host, so that the URL does not wander.
-    async fn judge(
-        &self,
-        cx: &Look<'_>,
-        sites: &[Site<'_>],
-        is_installed: bool,
-    ) -> Result<Verdict, Fault> {
+    async fn judge(&self, cx: &Look<'_>, sites: &[Site<'_>], is_installed: bool) -> Result<Verdict, Fault> {
         let host = sites.iter().find_map(|site| site.host.as_deref());
         let worded = |site: &Site, mut verdict: Verdict| {
             if sites.len() > 1 {
-                verdict.message = format!(
-                    "{}: {}",
-                    site.host.as_ref().unwrap_or(&site.name),
-                    verdict.message
-                );
+                verdict.message =
+                    format!("{}: {}", site.host.as_ref().unwrap_or(&site.name), verdict.message);
             }
             published(verdict, host)
         };
-        let verdicts = try_join_all(
-            sites
-                .iter()
-                .map(|site| self.judge_site(cx, site, is_installed, worded)),
-        )
-        .await?;
+        let verdicts =
+            try_join_all(sites.iter().map(|site| self.judge_site(cx, site, is_installed, worded))).await?;
         let listed = sites.iter().zip(&verdicts).map(|(site, verdict)| {
             let mut details = publication(verdict.status, site.host.as_deref());
             details.insert("certificate".to_owned(), site.name.as_str().into());
@@ -196,19 +135,9 @@ impl Certificate {
             details
         });
         let listed = Value::from_iter(listed);
-        let warnings = verdicts
-            .iter()
-            .flat_map(|verdict| verdict.warnings.clone())
-            .collect();
-        let worst = verdicts
-            .into_iter()
-            .rev()
-            .max_by_key(|verdict| verdict.status);
-        Ok(Verdict {
-            warnings,
-            ..worst.expect("there is always a site")
-        }
-        .detail("sites", listed))
+        let warnings = verdicts.iter().flat_map(|verdict| verdict.warnings.clone()).collect();
+        let worst = verdicts.into_iter().rev().max_by_key(|verdict| verdict.status);
+        Ok(Verdict { warnings, ..worst.expect("there is always a site") }.detail("sites", listed))
     }
 
     async fn judge_site(
@@ -256,14 +185,10 @@ impl Check for Certificate {
         let namespace = &self.namespace;
         match &self.wanted.subject {
             CertificateSubject::Named(name) => format!("{namespace}/{name}"),
-            CertificateSubject::Ingress {
-                name,
-                hostname: None,
-            } => format!("of Ingress {namespace}/{name}"),
-            CertificateSubject::Ingress {
-                name,
-                hostname: Some(host),
-            } => format!("for {host} of Ingress {namespace}/{name}"),
+            CertificateSubject::Ingress { name, hostname: None } => format!("of Ingress {namespace}/{name}"),
+            CertificateSubject::Ingress { name, hostname: Some(host) } => {
+                format!("for {host} of Ingress {namespace}/{name}")
+            }
         }
     }
 

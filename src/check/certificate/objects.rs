@@ -24,20 +24,10 @@ pub struct Certificate {
 impl Certificate {
     pub fn of(value: &Value) -> Self {
         let mut slim = json!({"spec": value["spec"], "status": value["status"]});
-        for key in [
-            "name",
-            "uid",
-            "generation",
-            "creationTimestamp",
-            "deletionTimestamp",
-            "finalizers",
-        ] {
+        for key in ["name", "uid", "generation", "creationTimestamp", "deletionTimestamp", "finalizers"] {
             slim["metadata"][key] = value["metadata"][key].clone();
         }
-        Self {
-            slim,
-            spec_written: last_written(Object(value), |fields| fields["f:spec"].is_object()),
-        }
+        Self { slim, spec_written: last_written(Object(value), |fields| fields["f:spec"].is_object()) }
     }
 
     pub fn object(&self) -> Object<'_> {
@@ -55,8 +45,7 @@ impl Certificate {
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let common_name = self.object().spec()["commonName"].as_str();
-        self.alternative_names()
-            .chain(common_name.filter(|name| !name.contains(' ')))
+        self.alternative_names().chain(common_name.filter(|name| !name.contains(' ')))
     }
 
     pub fn issuer(&self) -> Option<IssuerRef> {
@@ -79,16 +68,9 @@ pub struct IssuerRef {
 impl IssuerRef {
     fn new(name: &str, kind: Option<&str>, group: Option<&str>) -> Self {
         let or = |given: Option<&str>, default: &str| {
-            given
-                .filter(|text| !text.is_empty())
-                .unwrap_or(default)
-                .to_owned()
+            given.filter(|text| !text.is_empty()).unwrap_or(default).to_owned()
         };
-        Self {
-            name: name.to_owned(),
-            kind: or(kind, "Issuer"),
-            group: or(group, GROUP),
-        }
+        Self { name: name.to_owned(), kind: or(kind, "Issuer"), group: or(group, GROUP) }
     }
 }
 
@@ -112,15 +94,10 @@ impl Ingress {
     pub fn of(value: &Value) -> Self {
         let object = Object(value);
         let entry = |entry: &Value| {
-            (
-                string(&entry["secretName"]).to_owned(),
-                strings(&entry["hosts"]).map(str::to_owned).collect(),
-            )
+            (string(&entry["secretName"]).to_owned(), strings(&entry["hosts"]).map(str::to_owned).collect())
         };
         let tls: Vec<_> = items(&object.spec()["tls"]).iter().map(entry).collect();
-        let rule_hosts = items(&object.spec()["rules"])
-            .iter()
-            .filter_map(|rule| rule["host"].as_str());
+        let rule_hosts = items(&object.spec()["rules"]).iter().filter_map(|rule| rule["host"].as_str());
         // Other annotations, such as a redirect that comes and goes, must not restart the clock.
         let written = last_written(object, |fields| {
             let annotations = &fields["f:metadata"]["f:annotations"];
@@ -141,33 +118,15 @@ impl Ingress {
 /// Reads the annotations as cert-manager's ingress-shim does.
 fn request(ingress: Object, tls: &[(String, Vec<String>)]) -> Result<Option<IssuerRef>, String> {
     let annotation = |key| ingress.annotation(key);
-    let named = |key| {
-        annotation(key)
-            .map(str::trim)
-            .filter(|name| !name.is_empty())
-    };
-    let conflict = [ISSUER, ISSUER_KIND, ISSUER_GROUP]
-        .into_iter()
-        .find(|key| annotation(key).is_some());
+    let named = |key| annotation(key).map(str::trim).filter(|name| !name.is_empty());
+    let conflict = [ISSUER, ISSUER_KIND, ISSUER_GROUP].into_iter().find(|key| annotation(key).is_some());
     let issuer = match (named(CLUSTER_ISSUER), named(ISSUER), conflict) {
         (Some(_), _, Some(other)) => {
-            return Err(format!(
-                "has both {CLUSTER_ISSUER} and {other}, which cert-manager refuses"
-            ));
+            return Err(format!("has both {CLUSTER_ISSUER} and {other}, which cert-manager refuses"));
         }
         (Some(name), ..) => Some(IssuerRef::new(name, Some("ClusterIssuer"), None)),
-        (_, Some(name), _) => Some(IssuerRef::new(
-            name,
-            annotation(ISSUER_KIND),
-            annotation(ISSUER_GROUP),
-        )),
-        _ if matches!(
-            annotation(DEFAULT_ISSUER),
-            Some("1" | "t" | "T" | "true" | "True" | "TRUE")
-        ) =>
-        {
-            None
-        }
+        (_, Some(name), _) => Some(IssuerRef::new(name, annotation(ISSUER_KIND), annotation(ISSUER_GROUP))),
+        _ if matches!(annotation(DEFAULT_ISSUER), Some("1" | "t" | "T" | "true" | "True" | "TRUE")) => None,
         _ => {
             return Err(format!(
                 "names no issuer: it has neither the annotation {CLUSTER_ISSUER} nor {ISSUER}"
@@ -179,9 +138,9 @@ fn request(ingress: Object, tls: &[(String, Vec<String>)]) -> Result<Option<Issu
         .enumerate()
         .find(|(i, (secret, _))| tls[..*i].iter().any(|(earlier, _)| earlier == secret));
     match repeated {
-        Some((_, (secret, _))) => Err(format!(
-            "has two TLS entries for Secret {secret:?}, which cert-manager refuses"
-        )),
+        Some((_, (secret, _))) => {
+            Err(format!("has two TLS entries for Secret {secret:?}, which cert-manager refuses"))
+        }
         None => Ok(issuer),
     }
 }
@@ -189,10 +148,7 @@ fn request(ingress: Object, tls: &[(String, Vec<String>)]) -> Result<Option<Issu
 /// When a manager that owns such fields last changed the object.
 fn last_written(object: Object, owns: impl Fn(&Value) -> bool) -> Option<Timestamp> {
     let entries = items(&object.metadata()["managedFields"]).iter();
-    entries
-        .filter(|entry| owns(&entry["fieldsV1"]))
-        .filter_map(|entry| time(&entry["time"]))
-        .max()
+    entries.filter(|entry| owns(&entry["fieldsV1"])).filter_map(|entry| time(&entry["time"])).max()
 }
 
 /// Whether a name of a certificate, perhaps a wildcard, stands for `host`.

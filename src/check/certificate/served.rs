@@ -26,63 +26,41 @@ pub async fn confirm(
     issued: Verdict,
     worded: impl Fn(Verdict) -> Verdict,
 ) -> Result<Verdict, Fault> {
-    let address = if host.contains(':') {
-        format!("[{host}]:{port}")
-    } else {
-        format!("{host}:{port}")
-    };
-    let not_yet = |why: &str| {
-        let verdict = Verdict::pending(
-            "NotServedYet",
-            format!("the certificate is issued, but {address} {why}"),
-        );
-        worded(verdict.hint("Check that the address is the ingress controller's, and that it has loaded the Secret."))
-    };
+    let address = if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
+    let not_yet =
+        |why: &str| {
+            let verdict =
+                Verdict::pending("NotServedYet", format!("the certificate is issued, but {address} {why}"));
+            worded(verdict.hint(
+                "Check that the address is the ingress controller's, and that it has loaded the Secret.",
+            ))
+        };
     let silence = "does not answer a TLS handshake";
-    let attempt = tokio::time::timeout(
-        HANDSHAKE_LIMIT,
-        presented(host, *port, server_name(site, host)),
-    );
-    let chain = match cx
-        .linger(attempt, PATIENCE, || Some(not_yet(silence)))
-        .await?
-    {
+    let attempt = tokio::time::timeout(HANDSHAKE_LIMIT, presented(host, *port, server_name(site, host)));
+    let chain = match cx.linger(attempt, PATIENCE, || Some(not_yet(silence))).await? {
         Ok(Ok(chain)) => chain,
         Ok(Err(_)) | Err(_) => Err(silence.to_owned()),
     };
-    Ok(
-        match chain.and_then(|chain| recognise(&chain, site, issued)) {
-            Ok(mut served) => {
-                served.message += &format!("; {address} serves it");
-                worded(served)
-            }
-            Err(why) => {
-                cx.again_in(RETRY);
-                not_yet(&why)
-            }
-        },
-    )
+    Ok(match chain.and_then(|chain| recognise(&chain, site, issued)) {
+        Ok(mut served) => {
+            served.message += &format!("; {address} serves it");
+            worded(served)
+        }
+        Err(why) => {
+            cx.again_in(RETRY);
+            not_yet(&why)
+        }
+    })
 }
 
 fn server_name(site: &Site, fallback: &str) -> String {
-    let under_wildcard = || {
-        Some(format!(
-            "www.{}",
-            site.certificate?
-                .names()
-                .find_map(|name| name.strip_prefix("*."))?
-        ))
-    };
-    site.host
-        .clone()
-        .or_else(under_wildcard)
-        .unwrap_or_else(|| fallback.to_owned())
+    let under_wildcard =
+        || Some(format!("www.{}", site.certificate?.names().find_map(|name| name.strip_prefix("*."))?));
+    site.host.clone().or_else(under_wildcard).unwrap_or_else(|| fallback.to_owned())
 }
 
 async fn presented(host: &str, port: u16, server_name: String) -> Result<Chain, String> {
-    let stream = dial(host, port)
-        .await
-        .map_err(|error| format!("cannot be reached: {error}"))?;
+    let stream = dial(host, port).await.map_err(|error| format!("cannot be reached: {error}"))?;
     let inspection = inspect(stream, &server_name).await;
     match (inspection.outcome, inspection.chain) {
         (Err(error), _) if !inspection.wants_client_certificate => {
@@ -93,38 +71,26 @@ async fn presented(host: &str, port: u16, server_name: String) -> Result<Chain, 
 }
 
 fn recognise(chain: &Chain, site: &Site, issued: Verdict) -> Result<Verdict, String> {
-    let (leaf, certificate) = chain
-        .leaf()
-        .zip(site.certificate)
-        .ok_or("presents a certificate that cannot be read")?;
+    let (leaf, certificate) =
+        chain.leaf().zip(site.certificate).ok_or("presents a certificate that cannot be read")?;
     let status = certificate.object().status();
     let (not_before, not_after) = (time(&status["notBefore"]), time(&status["notAfter"]));
-    let is_named = |name: &str| {
-        chain.covers(name)
-            || leaf
-                .names
-                .iter()
-                .any(|served| served.eq_ignore_ascii_case(name))
-    };
+    let is_named =
+        |name: &str| chain.covers(name) || leaf.names.iter().any(|served| served.eq_ignore_ascii_case(name));
     if certificate.alternative_names().all(is_named)
         && not_before.is_none_or(|time| time == leaf.not_before)
         && not_after.map_or(!leaf.self_signed, |time| time == leaf.not_after)
     {
         return Ok(match not_after {
             Some(_) => issued,
-            None => issued.warning("the status has no notAfter, so the served certificate was known by its names alone"),
+            None => issued.warning(
+                "the status has no notAfter, so the served certificate was known by its names alone",
+            ),
         });
     }
-    let signer = if leaf.self_signed {
-        "self-signed".to_owned()
-    } else {
-        format!("signed by {}", leaf.issuer)
-    };
-    let names = if leaf.names.is_empty() {
-        leaf.subject.clone()
-    } else {
-        some_of(&leaf.names, 3)
-    };
+    let signer =
+        if leaf.self_signed { "self-signed".to_owned() } else { format!("signed by {}", leaf.issuer) };
+    let names = if leaf.names.is_empty() { leaf.subject.clone() } else { some_of(&leaf.names, 3) };
     Err(format!(
         "presents another: for {names}, {signer}, valid from {} until {}",
         leaf.not_before, leaf.not_after

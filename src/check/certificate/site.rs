@@ -31,9 +31,7 @@ pub enum Obstacle {
 impl<'a> Site<'a> {
     pub fn named(name: &str, certificate: Option<&'a Certificate>) -> Self {
         Self {
-            host: certificate
-                .and_then(|c| c.names().find(|name| !is_wildcard(name)))
-                .map(str::to_owned),
+            host: certificate.and_then(|c| c.names().find(|name| !is_wildcard(name))).map(str::to_owned),
             name: name.to_owned(),
             certificate,
             issuer: certificate.and_then(Certificate::issuer),
@@ -54,16 +52,9 @@ impl<'a> Site<'a> {
             None => ingress.tls.iter().map(site).collect(),
             Some(host) => {
                 let entry = |fits: fn(&str, &str) -> bool| {
-                    ingress
-                        .tls
-                        .iter()
-                        .find(|(_, names)| names.iter().any(|name| fits(name, host)))
+                    ingress.tls.iter().find(|(_, names)| names.iter().any(|name| fits(name, host)))
                 };
-                entry(str::eq_ignore_ascii_case)
-                    .or_else(|| entry(covers))
-                    .map(site)
-                    .into_iter()
-                    .collect()
+                entry(str::eq_ignore_ascii_case).or_else(|| entry(covers)).map(site).into_iter().collect()
             }
         };
         if !sites.is_empty() {
@@ -72,23 +63,14 @@ impl<'a> Site<'a> {
         let tls_hosts = some_of(ingress.tls.iter().flat_map(|(_, hosts)| hosts), 5);
         let obstacle = match (&ingress.request, hostname) {
             (Err(why), _) => Obstacle::NotConfigured(format!("the Ingress {why}")),
-            (_, Some(host)) if !tls_hosts.is_empty() => Obstacle::NoSuchHost(format!(
-                "the Ingress has no TLS entry for {host}, only for {tls_hosts}"
-            )),
+            (_, Some(host)) if !tls_hosts.is_empty() => {
+                Obstacle::NoSuchHost(format!("the Ingress has no TLS entry for {host}, only for {tls_hosts}"))
+            }
             _ => Obstacle::NotConfigured("the Ingress lists no host under spec.tls".to_owned()),
         };
-        let host = hostname.or_else(|| {
-            ingress
-                .rule_hosts
-                .iter()
-                .map(String::as_str)
-                .find(|host| !is_wildcard(host))
-        });
-        vec![Self {
-            host: host.map(str::to_owned),
-            obstacle: Some(obstacle),
-            ..Self::default()
-        }]
+        let host = hostname
+            .or_else(|| ingress.rule_hosts.iter().map(String::as_str).find(|host| !is_wildcard(host)));
+        vec![Self { host: host.map(str::to_owned), obstacle: Some(obstacle), ..Self::default() }]
     }
 
     fn of_entry(
@@ -99,45 +81,28 @@ impl<'a> Site<'a> {
         certificates: &[&'a Certificate],
     ) -> Self {
         // ingress-shim names a Certificate after its Secret; one written by hand may have any name.
-        let writers = certificates
-            .iter()
-            .copied()
-            .filter(|certificate| certificate.secret() == secret);
+        let writers = certificates.iter().copied().filter(|certificate| certificate.secret() == secret);
         let certificate = writers.min_by_key(|certificate| certificate.object().name() != secret);
-        let wanted: Vec<&str> = hostname.map_or_else(
-            || hosts.iter().map(String::as_str).collect(),
-            |host| vec![host],
-        );
-        let is_listed =
-            |host: &str| certificate.is_none_or(|c| c.names().any(|name| covers(name, host)));
-        let unlisted: Vec<String> = wanted
-            .iter()
-            .filter(|host| !is_listed(host))
-            .map(|&host| host.to_owned())
-            .collect();
+        let wanted: Vec<&str> =
+            hostname.map_or_else(|| hosts.iter().map(String::as_str).collect(), |host| vec![host]);
+        let is_listed = |host: &str| certificate.is_none_or(|c| c.names().any(|name| covers(name, host)));
+        let unlisted: Vec<String> =
+            wanted.iter().filter(|host| !is_listed(host)).map(|&host| host.to_owned()).collect();
 
         let routed = ingress.rule_hosts.iter().map(String::as_str);
-        let routed =
-            routed.filter(|host| wanted.is_empty() || wanted.iter().any(|name| covers(name, host)));
-        let host = wanted
-            .iter()
-            .copied()
-            .chain(routed)
-            .find(|host| !is_wildcard(host));
+        let routed = routed.filter(|host| wanted.is_empty() || wanted.iter().any(|name| covers(name, host)));
+        let host = wanted.iter().copied().chain(routed).find(|host| !is_wildcard(host));
         let obstacle = match &ingress.request {
             _ if certificate.is_some() => None,
             Err(why) => Some(format!("the Ingress {why}")),
             Ok(_) if secret.is_empty() || hosts.is_empty() => Some(
-                "a TLS entry of the Ingress lacks hosts or a secretName, so cert-manager skips it"
-                    .to_owned(),
+                "a TLS entry of the Ingress lacks hosts or a secretName, so cert-manager skips it".to_owned(),
             ),
             Ok(_) => None,
         };
         Self {
             host: host.map(str::to_owned),
-            name: certificate
-                .map_or(secret, |certificate| certificate.object().name())
-                .to_owned(),
+            name: certificate.map_or(secret, |certificate| certificate.object().name()).to_owned(),
             certificate,
             unlisted,
             issuer: certificate

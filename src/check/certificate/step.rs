@@ -23,9 +23,7 @@ impl Step {
         let object = Object(value);
         let owners = items(&object.metadata()["ownerReferences"]).iter();
         let owners = owners.map(|owner| (string(&owner["name"]), string(&owner["uid"])));
-        let mut owners: Vec<_> = owners
-            .map(|(name, uid)| (name.to_owned(), uid.to_owned()))
-            .collect();
+        let mut owners: Vec<_> = owners.map(|(name, uid)| (name.to_owned(), uid.to_owned())).collect();
         if owners.is_empty() && object.kind() == "CertificateRequest" {
             owners.extend(
                 object
@@ -33,25 +31,15 @@ impl Step {
                     .map(|name| (name.to_owned(), String::new())),
             );
         }
-        let trouble = if object.kind() == "CertificateRequest" {
-            request(object)
-        } else {
-            acme(object)
-        };
+        let trouble = if object.kind() == "CertificateRequest" { request(object) } else { acme(object) };
         Self {
             name: object.name().to_owned(),
             uid: object.uid().to_owned(),
             owners,
-            revision: integer(
-                &object.metadata()["annotations"]["cert-manager.io/certificate-revision"],
-            ),
+            revision: integer(&object.metadata()["annotations"]["cert-manager.io/certificate-revision"]),
             created: object.created(),
-            failed: matches!(
-                string(&object.status()["state"]),
-                "invalid" | "errored" | "expired"
-            ),
-            trouble: trouble
-                .map(|trouble| format!("{} {} {trouble}", object.kind(), object.name())),
+            failed: matches!(string(&object.status()["state"]), "invalid" | "errored" | "expired"),
+            trouble: trouble.map(|trouble| format!("{} {} {trouble}", object.kind(), object.name())),
         }
     }
 
@@ -64,56 +52,30 @@ impl Step {
         let is_owner = |(owner, owner_uid): &(String, String)| {
             owner == name && (owner_uid.is_empty() || owner_uid == uid)
         };
-        let owned = steps
-            .into_iter()
-            .filter(|step| step.owners.iter().any(is_owner));
-        let telling = owned.max_by_key(|step| {
-            (
-                step.revision,
-                step.failed,
-                step.trouble.is_some(),
-                step.created,
-            )
-        });
+        let owned = steps.into_iter().filter(|step| step.owners.iter().any(is_owner));
+        let telling =
+            owned.max_by_key(|step| (step.revision, step.failed, step.trouble.is_some(), step.created));
         telling.filter(|step| step.trouble.is_some())
     }
 }
 
 fn request(object: Object) -> Option<String> {
-    let refusal = object
-        .true_condition("Denied")
-        .or_else(|| object.true_condition("InvalidRequest"));
+    let refusal = object.true_condition("Denied").or_else(|| object.true_condition("InvalidRequest"));
     match (refusal, object.condition("Ready")) {
-        (Some(refusal), _) => Some(quoting(
-            format!("was refused ({})", refusal.name()),
-            &refusal.message(),
-        )),
+        (Some(refusal), _) => Some(quoting(format!("was refused ({})", refusal.name()), &refusal.message())),
         (_, Some(ready)) if ready.is_true() => None,
-        (_, Some(ready)) => Some(quoting(
-            format!("is {}", ready.reason_or("Pending")),
-            &ready.message(),
-        )),
-        _ if object.true_condition("Approved").is_none() => {
-            Some("has not been approved".to_owned())
-        }
+        (_, Some(ready)) => Some(quoting(format!("is {}", ready.reason_or("Pending")), &ready.message())),
+        _ if object.true_condition("Approved").is_none() => Some("has not been approved".to_owned()),
         _ => Some("has not been taken up by its issuer".to_owned()),
     }
 }
 
 fn acme(object: Object) -> Option<String> {
     let state = object.status()["state"].as_str().unwrap_or("not started");
-    let subject = match (
-        string(&object.spec()["type"]),
-        string(&object.spec()["dnsName"]),
-    ) {
+    let subject = match (string(&object.spec()["type"]), string(&object.spec()["dnsName"])) {
         (_, "") => String::new(),
         ("", host) => format!("(for {host}) "),
         (method, host) => format!("({method} for {host}) "),
     };
-    (state != "valid").then(|| {
-        quoting(
-            format!("{subject}is {state}"),
-            string(&object.status()["reason"]),
-        )
-    })
+    (state != "valid").then(|| quoting(format!("{subject}is {state}"), string(&object.status()["reason"])))
 }

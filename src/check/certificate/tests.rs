@@ -38,20 +38,12 @@ spec:
 ";
 
 fn clock(grace: u64) -> Clock {
-    Clock {
-        now: now(),
-        started: now(),
-        grace: Duration::from_secs(grace),
-    }
+    Clock { now: now(), started: now(), grace: Duration::from_secs(grace) }
 }
 
 fn named(patch: &str, issuer_missing: bool, grace: u64) -> Stage {
     let certificate = Certificate::of(&patched(ISSUING, patch));
-    classify(
-        &Site::named("shop-tls", Some(&certificate)),
-        issuer_missing,
-        clock(grace),
-    )
+    classify(&Site::named("shop-tls", Some(&certificate)), issuer_missing, clock(grace))
 }
 
 fn of_ingress(
@@ -72,30 +64,18 @@ fn only_the_ready_stage_redirects_or_links_to_https() {
         let details = publication(status, host);
         Value::from_iter(["stage", "url", "redirect"].map(|key| details[key].clone()))
     };
-    assert_eq!(
-        published(Status::Ready, Some("a.example")),
-        json!(["ready", "https://a.example", true])
-    );
-    assert_eq!(
-        published(Status::Pending, Some("a.example")),
-        json!(["issuing", null, false])
-    );
+    assert_eq!(published(Status::Ready, Some("a.example")), json!(["ready", "https://a.example", true]));
+    assert_eq!(published(Status::Pending, Some("a.example")), json!(["issuing", null, false]));
     assert_eq!(
         published(Status::Failed, Some("2001:db8::1")),
         json!(["unavailable", "http://[2001:db8::1]", false])
     );
-    assert_eq!(
-        published(Status::Failed, None),
-        json!(["unavailable", null, false])
-    );
+    assert_eq!(published(Status::Failed, None), json!(["unavailable", null, false]));
 }
 
 #[test]
 fn ready_wins_over_the_clock_the_failure_count_and_the_issuer() {
-    says(
-        &named(&format!("{ISSUED}  failedIssuanceAttempts: 3"), true, 0).verdict,
-        "ready TLSReady",
-    );
+    says(&named(&format!("{ISSUED}  failedIssuanceAttempts: 3"), true, 0).verdict, "ready TLSReady");
 }
 
 #[test]
@@ -107,56 +87,30 @@ fn the_grace_runs_from_the_clusters_timestamp() {
         &named("{}", false, 60).verdict,
         "failed CertificateTimedOut: not issued within the grace of 60s since 2026-03-01T11:59:00Z",
     );
-    says(
-        &named("status: null", false, 3600).verdict,
-        "failed CertificateTimedOut",
-    );
+    says(&named("status: null", false, 3600).verdict, "failed CertificateTimedOut");
 }
 
 #[test]
 fn an_edit_or_an_expiry_opens_a_new_window() {
     let left = |patch: &str| named(patch, false, 100).lasts.map(|left| left.as_secs());
-    assert_eq!(
-        left(&format!("{ISSUED}metadata: {{generation: 2}}")),
-        Some(90)
-    );
+    assert_eq!(left(&format!("{ISSUED}metadata: {{generation: 2}}")), Some(90));
     assert_eq!(left("metadata: {generation: 2}"), Some(90));
-    assert_eq!(
-        left(&ISSUED.replace("2026-04-01T00:00:00Z", "2026-03-01T11:59:30Z")),
-        Some(70)
-    );
+    assert_eq!(left(&ISSUED.replace("2026-04-01T00:00:00Z", "2026-03-01T11:59:30Z")), Some(70));
     assert_eq!(left(&ISSUED.replace("2026-04-01", "2026-02-01")), None);
 }
 
 #[test]
 fn failure_is_read_from_the_count_and_not_from_the_issuing_condition() {
-    let issuing =
-        "conditions: [{type: Issuing, status: 'False', reason: Failed, message: rate limited}]";
-    let counted = named(
-        &format!("status: {{failedIssuanceAttempts: 1, {issuing}}}"),
-        false,
-        100,
-    );
-    says(
-        &counted.verdict,
-        "failed CertificateFailed: issuance has failed 1 time: rate limited",
-    );
-    says(
-        &named("status: {failedIssuanceAttempts: 2}", false, 100).verdict,
-        "failed CertificateFailed",
-    );
-    says(
-        &named(&format!("status: {{{issuing}}}"), false, u64::MAX).verdict,
-        "pending CertificateIssuing",
-    );
+    let issuing = "conditions: [{type: Issuing, status: 'False', reason: Failed, message: rate limited}]";
+    let counted = named(&format!("status: {{failedIssuanceAttempts: 1, {issuing}}}"), false, 100);
+    says(&counted.verdict, "failed CertificateFailed: issuance has failed 1 time: rate limited");
+    says(&named("status: {failedIssuanceAttempts: 2}", false, 100).verdict, "failed CertificateFailed");
+    says(&named(&format!("status: {{{issuing}}}"), false, u64::MAX).verdict, "pending CertificateIssuing");
 }
 
 #[test]
 fn a_missing_issuer_is_named() {
-    says(
-        &named("{}", true, 0).verdict,
-        "failed ClusterIssuerNotFound: ClusterIssuer acme does not exist",
-    );
+    says(&named("{}", true, 0).verdict, "failed ClusterIssuerNotFound: ClusterIssuer acme does not exist");
 }
 
 #[test]
@@ -165,15 +119,11 @@ fn a_certificate_to_come_is_timed_from_its_ingress() {
         &of_ingress("{}", None, None, 61).0.verdict,
         "pending CertificateIssuing: Certificate shop-tls has not been",
     );
-    says(
-        &of_ingress("{}", None, None, 60).0.verdict,
-        "failed CertificateTimedOut",
-    );
+    says(&of_ingress("{}", None, None, 60).0.verdict, "failed CertificateTimedOut");
     let annotated = |key: &str| {
         let fields = format!("{{'f:metadata': {{'f:annotations': {{'f:{key}': {{}}}}}}}}");
-        let patch = format!(
-            "metadata: {{managedFields: [{{time: '2026-03-01T11:59:59Z', fieldsV1: {fields}}}]}}"
-        );
+        let patch =
+            format!("metadata: {{managedFields: [{{time: '2026-03-01T11:59:59Z', fieldsV1: {fields}}}]}}");
         of_ingress(&patch, None, None, 60).0.verdict.status
     };
     assert_eq!(annotated("cert-manager.io/cluster-issuer"), Status::Pending);
@@ -194,33 +144,22 @@ fn an_ingress_that_cert_manager_ignores_is_not_configured() {
         says(&stage.verdict, "failed ClusterIssuerNotConfigured");
         assert_eq!(host.as_deref(), Some("shop.example.com"), "{patch}");
     }
-    let by_default = "metadata: {annotations: {cert-manager.io/cluster-issuer: null, kubernetes.io/tls-acme: 'true'}}";
-    says(
-        &of_ingress(by_default, None, None, 100).0.verdict,
-        "pending CertificateIssuing",
-    );
+    let by_default =
+        "metadata: {annotations: {cert-manager.io/cluster-issuer: null, kubernetes.io/tls-acme: 'true'}}";
+    says(&of_ingress(by_default, None, None, 100).0.verdict, "pending CertificateIssuing");
 }
 
 #[test]
 fn a_certificate_written_by_hand_is_found_by_its_secret() {
     let by_hand = format!("{ISSUED}metadata: {{name: other}}");
-    says(
-        &of_ingress("metadata: {annotations: null}", None, Some(&by_hand), 0)
-            .0
-            .verdict,
-        "ready TLSReady",
-    );
+    says(&of_ingress("metadata: {annotations: null}", None, Some(&by_hand), 0).0.verdict, "ready TLSReady");
 }
 
 #[test]
 fn a_host_that_the_certificate_does_not_list_is_not_ready() {
-    let two_hosts =
-        "spec: {tls: [{secretName: shop-tls, hosts: [shop.example.com, www.example.com]}]}";
+    let two_hosts = "spec: {tls: [{secretName: shop-tls, hosts: [shop.example.com, www.example.com]}]}";
     let verdict = |hostname| of_ingress(two_hosts, hostname, Some(ISSUED), 100).0.verdict;
-    says(
-        &verdict(None),
-        "pending CertificateIssuing: Certificate shop-tls does not list www.example.com",
-    );
+    says(&verdict(None), "pending CertificateIssuing: Certificate shop-tls does not list www.example.com");
     says(&verdict(Some("shop.example.com")), "ready");
     says(&verdict(Some("blog.example.com")), "failed NotFound");
 }
@@ -234,10 +173,7 @@ fn a_wildcard_covers_one_label_and_never_stands_in_a_url() {
         (stage.verdict.is_ready(), host.unwrap())
     };
     assert_eq!(look(None), (true, "shop.example.com".to_owned()));
-    assert_eq!(
-        look(Some("a.example.com")),
-        (true, "a.example.com".to_owned())
-    );
+    assert_eq!(look(Some("a.example.com")), (true, "a.example.com".to_owned()));
     assert!(!look(Some("a.b.example.com")).0);
 }
 
@@ -252,13 +188,7 @@ fn the_request_of_the_latest_revision_explains() {
     };
     let trouble = |uid, steps: &[Step]| Step::holding_up("shop-tls", uid, steps)?.trouble.clone();
     let steps = [request(10, "False"), request(9, "False")];
-    assert_eq!(
-        trouble("c1", &steps).unwrap(),
-        "CertificateRequest r10 is Pending: later"
-    );
+    assert_eq!(trouble("c1", &steps).unwrap(), "CertificateRequest r10 is Pending: later");
     assert_eq!(trouble("c0", &steps), None);
-    assert_eq!(
-        trouble("c1", &[request(1, "False"), request(2, "True")]),
-        None
-    );
+    assert_eq!(trouble("c1", &[request(1, "False"), request(2, "True")]), None);
 }

@@ -59,51 +59,28 @@ impl Manifest {
     pub fn new(objects: &Objects, namespace: &str) -> Self {
         // Of two declarations of one object, the later is what an apply leaves.
         let mut seen = HashSet::new();
-        let latest = objects
-            .items
-            .iter()
-            .rev()
-            .filter_map(|object| Declared::new(object, namespace));
-        let mut declared: Vec<_> = latest
-            .filter(|d| seen.insert((d.kind.clone(), d.namespace.clone(), d.name.clone())))
-            .collect();
+        let latest = objects.items.iter().rev().filter_map(|object| Declared::new(object, namespace));
+        let mut declared: Vec<_> =
+            latest.filter(|d| seen.insert((d.kind.clone(), d.namespace.clone(), d.name.clone()))).collect();
         declared.reverse();
         // Only something that stays can show that the manifest was applied at all.
         if declared.iter().all(|each| each.is_fleeting) {
-            declared
-                .iter_mut()
-                .for_each(|each| each.is_fleeting = false);
+            declared.iter_mut().for_each(|each| each.is_fleeting = false);
         }
-        let nameless = objects
-            .items
-            .iter()
-            .filter(|object| object.name.is_none())
-            .map(|object| object.label(None));
-        Self {
-            origin: objects.origin.clone(),
-            declared,
-            nameless: nameless.collect(),
-        }
+        let nameless =
+            objects.items.iter().filter(|object| object.name.is_none()).map(|object| object.label(None));
+        Self { origin: objects.origin.clone(), declared, nameless: nameless.collect() }
     }
 }
 
 impl Declared {
     fn new(object: &Object, default_namespace: &str) -> Option<Self> {
-        let (name, namespace) = (
-            object.name.as_deref()?,
-            object.namespace.as_deref().unwrap_or(default_namespace),
-        );
+        let (name, namespace) =
+            (object.name.as_deref()?, object.namespace.as_deref().unwrap_or(default_namespace));
         let ready = |stage| {
-            (
-                stage,
-                Box::new(Resource::named(&object.kind, namespace, name, State::Ready))
-                    as Box<dyn Check>,
-            )
+            (stage, Box::new(Resource::named(&object.kind, namespace, name, State::Ready)) as Box<dyn Check>)
         };
-        let mut checks = match (
-            group_of(object.kind.api_version.as_deref()?),
-            object.kind.kind.as_str(),
-        ) {
+        let mut checks = match (group_of(object.kind.api_version.as_deref()?), object.kind.kind.as_str()) {
             ("", "Namespace") | ("apiextensions.k8s.io", "CustomResourceDefinition") => {
                 vec![ready(Stage::Foundation)]
             }
@@ -111,10 +88,9 @@ impl Declared {
             | ("batch", "Job")
             | ("", "Pod" | "ReplicationController") => vec![ready(Stage::Workloads)],
             ("apiregistration.k8s.io", "APIService") => vec![ready(Stage::Extensions)],
-            ("cert-manager.io", "Certificate") => vec![(
-                Stage::Certificates,
-                Box::new(Certificate::named(namespace, name, NO_GRACE)) as _,
-            )],
+            ("cert-manager.io", "Certificate") => {
+                vec![(Stage::Certificates, Box::new(Certificate::named(namespace, name, NO_GRACE)) as _)]
+            }
             _ => Vec::new(),
         };
         let has_webhook = !items(&object.value["webhooks"]).is_empty()
@@ -124,10 +100,7 @@ impl Declared {
                 subject: WebhookSubject::Configuration(name.to_owned()),
                 ..Default::default()
             };
-            checks.push((
-                Stage::Extensions,
-                Box::new(Webhook::new(&options, namespace)),
-            ));
+            checks.push((Stage::Extensions, Box::new(Webhook::new(&options, namespace))));
         }
         let (kind, images) = (object.kind.clone(), Images::of(&object.value));
         Some(Self {
@@ -143,15 +116,8 @@ impl Declared {
 
     async fn judge(&self, cx: &Look<'_>) -> Result<Vec<(Stage, Part)>, Fault> {
         let part = |is_namespaced: bool, verdict| {
-            let namespace = if is_namespaced {
-                format!("{}/", self.namespace)
-            } else {
-                String::new()
-            };
-            Part {
-                target: format!("{} {namespace}{}", self.kind.kind, self.name),
-                verdict,
-            }
+            let namespace = if is_namespaced { format!("{}/", self.namespace) } else { String::new() };
+            Part { target: format!("{} {namespace}{}", self.kind.kind, self.name), verdict }
         };
         let kind = match cx.kind(&self.kind).await? {
             Lookup::Served(served) => served.kind,
@@ -161,17 +127,9 @@ impl Declared {
         };
         // The images are read first: a status that is older than they are would be the predecessor's.
         let lens = Lens::new("applied", |live| (Images::of(live), health::presence(live)));
-        let obstacle = match cx
-            .view(
-                &Query::within(&kind, &self.namespace).named(&self.name),
-                &lens,
-            )
-            .await
-        {
+        let obstacle = match cx.view(&Query::within(&kind, &self.namespace).named(&self.name), &lens).await {
             Ok(view) => self.obstacle(view.first()),
-            Err(fault) if fault.class == FaultClass::NotServed => {
-                Some((Stage::Presence, fault.verdict()))
-            }
+            Err(fault) if fault.class == FaultClass::NotServed => Some((Stage::Presence, fault.verdict())),
             Err(fault) => return Err(fault),
         };
         if let Some((stage, verdict)) = obstacle {
@@ -192,10 +150,7 @@ impl Declared {
     fn obstacle(&self, live: Option<&(Images, Verdict)>) -> Option<(Stage, Verdict)> {
         const HINT: &str = "Check that the manifest was applied. k3s applies files some time after they are written, \
             and reports errors as events: kubectl get events -n kube-system.";
-        let stage = self
-            .checks
-            .first()
-            .map_or(Stage::Presence, |(stage, _)| Stage::Presence.min(*stage));
+        let stage = self.checks.first().map_or(Stage::Presence, |(stage, _)| Stage::Presence.min(*stage));
         if self.is_fleeting && live.is_none_or(|(_, presence)| !presence.is_ready()) {
             let name = &self.name;
             let warning = format!(
@@ -204,10 +159,7 @@ impl Declared {
             return Some((stage, Verdict::ready("Converged", "").warning(warning)));
         }
         let Some((images, presence)) = live else {
-            return Some((
-                stage,
-                Verdict::pending("NotFound", "it does not exist").hint(HINT),
-            ));
+            return Some((stage, Verdict::pending("NotFound", "it does not exist").hint(HINT)));
         };
         if let Some((container, declared, running)) = self.images.mismatch(images) {
             let has = running.map_or("no such container".to_owned(), str::to_owned);
@@ -217,9 +169,7 @@ impl Declared {
             let verdict = Verdict::pending("NotAppliedYet", message).hint(HINT);
             return Some((
                 Stage::Applying,
-                verdict
-                    .detail("declared_image", declared)
-                    .detail("live_image", running),
+                verdict.detail("declared_image", declared).detail("live_image", running),
             ));
         }
         (!presence.is_ready()).then(|| (stage, presence.clone()))
@@ -243,14 +193,9 @@ impl Check for Manifest {
         parts.sort_by_key(|(stage, _)| *stage);
         let mut converged = Verdict::ready(
             "Converged",
-            format!(
-                "{} applied and converged",
-                count(self.declared.len(), "object")
-            ),
+            format!("{} applied and converged", count(self.declared.len(), "object")),
         );
-        converged
-            .warnings
-            .extend(self.nameless.iter().map(unfindable));
+        converged.warnings.extend(self.nameless.iter().map(unfindable));
         Ok(parts::combine(
             parts.into_iter().map(|(_, part)| part).collect(),
             converged.detail("objects", self.declared.len()),

@@ -19,9 +19,7 @@ pub async fn patiently(
 ) -> Result<Verdict, Fault> {
     // A failure ends the run, so this is the only chance to explain it.
     let patience = Duration::from_secs(if bare.status == Status::Failed { 3 } else { 1 });
-    let explained = cx
-        .linger(explained, patience, || Some(bare.clone()))
-        .await?;
+    let explained = cx.linger(explained, patience, || Some(bare.clone())).await?;
     Ok(explained.unwrap_or_else(|bare| bare))
 }
 
@@ -49,52 +47,24 @@ pub async fn with_cause(cx: &Look<'_>, verdict: Verdict, subject: &Link) -> Verd
     };
     let (replica_sets, pods) = futures::join!(replica_sets, cx.view(&pod_query, &suspect));
 
-    let sets: Vec<&Link> = replica_sets
-        .iter()
-        .flatten()
-        .flat_map(View::values)
-        .collect();
-    let suspects: Vec<&Suspect> = pods
-        .iter()
-        .flat_map(View::values)
-        .filter_map(Option::as_deref)
-        .collect();
+    let sets: Vec<&Link> = replica_sets.iter().flatten().flat_map(View::values).collect();
+    let suspects: Vec<&Suspect> = pods.iter().flat_map(View::values).filter_map(Option::as_deref).collect();
     let (mut verdict, pod) = blame_pod(verdict, subject, &sets, &suspects);
-    if let Some(denied) = [pods.as_ref().err(), replica_sets.as_ref().err()]
-        .into_iter()
-        .flatten()
-        .find(|f| f.is_forbidden())
+    if let Some(denied) =
+        [pods.as_ref().err(), replica_sets.as_ref().err()].into_iter().flatten().find(|f| f.is_forbidden())
     {
-        verdict.warnings.push(format!(
-            "its pods could not be examined: {}",
-            denied.message
-        ));
+        verdict.warnings.push(format!("its pods could not be examined: {}", denied.message));
     }
     with_event(cx, verdict, pod.unwrap_or(subject)).await
 }
 
 async fn with_event(cx: &Look<'_>, verdict: Verdict, subject: &Link) -> Verdict {
     // One feed per kind serves whichever object turns out to be at fault.
-    let only_warnings = if subject.kind == "PersistentVolumeClaim" {
-        ""
-    } else {
-        ",type=Warning"
-    };
-    let fields = Some(format!(
-        "involvedObject.kind={}{only_warnings}",
-        subject.kind
-    ));
-    let query = Query {
-        fields,
-        ..Query::within(&EVENT, &subject.namespace)
-    };
+    let only_warnings = if subject.kind == "PersistentVolumeClaim" { "" } else { ",type=Warning" };
+    let fields = Some(format!("involvedObject.kind={}{only_warnings}", subject.kind));
+    let query = Query { fields, ..Query::within(&EVENT, &subject.namespace) };
     let events = cx.view(&query, &Lens::new("event", Event::of)).await;
-    quote_event(
-        verdict,
-        subject,
-        events.iter().flat_map(View::values),
-        Timestamp::now(),
-    )
+    quote_event(verdict, subject, events.iter().flat_map(View::values), Timestamp::now())
 }
 
 /// Adds what suggests that a query found nothing because of a slip.
@@ -109,18 +79,9 @@ pub async fn with_likely_slip(cx: &Look<'_>, mut verdict: Verdict, query: &Query
         .is_ok_and(|found| found.first().is_none())
     {
         verdict.message += &format!("; there is no namespace {namespace}");
-    } else if let Some(name) = query
-        .name
-        .as_deref()
-        .filter(|_| is_cheap_to_list(&query.kind))
-    {
-        let others = cx
-            .view(&Query::within(&query.kind, namespace), &names)
-            .await;
-        let others = others
-            .iter()
-            .flat_map(View::iter)
-            .map(|(key, ())| key.name.as_str());
+    } else if let Some(name) = query.name.as_deref().filter(|_| is_cheap_to_list(&query.kind)) {
+        let others = cx.view(&Query::within(&query.kind, namespace), &names).await;
+        let others = others.iter().flat_map(View::iter).map(|(key, ())| key.name.as_str());
         if let Some(near) = nearest(name, others).filter(|near| *near != name) {
             verdict.message += &format!("; did you mean {near}?");
         }

@@ -30,55 +30,33 @@ impl Judged {
         Self {
             standing: Standing::of(Object(object)),
             link: has_cause.then(|| Box::new(Link::of(object))),
-            object: wanted
-                .return_resources
-                .then(|| Rc::new(presentable(object))),
+            object: wanted.return_resources.then(|| Rc::new(presentable(object))),
             verdict,
         }
     }
 }
 
 fn verdict(object: &Value, wanted: &Resource, kind: KindFacts, now: Timestamp) -> Verdict {
-    let condition = wanted
-        .condition
-        .iter()
-        .map(|c| health::condition(object, &c.r#type, &c.status, c.reason.as_deref()));
-    let jsonpath = wanted
-        .jsonpath
-        .iter()
-        .map(|path| health::jsonpath(object, path, wanted.value.as_deref()));
-    let asked = condition
-        .chain(jsonpath)
-        .max_by_key(|verdict| verdict.status);
+    let condition =
+        wanted.condition.iter().map(|c| health::condition(object, &c.r#type, &c.status, c.reason.as_deref()));
+    let jsonpath = wanted.jsonpath.iter().map(|path| health::jsonpath(object, path, wanted.value.as_deref()));
+    let asked = condition.chain(jsonpath).max_by_key(|verdict| verdict.status);
     match (wanted.state, asked) {
         (State::Absent, _) => still_present(Object(object)),
         (State::Present, asked) => asked.unwrap_or_else(|| health::presence(object)),
         (State::Ready, None) => health::readiness(object, kind, now),
-        (State::Ready, Some(asked)) => in_the_light_of(
-            asked,
-            health::readiness(object, kind, now),
-            Object(object),
-            wanted,
-        ),
+        (State::Ready, Some(asked)) => {
+            in_the_light_of(asked, health::readiness(object, kind, now), Object(object), wanted)
+        }
     }
 }
 
 /// The user's own test replaces the rule of the kind, which may still know why it is not met, or never will be.
-fn in_the_light_of(
-    mut asked: Verdict,
-    readiness: Verdict,
-    object: Object,
-    wanted: &Resource,
-) -> Verdict {
+fn in_the_light_of(mut asked: Verdict, readiness: Verdict, object: Object, wanted: &Resource) -> Verdict {
     let mentions_failure = |text: &str| text.to_lowercase().contains("fail");
-    let awaits_failure = wanted
-        .condition
-        .as_ref()
-        .is_some_and(|condition| mentions_failure(&condition.r#type))
-        || wanted
-            .jsonpath
-            .as_ref()
-            .is_some_and(|path| mentions_failure(&path.to_string()));
+    let awaits_failure =
+        wanted.condition.as_ref().is_some_and(|condition| mentions_failure(&condition.r#type))
+            || wanted.jsonpath.as_ref().is_some_and(|path| mentions_failure(&path.to_string()));
     if asked.is_ready() {
         // `Available` holds all through a rollout, and after one that has failed.
         let is_unfinished = object.group() == "apps" && !readiness.is_ready();
@@ -91,11 +69,7 @@ fn in_the_light_of(
         readiness
     } else if object.is("", "Pod") && !readiness.is_ready() && is_telling(&readiness.reason) {
         asked.message += &format!("; {}", readiness.message);
-        Verdict {
-            status: asked.status,
-            message: asked.message,
-            ..readiness
-        }
+        Verdict { status: asked.status, message: asked.message, ..readiness }
     } else {
         asked
     }
@@ -105,22 +79,14 @@ fn still_present(object: Object) -> Verdict {
     let presence = health::presence(object.0);
     if presence.is_ready() {
         let finalizers = some_of(strings(&object.metadata()["finalizers"]), 5);
-        let note = if finalizers.is_empty() {
-            finalizers
-        } else {
-            format!(" (finalizers: {finalizers})")
-        };
-        Verdict::pending(
-            "StillPresent",
-            format!("it exists, and is not being deleted{note}"),
-        )
-        .hint("Delete it, or stop whatever creates it again.")
+        let note = if finalizers.is_empty() { finalizers } else { format!(" (finalizers: {finalizers})") };
+        Verdict::pending("StillPresent", format!("it exists, and is not being deleted{note}"))
+            .hint("Delete it, or stop whatever creates it again.")
     } else {
         let hint = if object.metadata()["finalizers"].is_array() || object.is("", "Namespace") {
             presence.hint
         } else {
-            "Allow more time. A pod goes only once its node confirms that it has stopped."
-                .to_owned()
+            "Allow more time. A pod goes only once its node confirms that it has stopped.".to_owned()
         };
         Verdict::pending("StillPresent", presence.message).hint(hint)
     }

@@ -30,11 +30,7 @@ pub struct Resource {
 
 impl Resource {
     pub fn new(wanted: &checks::Resource, namespace: &str) -> Self {
-        Self {
-            wanted: Rc::new(wanted.clone()),
-            namespace: namespace.to_owned(),
-            kind: OnceCell::new(),
-        }
+        Self { wanted: Rc::new(wanted.clone()), namespace: namespace.to_owned(), kind: OnceCell::new() }
     }
 
     /// One object in one state. A cluster-scoped kind ignores the namespace.
@@ -66,43 +62,20 @@ impl Resource {
     }
 
     fn lens(&self, served: &Served) -> Lens<Judged> {
-        let kind = KindFacts {
-            custom_with_status: served.custom_with_status,
-        };
+        let kind = KindFacts { custom_with_status: served.custom_with_status };
         let wanted = Rc::clone(&self.wanted);
-        let checks::Resource {
-            state,
-            condition,
-            jsonpath,
-            value,
-            return_resources,
-            ..
-        } = &*wanted;
-        let id = format!(
-            "{:?}",
-            (kind, state, condition, jsonpath, value, return_resources)
-        );
-        Lens::new(id, move |object| {
-            Judged::of(object, &wanted, kind, Timestamp::now())
-        })
+        let checks::Resource { state, condition, jsonpath, value, return_resources, .. } = &*wanted;
+        let id = format!("{:?}", (kind, state, condition, jsonpath, value, return_resources));
+        Lens::new(id, move |object| Judged::of(object, &wanted, kind, Timestamp::now()))
     }
 
     fn means_one_object(&self) -> bool {
         self.wanted.name.is_some() && !self.wanted.all_namespaces
     }
 
-    async fn judge(
-        &self,
-        cx: &Look<'_>,
-        query: &Query,
-        matches: &[Match<'_>],
-    ) -> Result<Verdict, Fault> {
+    async fn judge(&self, cx: &Look<'_>, query: &Query, matches: &[Match<'_>]) -> Result<Verdict, Fault> {
         let label = |key: &Key| {
-            let name = if self.wanted.all_namespaces {
-                key.to_string()
-            } else {
-                key.name.clone()
-            };
+            let name = if self.wanted.all_namespaces { key.to_string() } else { key.name.clone() };
             format!("{} {name}", query.kind.name)
         };
         let tally = Tally::of(matches);
@@ -136,12 +109,7 @@ impl Resource {
         if !matches.is_empty() || verdict.is_ready() {
             return Ok(verdict);
         }
-        patiently(
-            cx,
-            &verdict,
-            diagnose::with_likely_slip(cx, verdict.clone(), query),
-        )
-        .await
+        patiently(cx, &verdict, diagnose::with_likely_slip(cx, verdict.clone(), query)).await
     }
 }
 
@@ -155,10 +123,7 @@ async fn explained(
     let Some(link) = &judged.link else {
         return Ok(bare);
     };
-    patiently(cx, &bare, async {
-        present(with_cause(cx, judged.verdict.clone(), link).await)
-    })
-    .await
+    patiently(cx, &bare, async { present(with_cause(cx, judged.verdict.clone(), link).await) }).await
 }
 
 #[async_trait(?Send)]
@@ -174,12 +139,7 @@ impl Check for Resource {
             (None, true) => format!("{kind} in {}", self.namespace),
             (None, false) => kind.to_owned(),
         };
-        let selectors: Vec<&str> = wanted
-            .labels
-            .iter()
-            .chain(&wanted.fields)
-            .map(String::as_str)
-            .collect();
+        let selectors: Vec<&str> = wanted.labels.iter().chain(&wanted.fields).map(String::as_str).collect();
         if !selectors.is_empty() {
             target += &format!(" with {}", selectors.join(","));
         }
@@ -189,27 +149,17 @@ impl Check for Resource {
     async fn look(&self, cx: &Look) -> Result<Verdict, Fault> {
         let wants_absence = self.wanted.state == State::Absent;
         let kind = &self.wanted.kind;
-        let lookup = if wants_absence {
-            cx.kind_for_certain(kind).await?
-        } else {
-            cx.kind(kind).await?
-        };
+        let lookup = if wants_absence { cx.kind_for_certain(kind).await? } else { cx.kind(kind).await? };
         let (verdict, view) = match lookup {
-            Lookup::Unserved(unserved) if wants_absence => (
-                Verdict::ready("Absent", "its kind is not served")
-                    .warning(unserved.verdict().message),
-                None,
-            ),
+            Lookup::Unserved(unserved) if wants_absence => {
+                (Verdict::ready("Absent", "its kind is not served").warning(unserved.verdict().message), None)
+            }
             Lookup::Unserved(unserved) => (unserved.verdict(), None),
             Lookup::Served(served) => {
                 self.kind.get_or_init(|| served.kind.clone());
                 let query = self.query(&served);
                 let view = cx.view(&query, &self.lens(&served)).await?;
-                (
-                    self.judge(cx, &query, &view.iter().collect::<Vec<_>>())
-                        .await?,
-                    Some(view),
-                )
+                (self.judge(cx, &query, &view.iter().collect::<Vec<_>>()).await?, Some(view))
             }
         };
         let matches = || view.iter().flat_map(|view| view.values());

@@ -27,20 +27,12 @@ pub struct Tally<'a> {
 impl<'a> Tally<'a> {
     pub fn of(matches: &[Match<'a>]) -> Self {
         let leftovers = Leftovers::among(matches.iter().map(|(_, judged)| &judged.standing));
-        let (met, rest): (Vec<Match>, Vec<Match>) = matches
-            .iter()
-            .partition(|(_, judged)| judged.verdict.is_ready());
-        let (leftovers, mut unmet): (Vec<Match>, Vec<Match>) = rest
-            .into_iter()
-            .partition(|(_, judged)| leftovers.includes(&judged.standing));
-        unmet.sort_by_cached_key(|(_, judged)| {
-            Reverse((status(judged), is_telling(&judged.verdict.reason)))
-        });
-        Self {
-            met,
-            unmet,
-            leftovers,
-        }
+        let (met, rest): (Vec<Match>, Vec<Match>) =
+            matches.iter().partition(|(_, judged)| judged.verdict.is_ready());
+        let (leftovers, mut unmet): (Vec<Match>, Vec<Match>) =
+            rest.into_iter().partition(|(_, judged)| leftovers.includes(&judged.standing));
+        unmet.sort_by_cached_key(|(_, judged)| Reverse((status(judged), is_telling(&judged.verdict.reason))));
+        Self { met, unmet, leftovers }
     }
 
     /// `worst` is the verdict on the first unmet match, with its cause. `label` names a match.
@@ -53,8 +45,7 @@ impl<'a> Tally<'a> {
         let mut verdict = match worst.zip(self.unmet.first()) {
             Some((mut worst, (key, judged))) => {
                 worst.message = format!("{}: {}", label(key), worst.message);
-                if let (unmet, total @ 2..) = (self.unmet.len(), self.unmet.len() + self.met.len())
-                {
+                if let (unmet, total @ 2..) = (self.unmet.len(), self.unmet.len() + self.met.len()) {
                     worst.message += &format!(" (not {}: {unmet} of {total})", goal(wanted));
                 }
                 if judged.standing.is_failed_try() {
@@ -70,25 +61,18 @@ impl<'a> Tally<'a> {
                 .leftovers
                 .iter()
                 .map(|(key, judged)| format!("{} ({})", label(key), judged.verdict.reason));
-            let left_out = format!(
-                "{} left out: {}",
-                count(self.leftovers.len(), "failed pod"),
-                some_of(names, 3)
-            );
+            let left_out =
+                format!("{} left out: {}", count(self.leftovers.len(), "failed pod"), some_of(names, 3));
             if verdict.reason == "NoMatches" {
                 verdict.message += &format!("; {left_out}");
             }
             verdict.warnings.push(left_out);
         }
-        let warnings = self
-            .met
-            .iter()
-            .flat_map(|(key, judged)| judged.verdict.warnings.iter().map(move |w| (key, w)));
-        verdict.warnings.extend(
-            warnings
-                .take(MOST_NAMED)
-                .map(|(key, warning)| format!("{}: {warning}", label(key))),
-        );
+        let warnings =
+            self.met.iter().flat_map(|(key, judged)| judged.verdict.warnings.iter().map(move |w| (key, w)));
+        verdict
+            .warnings
+            .extend(warnings.take(MOST_NAMED).map(|(key, warning)| format!("{}: {warning}", label(key))));
 
         let listed = self.unmet.iter().take(MOST_NAMED).map(|(key, judged)| {
             json!({"name": key.name, "namespace": key.namespace, "reason": judged.verdict.reason})
@@ -131,9 +115,5 @@ fn goal(wanted: &Resource) -> &'static str {
 
 /// A Job may yet follow a failed pod with another.
 fn status(judged: &Judged) -> Status {
-    if judged.standing.is_failed_try() {
-        Status::Pending
-    } else {
-        judged.verdict.status
-    }
+    if judged.standing.is_failed_try() { Status::Pending } else { judged.verdict.status }
 }

@@ -30,9 +30,7 @@ impl<'a> Finding<'a> {
         let mut finding = Self {
             backend,
             verdict: Verdict::ready("Answering", ""),
-            has_the_name: sighting
-                .and_then(Sighting::chain)
-                .is_some_and(|chain| trust.is_named_in(chain)),
+            has_the_name: sighting.and_then(Sighting::chain).is_some_and(|chain| trust.is_named_in(chain)),
             verified: Vec::new(),
             sighting,
         };
@@ -45,12 +43,7 @@ impl<'a> Finding<'a> {
     /// Goes through the steps of a call in their order, so that the first to fail is the cause.
     fn examine(&mut self, trust: &Trust, wants_http: bool) -> Result<(), Verdict> {
         let who = self.backend.name();
-        let unready = self
-            .backend
-            .pod
-            .as_ref()
-            .and_then(|pod| pod.unready.as_deref())
-            .map(Flaw::not_ready);
+        let unready = self.backend.pod.as_ref().and_then(|pod| pod.unready.as_deref()).map(Flaw::not_ready);
         let Some((_, port)) = self.backend.address else {
             return Err(unready.unwrap_or_else(Flaw::not_an_endpoint).verdict(&who));
         };
@@ -86,17 +79,15 @@ impl<'a> Finding<'a> {
             self.note("http", "HTTP answer", sighting.http.as_ref().err());
         }
         // A Service that publishes unready addresses sends calls to such a pod too.
-        flaw.or(unready)
-            .map_or(Ok(()), |flaw| Err(flaw.verdict(&who)))
+        flaw.or(unready).map_or(Ok(()), |flaw| Err(flaw.verdict(&who)))
     }
 
     fn note(&mut self, step: &'static str, what: &str, why_unverified: Option<&String>) {
         let who = self.backend.name();
         match why_unverified {
-            Some(why) => self
-                .verdict
-                .warnings
-                .push(format!("the {what} of {who} could not be verified: {why}")),
+            Some(why) => {
+                self.verdict.warnings.push(format!("the {what} of {who} could not be verified: {why}"))
+            }
             None => self.verified.push(step),
         }
     }
@@ -104,10 +95,7 @@ impl<'a> Finding<'a> {
     /// What is wrong with it, as a relative clause: "which refuses port 8443".
     pub fn clause(&self) -> Option<String> {
         let rest = self.verdict.message.strip_prefix(&self.backend.name())?;
-        Some(
-            rest.strip_prefix(':')
-                .map_or(format!("which{rest}"), |rest| format!("where{rest}")),
-        )
+        Some(rest.strip_prefix(':').map_or(format!("which{rest}"), |rest| format!("where{rest}")))
     }
 
     pub fn service_is_routed(&self) -> Option<bool> {
@@ -116,9 +104,8 @@ impl<'a> Finding<'a> {
 
     /// Whether all that speaks against it is a direct dial, which from outside the cluster proves little.
     pub fn is_refused_directly(&self) -> bool {
-        self.sighting.is_some_and(|sighting| {
-            matches!(sighting.failure, Some((Failure::Refused(_), Route::Direct)))
-        })
+        self.sighting
+            .is_some_and(|sighting| matches!(sighting.failure, Some((Failure::Refused(_), Route::Direct))))
     }
 
     pub fn details(&self) -> Value {
@@ -133,9 +120,7 @@ impl<'a> Finding<'a> {
             "unverified": self.verdict.warnings,
             "http_via": self.sighting.and_then(|sighting| sighting.http.as_ref().ok()).map(|route| route.as_str()),
         });
-        if let Some((chain, route)) = self
-            .sighting
-            .and_then(|sighting| sighting.certificate.as_ref().ok())
+        if let Some((chain, route)) = self.sighting.and_then(|sighting| sighting.certificate.as_ref().ok())
             && let Some(leaf) = chain.leaf()
         {
             details["certificate"] = json!({

@@ -27,31 +27,19 @@ impl Flaw {
                 ("ConnectionRefused", format!("refuses port {port}"), LISTEN)
             }
             Failure::Refused(how) => ("ConnectionRefused", how.clone(), LISTEN),
-            Failure::Unreachable(cause) => (
-                "BackendTimeout",
-                format!("cannot be reached by the API server: {cause}"),
-                NETWORK,
-            ),
-            Failure::Silent => (
-                "BackendTimeout",
-                format!("does not answer on port {port}"),
-                NETWORK,
-            ),
-            Failure::Handshake(cause) => (
-                "TlsHandshakeFailed",
-                format!("fails the TLS handshake on port {port}: {cause}"),
-                TLS,
-            ),
-            Failure::Dropped(cause) if shook_hands => (
-                "BadResponse",
-                format!("closes the connection without an answer: {cause}"),
-                LOG,
-            ),
-            Failure::Dropped(cause) => (
-                "TlsHandshakeFailed",
-                format!("closes the connection on port {port}: {cause}"),
-                TLS,
-            ),
+            Failure::Unreachable(cause) => {
+                ("BackendTimeout", format!("cannot be reached by the API server: {cause}"), NETWORK)
+            }
+            Failure::Silent => ("BackendTimeout", format!("does not answer on port {port}"), NETWORK),
+            Failure::Handshake(cause) => {
+                ("TlsHandshakeFailed", format!("fails the TLS handshake on port {port}: {cause}"), TLS)
+            }
+            Failure::Dropped(cause) if shook_hands => {
+                ("BadResponse", format!("closes the connection without an answer: {cause}"), LOG)
+            }
+            Failure::Dropped(cause) => {
+                ("TlsHandshakeFailed", format!("closes the connection on port {port}: {cause}"), TLS)
+            }
             Failure::WrongPath(answer) => ("BadResponse", answer.clone(), PATH),
             Failure::Unavailable(answer) => ("BadResponse", answer.clone(), LOG),
         };

@@ -60,27 +60,16 @@ impl Memory {
         }
         let _turn = cx.turn_to_probe().await;
         let began = Instant::now();
-        self.with(target, |entry| {
-            entry.overdue = Some(began + PATIENCE / 4 + entry.took * 2)
-        });
+        self.with(target, |entry| entry.overdue = Some(began + PATIENCE / 4 + entry.took * 2));
         let sighting = hedged(probe.run(), HEDGE, || probe.run()).await?;
         let is_silent = matches!(sighting.failure, Some((Failure::Silent, _)));
         // What we could not see may have been hidden by an outage of the API server.
         if is_silent || (sighting.failure.is_none() && sighting.certificate.is_err()) {
             cx.pulse().await?;
         }
-        let took = if is_silent {
-            Duration::ZERO
-        } else {
-            began.elapsed()
-        };
+        let took = if is_silent { Duration::ZERO } else { began.elapsed() };
         self.with(target, |entry| {
-            *entry = Entry {
-                seen: Some((sighting, Instant::now())),
-                due: None,
-                overdue: None,
-                took,
-            }
+            *entry = Entry { seen: Some((sighting, Instant::now())), due: None, overdue: None, took }
         });
         Ok(())
     }
@@ -98,18 +87,12 @@ impl Memory {
 
     /// Has a backend that is not sound probed again soon.
     pub fn retry(&self, cx: &Look, target: &Target) {
-        let has_failed = |entry: &&Entry| {
-            entry
-                .seen
-                .as_ref()
-                .is_some_and(|(seen, _)| seen.failure.is_some())
-        };
+        let has_failed = |entry: &&Entry| entry.seen.as_ref().is_some_and(|(seen, _)| seen.failure.is_some());
         let share = PAUSE_SHARE * self.0.borrow().values().filter(has_failed).count() as u32;
         let due = self.with(target, |entry| {
             let (sighting, seen_at) = entry.seen.as_ref()?;
             // A refused connection leaves no log line and costs one request.
-            let is_cheap =
-                matches!(sighting.failure, Some((Failure::Refused(_), _))) && cx.run_age() < EAGER;
+            let is_cheap = matches!(sighting.failure, Some((Failure::Refused(_), _))) && cx.run_age() < EAGER;
             let pause = if is_cheap {
                 SHORTEST_PAUSE
             } else {

@@ -56,34 +56,19 @@ impl Webhook {
             }),
             _ => None,
         };
-        Self {
-            options: options.clone(),
-            service,
-            memory: Memory::default(),
-        }
+        Self { options: options.clone(), service, memory: Memory::default() }
     }
 
     async fn plan<'a>(&self, cx: &Look<'_>, site: &'a Site) -> Result<Plan<'a>, Fault> {
         let routing = service::follow(cx, &site.destination).await?;
         let targets = routing.iter().flat_map(|routing| {
-            routing
-                .backends
-                .iter()
-                .map(|backend| self.target_of(site, routing, backend))
+            routing.backends.iter().map(|backend| self.target_of(site, routing, backend))
         });
-        Ok(Plan {
-            site,
-            trust: Trust::of(site, Timestamp::now()),
-            targets: targets.collect(),
-            routing,
-        })
+        Ok(Plan { site, trust: Trust::of(site, Timestamp::now()), targets: targets.collect(), routing })
     }
 
     fn target_of(&self, site: &Site, routing: &Routing, backend: &Backend) -> Option<Target> {
-        let (host, port) = backend
-            .address
-            .clone()
-            .filter(|_| self.options.probe != Depth::None)?;
+        let (host, port) = backend.address.clone().filter(|_| self.options.probe != Depth::None)?;
         let timeout = site.hooks.iter().map(|hook| hook.timeout).max()?;
         Some(Target {
             pod: backend.pod_key.clone(),
@@ -99,11 +84,7 @@ impl Webhook {
                 .into_iter()
                 .collect(),
             depth: self.options.probe,
-            timeout: if site.is_advisory {
-                timeout.min(ADVISORY_TIMEOUT)
-            } else {
-                timeout
-            },
+            timeout: if site.is_advisory { timeout.min(ADVISORY_TIMEOUT) } else { timeout },
             service_address: routing.service_address,
         })
     }
@@ -114,11 +95,10 @@ impl Webhook {
             Ok(routing) => routing,
             Err(verdict) => return Some(site::unrouted(plan.site, verdict.clone())),
         };
-        let sightings = plan.targets.iter().map(|target| {
-            target
-                .as_ref()
-                .map_or(Some(None), |t| self.memory.sighting(t).map(Some))
-        });
+        let sightings = plan
+            .targets
+            .iter()
+            .map(|target| target.as_ref().map_or(Some(None), |t| self.memory.sighting(t).map(Some)));
         let sightings = sightings.collect::<Option<Vec<_>>>()?;
         let wants_http = self.options.probe == Depth::Http;
         let findings = routing.backends.iter().zip(&sightings);
@@ -127,14 +107,8 @@ impl Webhook {
             .collect();
         let verdict = site::judge(plan.site, routing, &mut findings, &self.options);
         let is_one_at_fault = findings.iter().any(|finding| !finding.verdict.is_ready());
-        for (finding, target) in findings
-            .iter()
-            .zip(&plan.targets)
-            .filter(|_| !verdict.is_ready())
-        {
-            if let Some(target) = target
-                .as_ref()
-                .filter(|_| !finding.verdict.is_ready() || !is_one_at_fault)
+        for (finding, target) in findings.iter().zip(&plan.targets).filter(|_| !verdict.is_ready()) {
+            if let Some(target) = target.as_ref().filter(|_| !finding.verdict.is_ready() || !is_one_at_fault)
             {
                 self.memory.retry(cx, target);
             }
@@ -143,68 +117,41 @@ impl Webhook {
     }
 
     fn judge(&self, cx: &Look, plans: &[Plan]) -> Option<Verdict> {
-        let mut judged: Vec<_> = plans
-            .iter()
-            .filter_map(|plan| Some((plan.site, self.judge_site(cx, plan)?)))
-            .collect();
+        let mut judged: Vec<_> =
+            plans.iter().filter_map(|plan| Some((plan.site, self.judge_site(cx, plan)?))).collect();
         let is_complete = judged.len() == plans.len();
-        let backends = judged
-            .iter()
-            .filter_map(|(_, verdict)| verdict.details.get("backends")?.as_array())
-            .flatten();
+        let backends =
+            judged.iter().filter_map(|(_, verdict)| verdict.details.get("backends")?.as_array()).flatten();
         let backends: Value = backends.cloned().collect();
-        let webhooks: Value = plans
-            .iter()
-            .flat_map(|plan| &plan.site.hooks)
-            .map(|hook| hook.name.as_str())
-            .collect();
+        let webhooks: Value =
+            plans.iter().flat_map(|plan| &plan.site.hooks).map(|hook| hook.name.as_str()).collect();
         let verdict = match &mut judged[..] {
             [(site, verdict)]
-                if plans.len() == 1
-                    && !site.is_advisory
-                    && self.options.subject != WebhookSubject::All =>
+                if plans.len() == 1 && !site.is_advisory && self.options.subject != WebhookSubject::All =>
             {
                 verdict.clone()
             }
             _ => {
-                let sound = judged
-                    .iter()
-                    .filter(|(_, verdict)| verdict.is_ready())
-                    .count();
+                let sound = judged.iter().filter(|(_, verdict)| verdict.is_ready()).count();
                 let summary = format!("{sound} of {} sound", count(plans.len(), "webhook server"));
                 parts::combine(
-                    judged
-                        .into_iter()
-                        .map(|(site, verdict)| part(site, verdict))
-                        .collect(),
+                    judged.into_iter().map(|(site, verdict)| part(site, verdict)).collect(),
                     Verdict::ready("Answering", summary),
                 )
             }
         };
-        (is_complete || !verdict.is_ready()).then(|| {
-            verdict
-                .detail("backends", backends)
-                .detail("webhooks", webhooks)
-        })
+        (is_complete || !verdict.is_ready())
+            .then(|| verdict.detail("backends", backends).detail("webhooks", webhooks))
     }
 }
 
 fn part(site: &Site, verdict: Verdict) -> Part {
-    let source = site
-        .hooks
-        .first()
-        .map(|hook| hook.registered_by.as_str())
-        .unwrap_or_default();
+    let source = site.hooks.first().map(|hook| hook.registered_by.as_str()).unwrap_or_default();
     let target = format!("{} ({source})", site.destination);
     if site.is_advisory && !verdict.is_ready() {
-        let warning = format!(
-            "{target}, which has failurePolicy: Ignore: {}: {}",
-            verdict.reason, verdict.message
-        );
-        return Part {
-            target,
-            verdict: Verdict::ready("Answering", "").warning(warning),
-        };
+        let warning =
+            format!("{target}, which has failurePolicy: Ignore: {}: {}", verdict.reason, verdict.message);
+        return Part { target, verdict: Verdict::ready("Answering", "").warning(warning) };
     }
     Part { target, verdict }
 }
@@ -223,12 +170,10 @@ impl Check for Webhook {
         let (subject, service) = (&self.options.subject, self.service.as_ref());
         let registrations = Registrations::read(cx, subject).await?;
         let sites = registrations.sites(subject, service);
-        let unread = registrations.unread.as_ref().map(|fault| {
-            format!(
-                "conversion webhooks could not be checked: {}",
-                fault.message
-            )
-        });
+        let unread = registrations
+            .unread
+            .as_ref()
+            .map(|fault| format!("conversion webhooks could not be checked: {}", fault.message));
         if sites.is_empty() {
             return Ok(Verdict {
                 warnings: unread.into_iter().collect(),
@@ -236,28 +181,12 @@ impl Check for Webhook {
             });
         }
         let plans = try_join_all(sites.iter().map(|site| self.plan(cx, site))).await?;
-        let targets = || {
-            plans.iter().flat_map(|plan| {
-                plan.targets
-                    .iter()
-                    .flatten()
-                    .map(move |target| (plan, target))
-            })
-        };
-        self.memory
-            .keep_only(&targets().map(|(_, target)| target).collect::<Vec<_>>());
+        let targets =
+            || plans.iter().flat_map(|plan| plan.targets.iter().flatten().map(move |target| (plan, target)));
+        self.memory.keep_only(&targets().map(|(_, target)| target).collect::<Vec<_>>());
         let probes = try_join_all(targets().map(async |(plan, target)| {
             let is_trusted = &|chain: &_| plan.trust.accepts(chain);
-            self.memory
-                .refresh(
-                    cx,
-                    Probe {
-                        client: cx.client(),
-                        target,
-                        is_trusted,
-                    },
-                )
-                .await
+            self.memory.refresh(cx, Probe { client: cx.client(), target, is_trusted }).await
         }));
         let so_far = || {
             self.judge(cx, &plans).map(|verdict| Verdict {
@@ -266,8 +195,9 @@ impl Check for Webhook {
             })
         };
         match cx.linger(probes, memory::PATIENCE, so_far).await? {
-            Ok(probed) => probed
-                .and_then(|_| so_far().ok_or_else(|| Fault::unavailable("a probe left no result"))),
+            Ok(probed) => {
+                probed.and_then(|_| so_far().ok_or_else(|| Fault::unavailable("a probe left no result")))
+            }
             Err(verdict) => Ok(verdict),
         }
     }

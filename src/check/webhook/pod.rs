@@ -58,17 +58,11 @@ impl Pod {
             format!("{}: {}", verdict.reason, verdict.message)
         });
         let labels = pod.metadata()["labels"].as_object().into_iter().flatten();
-        let containers = || {
-            items(&pod.spec()["containers"])
-                .iter()
-                .chain(items(&pod.spec()["initContainers"]))
-        };
+        let containers =
+            || items(&pod.spec()["containers"]).iter().chain(items(&pod.spec()["initContainers"]));
         let ports = containers().flat_map(|container| items(&container["ports"]));
         let ports = ports.filter_map(|port| {
-            Some((
-                port["containerPort"].as_u64()?.try_into().ok()?,
-                string(&port["name"]).to_owned(),
-            ))
+            Some((port["containerPort"].as_u64()?.try_into().ok()?, string(&port["name"]).to_owned()))
         });
         Some(Self {
             name: pod.name().to_owned(),
@@ -76,9 +70,7 @@ impl Pod {
             owner: owner(pod),
             address: string(&pod.status()["podIP"]).to_owned(),
             node_address: string(&pod.status()["hostIP"]).to_owned(),
-            labels: labels
-                .map(|(key, value)| (key.clone(), string(value).to_owned()))
-                .collect(),
+            labels: labels.map(|(key, value)| (key.clone(), string(value).to_owned())).collect(),
             ports: ports.collect(),
             images: containers()
                 .map(|container| repository(string(&container["image"])).to_owned())
@@ -93,10 +85,7 @@ impl Pod {
     pub fn is_replica_of(&self, other: &Self) -> bool {
         // The ReplicaSets of one Deployment differ in their last word.
         let workload = |owner: &str| match owner.strip_prefix("ReplicaSet ") {
-            Some(name) => format!(
-                "Deployment {}",
-                name.rsplit_once('-').map_or(name, |(stem, _)| stem)
-            ),
+            Some(name) => format!("Deployment {}", name.rsplit_once('-').map_or(name, |(stem, _)| stem)),
             None => owner.to_owned(),
         };
         match (&self.owner, &other.owner) {
@@ -106,17 +95,13 @@ impl Pod {
             }
             (None, None) => {
                 self.images == other.images
-                    && IDENTIFYING
-                        .iter()
-                        .all(|key| self.labels.get(*key) == other.labels.get(*key))
+                    && IDENTIFYING.iter().all(|key| self.labels.get(*key) == other.labels.get(*key))
             }
         }
     }
 
     fn workload_labels(&self) -> impl Iterator<Item = (&String, &String)> {
-        self.labels
-            .iter()
-            .filter(|(key, _)| !PER_REPLICA.contains(&key.as_str()))
+        self.labels.iter().filter(|(key, _)| !PER_REPLICA.contains(&key.as_str()))
     }
 
     /// A label, as `key=value`, that all of `own` have and this pod has not.
@@ -125,38 +110,23 @@ impl Pod {
             let has = |pod: &Self| pod.labels.get(*key) == Some(value);
             own.iter().all(|pod| has(pod)) && !has(self)
         });
-        let rank = |key: &str| {
-            IDENTIFYING
-                .iter()
-                .position(|known| *known == key)
-                .unwrap_or(IDENTIFYING.len())
-        };
-        shared
-            .min_by_key(|(key, _)| rank(key))
-            .map(|(key, value)| format!("{key}={value}"))
+        let rank =
+            |key: &str| IDENTIFYING.iter().position(|known| *known == key).unwrap_or(IDENTIFYING.len());
+        shared.min_by_key(|(key, _)| rank(key)).map(|(key, value)| format!("{key}={value}"))
     }
 }
 
 fn owner(pod: Object) -> Option<String> {
-    let owner = pod
-        .controller()
-        .or_else(|| items(&pod.metadata()["ownerReferences"]).first())?;
+    let owner = pod.controller().or_else(|| items(&pod.metadata()["ownerReferences"]).first())?;
     let (kind, name) = (string(&owner["kind"]), string(&owner["name"]));
-    let hash = pod.metadata()["labels"]["pod-template-hash"]
-        .as_str()
-        .filter(|_| kind == "ReplicaSet");
-    Some(
-        match hash.and_then(|hash| name.strip_suffix(hash)?.strip_suffix('-')) {
-            Some(deployment) => format!("Deployment {deployment}"),
-            None => format!("{kind} {name}"),
-        },
-    )
+    let hash = pod.metadata()["labels"]["pod-template-hash"].as_str().filter(|_| kind == "ReplicaSet");
+    Some(match hash.and_then(|hash| name.strip_suffix(hash)?.strip_suffix('-')) {
+        Some(deployment) => format!("Deployment {deployment}"),
+        None => format!("{kind} {name}"),
+    })
 }
 
 fn repository(image: &str) -> &str {
     let image = image.split('@').next().unwrap_or(image);
-    image
-        .rsplit_once(':')
-        .filter(|(_, tag)| !tag.contains('/'))
-        .map_or(image, |(repository, _)| repository)
+    image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(image, |(repository, _)| repository)
 }

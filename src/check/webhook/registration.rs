@@ -75,38 +75,24 @@ fn hooks_of(object: &Value) -> Vec<Rc<Hook>> {
     let registered_by = format!("{} {}", Object(object).kind(), Object(object).name());
     let conversion = &object["spec"]["conversion"];
     let conversion = (conversion["strategy"] == "Webhook").then_some(&conversion["webhook"]);
-    let hooks = items(&object["webhooks"])
-        .iter()
-        .chain(conversion)
-        .filter_map(|hook| {
-            let (destination, path) = destination(&hook["clientConfig"])?;
-            let mut versions = strings(&hook["admissionReviewVersions"])
-                .chain(strings(&hook["conversionReviewVersions"]));
-            let review_version = versions
-                .find(|version| ["v1", "v1beta1"].contains(version))
-                .unwrap_or("v1")
-                .to_owned();
-            Some(Rc::new(Hook {
-                registered_by: registered_by.clone(),
-                name: hook["name"].as_str().unwrap_or("conversion").to_owned(),
-                destination,
-                call: Call {
-                    path,
-                    is_conversion: conversion.is_some(),
-                    review_version,
-                },
-                ca_bundle: BASE64_STANDARD
-                    .decode(string(&hook["clientConfig"]["caBundle"]))
-                    .unwrap_or_default(),
-                ignores_failure: hook["failurePolicy"] == "Ignore",
-                timeout: Duration::from_secs(
-                    hook["timeoutSeconds"]
-                        .as_u64()
-                        .unwrap_or(DEFAULT_TIMEOUT)
-                        .clamp(1, 30),
-                ),
-            }))
-        });
+    let hooks = items(&object["webhooks"]).iter().chain(conversion).filter_map(|hook| {
+        let (destination, path) = destination(&hook["clientConfig"])?;
+        let mut versions =
+            strings(&hook["admissionReviewVersions"]).chain(strings(&hook["conversionReviewVersions"]));
+        let review_version =
+            versions.find(|version| ["v1", "v1beta1"].contains(version)).unwrap_or("v1").to_owned();
+        Some(Rc::new(Hook {
+            registered_by: registered_by.clone(),
+            name: hook["name"].as_str().unwrap_or("conversion").to_owned(),
+            destination,
+            call: Call { path, is_conversion: conversion.is_some(), review_version },
+            ca_bundle: BASE64_STANDARD.decode(string(&hook["clientConfig"]["caBundle"])).unwrap_or_default(),
+            ignores_failure: hook["failurePolicy"] == "Ignore",
+            timeout: Duration::from_secs(
+                hook["timeoutSeconds"].as_u64().unwrap_or(DEFAULT_TIMEOUT).clamp(1, 30),
+            ),
+        }))
+    });
     hooks.collect()
 }
 
@@ -128,32 +114,18 @@ fn destination(config: &Value) -> Option<(Destination, String)> {
         // The API server has validated it. What is left to refuse here is then reported as unreachable.
         let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
         let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
-        let with_port = authority
-            .rsplit_once(':')
-            .and_then(|(host, port)| Some((host, port.parse().ok()?)));
+        let with_port = authority.rsplit_once(':').and_then(|(host, port)| Some((host, port.parse().ok()?)));
         let (host, port) = with_port.unwrap_or((authority.trim_end_matches(':'), 443));
         let path = percent_encoding::utf8_percent_encode(path, NOT_IN_PATHS).to_string();
-        return Some((
-            Destination::Url {
-                host: host.to_owned(),
-                port,
-            },
-            cleaned(&path),
-        ));
+        return Some((Destination::Url { host: host.to_owned(), port }, cleaned(&path)));
     }
     let service = &config["service"];
     let key = Key {
         name: service["name"].as_str()?.to_owned(),
         namespace: string(&service["namespace"]).to_owned(),
     };
-    let port = service["port"]
-        .as_u64()
-        .and_then(|port| port.try_into().ok())
-        .unwrap_or(443);
-    Some((
-        Destination::Service { key, port },
-        cleaned(string(&service["path"])),
-    ))
+    let port = service["port"].as_u64().and_then(|port| port.try_into().ok()).unwrap_or(443);
+    Some((Destination::Service { key, port }, cleaned(string(&service["path"]))))
 }
 
 pub struct Registrations {
@@ -174,32 +146,15 @@ impl Registrations {
             if kind == CRD && name.as_ref().is_some_and(|name| !name.contains('.')) {
                 return Ok(Vec::new());
             }
-            let view = cx
-                .view(
-                    &Query {
-                        name: name.clone(),
-                        ..Query::all(&kind)
-                    },
-                    &lens,
-                )
-                .await?;
+            let view = cx.view(&Query { name: name.clone(), ..Query::all(&kind) }, &lens).await?;
             Ok::<_, Fault>(view.values().flatten().cloned().collect())
         };
-        let (validating, mutating, conversion) = tokio::join!(
-            read(VALIDATING_WEBHOOKS),
-            read(MUTATING_WEBHOOKS),
-            read(CRD)
-        );
+        let (validating, mutating, conversion) =
+            tokio::join!(read(VALIDATING_WEBHOOKS), read(MUTATING_WEBHOOKS), read(CRD));
         let hooks = [validating?, mutating?].concat();
         match conversion {
-            Ok(conversion) => Ok(Self {
-                hooks: [hooks, conversion].concat(),
-                unread: None,
-            }),
-            Err(fault) if fault.is_forbidden() => Ok(Self {
-                hooks,
-                unread: Some(fault),
-            }),
+            Ok(conversion) => Ok(Self { hooks: [hooks, conversion].concat(), unread: None }),
+            Err(fault) if fault.is_forbidden() => Ok(Self { hooks, unread: Some(fault) }),
             Err(fault) => Err(fault),
         }
     }
@@ -207,27 +162,23 @@ impl Registrations {
     pub fn sites(&self, subject: &WebhookSubject, service: Option<&Key>) -> Vec<Site> {
         let mut sites = BTreeMap::<_, Vec<_>>::new();
         for hook in &self.hooks {
-            if service.is_none_or(|wanted| matches!(&hook.destination, Destination::Service { key, .. } if key == wanted)) {
+            if service.is_none_or(
+                |wanted| matches!(&hook.destination, Destination::Service { key, .. } if key == wanted),
+            ) {
                 let is_advisory = hook.ignores_failure && *subject == WebhookSubject::All;
                 sites.entry((is_advisory, hook.destination.clone())).or_default().push(Rc::clone(hook));
             }
         }
         sites
             .into_iter()
-            .map(|((is_advisory, destination), hooks)| Site {
-                destination,
-                is_advisory,
-                hooks,
-            })
+            .map(|((is_advisory, destination), hooks)| Site { destination, is_advisory, hooks })
             .collect()
     }
 
     pub fn none_found(&self, subject: &WebhookSubject, service: Option<&Key>) -> Verdict {
         let message = match (service, subject) {
             (Some(service), _) => {
-                let near = self
-                    .nearest_service(service)
-                    .map(|near| format!("; did you mean {near}?"));
+                let near = self.nearest_service(service).map(|near| format!("; did you mean {near}?"));
                 format!(
                     "no webhook configuration or CRD refers to the Service {service}{}",
                     near.unwrap_or_default()
@@ -246,12 +197,10 @@ impl Registrations {
 
     fn nearest_service(&self, wanted: &Key) -> Option<&Key> {
         let services = || {
-            self.hooks
-                .iter()
-                .filter_map(|hook| match &hook.destination {
-                    Destination::Service { key, .. } => Some(key),
-                    Destination::Url { .. } => None,
-                })
+            self.hooks.iter().filter_map(|hook| match &hook.destination {
+                Destination::Service { key, .. } => Some(key),
+                Destination::Url { .. } => None,
+            })
         };
         let neighbours = || services().filter(|key| key.namespace == wanted.namespace);
         let near = nearest(&wanted.name, neighbours().map(|key| key.name.as_str()));

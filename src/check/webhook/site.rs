@@ -14,23 +14,11 @@ use crate::verdict::{Status, Verdict};
 
 /// The verdict when the chain breaks at the Service.
 pub fn unrouted(site: &Site, verdict: Verdict) -> Verdict {
-    let service = link(
-        site.destination.to_string(),
-        Some(false),
-        &verdict.reason,
-        Vec::new(),
-    );
-    verdict
-        .detail("backends", json!([]))
-        .detail("chain", registration(site, true, service))
+    let service = link(site.destination.to_string(), Some(false), &verdict.reason, Vec::new());
+    verdict.detail("backends", json!([])).detail("chain", registration(site, true, service))
 }
 
-pub fn judge(
-    site: &Site,
-    routing: &Routing,
-    findings: &mut [Finding],
-    options: &Webhook,
-) -> Verdict {
+pub fn judge(site: &Site, routing: &Routing, findings: &mut [Finding], options: &Webhook) -> Verdict {
     blame_strangers(findings, routing);
     let mut verdict = conclude(site, routing, findings, options);
     verdict.warnings = findings
@@ -40,67 +28,42 @@ pub fn judge(
         .cloned()
         .collect();
     if options.probe == Depth::None && verdict.is_ready() {
-        verdict.warnings.push(
-            "`probe: none`: no connection, certificate or HTTP answer was verified".to_owned(),
-        );
+        verdict
+            .warnings
+            .push("`probe: none`: no connection, certificate or HTTP answer was verified".to_owned());
     }
     let chain = chain(site, routing, findings, &verdict);
     let routed = findings.iter().filter_map(Finding::service_is_routed).min();
     verdict
-        .detail(
-            "backends",
-            findings.iter().map(Finding::details).collect::<Value>(),
-        )
+        .detail("backends", findings.iter().map(Finding::details).collect::<Value>())
         .detail("service_routed", routed)
         .detail("chain", chain)
 }
 
 fn conclude(site: &Site, routing: &Routing, findings: &[Finding], options: &Webhook) -> Verdict {
-    let faulty = || {
-        findings
-            .iter()
-            .filter(|finding| !finding.verdict.is_ready())
-    };
-    let is_coming = |finding: &&Finding| {
-        matches!(
-            finding.verdict.reason.as_str(),
-            "BackendNotReady" | "NoEndpoints"
-        )
-    };
+    let faulty = || findings.iter().filter(|finding| !finding.verdict.is_ready());
+    let is_coming =
+        |finding: &&Finding| matches!(finding.verdict.reason.as_str(), "BackendNotReady" | "NoEndpoints");
     let gets_calls = |finding: &&Finding| finding.backend.address.is_some() && !is_coming(finding);
     let sound = findings.len() - faulty().count();
     let has_enough = options.min_count.is_some_and(|wanted| sound >= wanted);
-    let broken = faulty()
-        .filter(gets_calls)
-        .min_by_key(|finding| finding.verdict.reason != "ForeignBackend");
+    let broken = faulty().filter(gets_calls).min_by_key(|finding| finding.verdict.reason != "ForeignBackend");
     if let Some(culprit) = broken.or_else(|| faulty().next().filter(|_| !has_enough)) {
         let mut verdict = culprit.verdict.clone();
-        if findings.len() > 1
-            && verdict.reason != "ForeignBackend"
-            && verdict.reason != "CaBundleMissing"
-        {
+        if findings.len() > 1 && verdict.reason != "ForeignBackend" && verdict.reason != "CaBundleMissing" {
             verdict.message += &format!(" ({sound} of {} sound)", count(findings.len(), "backend"));
         }
-        return if is_hearsay(culprit) {
-            doubt(verdict)
-        } else {
-            verdict
-        };
+        return if is_hearsay(culprit) { doubt(verdict) } else { verdict };
     }
     if let Some(wanted) = options.min_count.filter(|_| !has_enough) {
-        let message = format!(
-            "{} has {}, and {wanted} were asked for",
-            site.destination,
-            count(sound, "backend")
-        );
+        let message =
+            format!("{} has {}, and {wanted} were asked for", site.destination, count(sound, "backend"));
         return Verdict::pending("NoEndpoints", message)
             .hint("Scale the webhook's workload, or lower min_count.");
     }
-    if let Some(address) = routing.service_address.filter(|_| {
-        findings
-            .iter()
-            .any(|f| f.service_is_routed() == Some(false))
-    }) {
+    if let Some(address) =
+        routing.service_address.filter(|_| findings.iter().any(|f| f.service_is_routed() == Some(false)))
+    {
         let message = format!(
             "the backends are sound, but {address}, the address of the {}, refuses connections",
             site.destination
@@ -117,38 +80,21 @@ fn conclude(site: &Site, routing: &Routing, findings: &[Finding], options: &Webh
     match &verified[..] {
         // A pod is at least known to be Ready. Of a mere address, nothing at all is known.
         [] if options.probe != Depth::None
-            && sound_ones().all(|finding| {
-                finding.verified.is_empty() && finding.backend.pod_key.is_none()
-            }) =>
+            && sound_ones()
+                .all(|finding| finding.verified.is_empty() && finding.backend.pod_key.is_none()) =>
         {
-            let why = some_of(
-                sound_ones().filter_map(|finding| finding.verdict.warnings.first()),
-                1,
-            );
+            let why = some_of(sound_ones().filter_map(|finding| finding.verdict.warnings.first()), 1);
             doubt(Verdict::unknown("NoRoute", why))
         }
-        [] => Verdict::ready(
-            "Unverified",
-            format!("{backends} ready, by the cluster's word alone"),
-        ),
-        _ => Verdict::ready(
-            "Answering",
-            format!("{backends} answering; verified: {}", verified.join(", ")),
-        ),
+        [] => Verdict::ready("Unverified", format!("{backends} ready, by the cluster's word alone")),
+        _ => Verdict::ready("Answering", format!("{backends} answering; verified: {}", verified.join(", "))),
     }
 }
 
 /// A pod's address refuses this host, which is not its node, and no better route was to be had.
 fn is_hearsay(finding: &Finding) -> bool {
-    let is_ours = |address: &str| {
-        address
-            .parse::<IpAddr>()
-            .is_ok_and(|ip| UdpSocket::bind((ip, 0)).is_ok())
-    };
-    let (pod, address) = (
-        finding.backend.pod.as_ref(),
-        finding.backend.address.as_ref(),
-    );
+    let is_ours = |address: &str| address.parse::<IpAddr>().is_ok_and(|ip| UdpSocket::bind((ip, 0)).is_ok());
+    let (pod, address) = (finding.backend.pod.as_ref(), finding.backend.address.as_ref());
     finding.is_refused_directly()
         && pod.is_some_and(|pod| !is_ours(&pod.node_address))
         && !address.is_some_and(|(host, _)| is_ours(host))
@@ -165,23 +111,14 @@ fn blame_strangers(findings: &mut [Finding], routing: &Routing) {
     let pods = |chosen: &dyn Fn(&Finding, &Pod) -> bool| -> Vec<Pod> {
         findings
             .iter()
-            .filter_map(|finding| {
-                finding
-                    .backend
-                    .pod
-                    .clone()
-                    .filter(|pod| chosen(finding, pod))
-            })
+            .filter_map(|finding| finding.backend.pod.clone().filter(|pod| chosen(finding, pod)))
             .collect()
     };
     // While no pod answers, the one that declares the port is taken for the webhook.
-    let own = Some(pods(&|finding, _| {
-        finding.verdict.is_ready() || finding.has_the_name
-    }))
-    .filter(|own| !own.is_empty());
-    let own = own.unwrap_or_else(|| {
-        pods(&|_, pod| routing.target_port.is_some_and(|port| pod.declares(port)))
-    });
+    let own = Some(pods(&|finding, _| finding.verdict.is_ready() || finding.has_the_name))
+        .filter(|own| !own.is_empty());
+    let own =
+        own.unwrap_or_else(|| pods(&|_, pod| routing.target_port.is_some_and(|port| pod.declares(port))));
     let own: Vec<_> = own.iter().collect();
     for finding in findings.iter_mut().filter(|_| !own.is_empty()) {
         let (Some(pod), Some(clause)) = (&finding.backend.pod, finding.clause()) else {
@@ -191,16 +128,14 @@ fn blame_strangers(findings: &mut [Finding], routing: &Routing) {
             continue;
         }
         let owner = pod.owner.as_deref().unwrap_or("no owner");
-        let mut message = format!(
-            "the Service also selects pod {} ({owner}), {clause}",
-            pod.name
-        );
+        let mut message = format!("the Service also selects pod {} ({owner}), {clause}", pod.name);
         let hint = match pod.lacks_label_of(&own) {
             Some(label) => {
                 message += &format!("; only the webhook's own pods have the label {label}");
                 format!("Add {label} to the Service's selector.")
             }
-            None => "Give the webhook's pods a label of their own, and add it to the Service's selector.".to_owned(),
+            None => "Give the webhook's pods a label of their own, and add it to the Service's selector."
+                .to_owned(),
         };
         finding.verdict = Verdict::pending("ForeignBackend", message).hint(hint);
     }
@@ -213,30 +148,18 @@ fn link(name: String, ok: Option<bool>, note: &str, behind: Vec<Value>) -> Value
 fn registration(site: &Site, ok: bool, destination: Value) -> Value {
     let mut sources: Vec<_> = site.hooks.iter().map(|hook| &hook.registered_by).collect();
     sources.dedup();
-    let note = if ok {
-        count(site.hooks.len(), "webhook")
-    } else {
-        "CaBundleMissing".to_owned()
-    };
+    let note = if ok { count(site.hooks.len(), "webhook") } else { "CaBundleMissing".to_owned() };
     link(some_of(sources, 2), Some(ok), &note, vec![destination])
 }
 
 fn chain(site: &Site, routing: &Routing, findings: &[Finding], verdict: &Verdict) -> Value {
     let backends = findings.iter().map(|finding| {
-        let address = finding
-            .backend
-            .address
-            .as_ref()
-            .filter(|_| finding.backend.pod_key.is_some());
-        let name = finding.backend.name()
-            + &address
-                .map(|(host, _)| format!(" at {host}"))
-                .unwrap_or_default();
+        let address = finding.backend.address.as_ref().filter(|_| finding.backend.pod_key.is_some());
+        let name =
+            finding.backend.name() + &address.map(|(host, _)| format!(" at {host}")).unwrap_or_default();
         match finding.verdict.reason.as_str() {
             "CaBundleMissing" => link(name, None, "not trusted without a caBundle", Vec::new()),
-            _ if !finding.verdict.is_ready() => {
-                link(name, Some(false), &finding.verdict.reason, Vec::new())
-            }
+            _ if !finding.verdict.is_ready() => link(name, Some(false), &finding.verdict.reason, Vec::new()),
             _ if finding.verified.is_empty() => link(name, None, "not verified", Vec::new()),
             _ => link(name, Some(true), &finding.verified.join(", "), Vec::new()),
         }
@@ -251,11 +174,7 @@ fn chain(site: &Site, routing: &Routing, findings: &[Finding], verdict: &Verdict
         _ => link(
             site.destination.to_string(),
             Some(is_routed),
-            if is_routed {
-                &routing.summary
-            } else {
-                &verdict.reason
-            },
+            if is_routed { &routing.summary } else { &verdict.reason },
             backends,
         ),
     };

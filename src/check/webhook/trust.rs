@@ -17,10 +17,7 @@ impl<'a> Trust<'a> {
     pub fn of(site: &'a Site, now: Timestamp) -> Self {
         let mut bundles: Vec<(&Hook, Roots)> = Vec::new();
         for hook in &site.hooks {
-            if bundles
-                .iter()
-                .all(|(other, _)| other.ca_bundle != hook.ca_bundle)
-            {
+            if bundles.iter().all(|(other, _)| other.ca_bundle != hook.ca_bundle) {
                 let roots = if hook.ca_bundle.is_empty() {
                     Roots::system()
                 } else {
@@ -29,17 +26,11 @@ impl<'a> Trust<'a> {
                 bundles.push((hook, roots));
             }
         }
-        Self {
-            server_name: site.destination.server_name(),
-            bundles,
-            now,
-        }
+        Self { server_name: site.destination.server_name(), bundles, now }
     }
 
     pub fn accepts(&self, chain: &Chain) -> bool {
-        self.bundles
-            .iter()
-            .any(|(_, roots)| chain.verify(roots, &self.server_name, self.now).is_ok())
+        self.bundles.iter().any(|(_, roots)| chain.verify(roots, &self.server_name, self.now).is_ok())
     }
 
     pub fn is_named_in(&self, chain: &Chain) -> bool {
@@ -48,17 +39,13 @@ impl<'a> Trust<'a> {
 
     /// A bundle that cannot work whatever is served. No public CA signs the name of a Service.
     pub fn missing_bundle(&self, is_certificate_seen: bool) -> Option<Verdict> {
-        self.bundles
-            .iter()
-            .find_map(|(hook, roots)| match hook.ca_bundle.is_empty() {
-                false => roots.why_empty().map(|why| no_bundle(hook, &why)),
-                true if !is_certificate_seen
-                    && matches!(hook.destination, Destination::Service { .. }) =>
-                {
-                    Some(no_bundle(hook, "is empty"))
-                }
-                _ => None,
-            })
+        self.bundles.iter().find_map(|(hook, roots)| match hook.ca_bundle.is_empty() {
+            false => roots.why_empty().map(|why| no_bundle(hook, &why)),
+            true if !is_certificate_seen && matches!(hook.destination, Destination::Service { .. }) => {
+                Some(no_bundle(hook, "is empty"))
+            }
+            _ => None,
+        })
     }
 
     /// `Ok(Some)` says why trust could not be decided.

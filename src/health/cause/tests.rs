@@ -30,13 +30,7 @@ fn pod(name: &str, owner: &str, waits_for: &str) -> Suspect {
 fn explain(patch: &str, pods: &[&Suspect]) -> Verdict {
     let web = patched(WEB, patch);
     let sets = [&replica_set("old", 1), &replica_set("new", 2)];
-    blame_pod(
-        readiness(&web, KindFacts::default(), now()),
-        &Link::of(&web),
-        &sets,
-        pods,
-    )
-    .0
+    blame_pod(readiness(&web, KindFacts::default(), now()), &Link::of(&web), &sets, pods).0
 }
 
 fn overdue(replica_set: &str) -> String {
@@ -48,13 +42,8 @@ fn overdue(replica_set: &str) -> String {
 
 #[test]
 fn the_most_telling_new_pod_is_named() {
-    let verdict = explain(
-        "{}",
-        &[
-            &pod("a", "new", "ImagePullBackOff"),
-            &pod("b", "new", "ContainerCreating"),
-        ],
-    );
+    let verdict =
+        explain("{}", &[&pod("a", "new", "ImagePullBackOff"), &pod("b", "new", "ContainerCreating")]);
     says(
         &verdict,
         "pending ImagePullBackOff: 1 of 2 replicas still run an old template; \
@@ -65,23 +54,15 @@ fn the_most_telling_new_pod_is_named() {
 
 #[test]
 fn old_and_foreign_pods_are_not_blamed() {
-    let verdict = explain(
-        "{}",
-        &[
-            &pod("a", "old", "CrashLoopBackOff"),
-            &pod("b", "other", "CrashLoopBackOff"),
-        ],
-    );
+    let verdict =
+        explain("{}", &[&pod("a", "old", "CrashLoopBackOff"), &pod("b", "other", "CrashLoopBackOff")]);
     says(&verdict, "pending RolloutInProgress");
     assert!(!verdict.message.contains("pod"));
 }
 
 #[test]
 fn a_pod_that_merely_starts_leaves_the_reason_alone() {
-    says(
-        &explain("{}", &[&pod("a", "new", "ContainerCreating")]),
-        "pending RolloutInProgress",
-    );
+    says(&explain("{}", &[&pod("a", "new", "ContainerCreating")]), "pending RolloutInProgress");
 }
 
 #[test]
@@ -93,10 +74,7 @@ fn a_failure_keeps_its_reason_and_gains_the_cause() {
 
 #[test]
 fn the_failure_of_a_replica_set_that_was_rolled_back_does_not_count() {
-    says(
-        &explain(&overdue("old"), &[]),
-        "pending RolloutInProgress: it is rolling back from ReplicaSet old",
-    );
+    says(&explain(&overdue("old"), &[]), "pending RolloutInProgress: it is rolling back from ReplicaSet old");
 }
 
 #[test]
@@ -110,31 +88,17 @@ lastTimestamp: '2026-03-01T11:58:00Z'
 ";
     let quoted = |waits_for: &str, patch: &str| {
         let pod = pod("a", "new", waits_for);
-        quote_event(
-            pod.verdict,
-            &pod.link,
-            [&Event::of(&patched(mount, patch))],
-            now(),
-        )
+        quote_event(pod.verdict, &pod.link, [&Event::of(&patched(mount, patch))], now())
     };
     let verdict = quoted("ContainerCreating", "{}");
     says(&verdict, "pending FailedMount");
-    assert!(
-        verdict
-            .message
-            .ends_with("; event FailedMount: secret \"tls\" not found")
-    );
+    assert!(verdict.message.ends_with("; event FailedMount: secret \"tls\" not found"));
 
     assert!(!quoted("CrashLoopBackOff", "{}").message.contains("event"));
-    for patch in [
-        "lastTimestamp: '2026-03-01T11:00:00Z'",
-        "involvedObject: {uid: p0}",
-        "reason: FailedScheduling",
-    ] {
-        says(
-            &quoted("ContainerCreating", patch),
-            "pending ContainerCreating",
-        );
+    for patch in
+        ["lastTimestamp: '2026-03-01T11:00:00Z'", "involvedObject: {uid: p0}", "reason: FailedScheduling"]
+    {
+        says(&quoted("ContainerCreating", patch), "pending ContainerCreating");
     }
 }
 
@@ -151,10 +115,7 @@ fn selectors_are_written_as_queries() {
 fn a_rollback_is_seen_before_the_replica_sets_show_it() {
     let ahead = "metadata: {annotations: {deployment.kubernetes.io/revision: '3'}}";
     let verdict = explain(&format!("{}\n{ahead}", overdue("new")), &[]);
-    says(
-        &verdict,
-        "pending RolloutInProgress: it is rolling back from ReplicaSet new",
-    );
+    says(&verdict, "pending RolloutInProgress: it is rolling back from ReplicaSet new");
 }
 
 #[test]
@@ -162,14 +123,7 @@ fn without_replica_sets_pods_are_known_by_the_name_of_their_owner() {
     let web = object(WEB);
     let reason = |owner| {
         let verdict = readiness(&web, KindFacts::default(), now());
-        blame_pod(
-            verdict,
-            &Link::of(&web),
-            &[],
-            &[&pod("a", owner, "ErrImagePull")],
-        )
-        .0
-        .reason
+        blame_pod(verdict, &Link::of(&web), &[], &[&pod("a", owner, "ErrImagePull")]).0.reason
     };
     assert_eq!(reason("web-7d9"), "ErrImagePull");
     assert_eq!(reason("web-admin-7d9"), "RolloutInProgress");

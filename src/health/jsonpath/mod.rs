@@ -31,11 +31,7 @@ enum Step {
     Children,
     Descendants,
     Index(i64),
-    Slice {
-        start: Option<i64>,
-        end: Option<i64>,
-        stride: usize,
-    },
+    Slice { start: Option<i64>, end: Option<i64>, stride: usize },
     Union(Vec<Step>),
     Filter(Vec<Step>, Option<Comparison>),
 }
@@ -92,16 +88,9 @@ pub fn jsonpath(object: &Value, path: &JsonPath, value: Option<&str>) -> Verdict
     match (found.iter().find(|value| !equals(value, wanted)), secret) {
         _ if found.is_empty() => unmet(format!("{path} is not set")),
         (None, true) => Verdict::ready("ConditionMet", format!("{path} has the wanted value")),
-        (None, false) => Verdict::ready(
-            "ConditionMet",
-            format!("{path} is {:?}", excerpt(wanted, 100)),
-        ),
+        (None, false) => Verdict::ready("ConditionMet", format!("{path} is {:?}", excerpt(wanted, 100))),
         (Some(_), true) => unmet(format!("{path} does not have the wanted value")),
-        (Some(other), false) => unmet(format!(
-            "{path} is {}, not {:?}",
-            show(other),
-            excerpt(wanted, 100)
-        )),
+        (Some(other), false) => unmet(format!("{path} is {}, not {:?}", show(other), excerpt(wanted, 100))),
     }
 }
 
@@ -132,9 +121,7 @@ fn select<'a>(steps: &[Step], root: &'a Value) -> Vec<&'a Value> {
         // Without this, unions and descents would multiply the same nodes at every step.
         let mut seen = HashSet::new();
         let found = values.into_iter().flat_map(|value| step.apply(value));
-        found
-            .filter(|value| seen.insert(std::ptr::from_ref(*value)))
-            .collect()
+        found.filter(|value| seen.insert(std::ptr::from_ref(*value))).collect()
     })
 }
 
@@ -142,29 +129,20 @@ impl Step {
     fn apply<'a>(&self, value: &'a Value) -> Vec<&'a Value> {
         let list = items(value);
         let position = |index: i64| {
-            if index < 0 {
-                index + list.len() as i64
-            } else {
-                index
-            }
+            if index < 0 { index + list.len() as i64 } else { index }
         };
         match self {
             Self::Key(key) => value.get(key).into_iter().collect(),
-            Self::Children => value
-                .as_object()
-                .map_or_else(|| list.iter().collect(), |map| map.values().collect()),
+            Self::Children => {
+                value.as_object().map_or_else(|| list.iter().collect(), |map| map.values().collect())
+            }
             Self::Descendants => {
-                let below = Self::Children
-                    .apply(value)
-                    .into_iter()
-                    .flat_map(|child| self.apply(child));
+                let below = Self::Children.apply(value).into_iter().flat_map(|child| self.apply(child));
                 std::iter::once(value).chain(below).collect()
             }
-            Self::Index(index) => usize::try_from(position(*index))
-                .ok()
-                .and_then(|i| list.get(i))
-                .into_iter()
-                .collect(),
+            Self::Index(index) => {
+                usize::try_from(position(*index)).ok().and_then(|i| list.get(i)).into_iter().collect()
+            }
             Self::Slice { start, end, stride } => {
                 let bound = |index: i64| usize::try_from(position(index)).unwrap_or(0);
                 let (start, end) = (start.map_or(0, bound), end.map_or(list.len(), bound));
@@ -174,11 +152,8 @@ impl Step {
             Self::Filter(path, comparison) => {
                 let passes = |item: &&Value| {
                     let mut found = select(path, item).into_iter();
-                    found.any(|left| {
-                        comparison
-                            .as_ref()
-                            .is_none_or(|comparison| comparison.holds(left, item))
-                    })
+                    found
+                        .any(|left| comparison.as_ref().is_none_or(|comparison| comparison.holds(left, item)))
                 };
                 list.iter().filter(passes).collect()
             }
@@ -194,9 +169,7 @@ impl Comparison {
         };
         rights.into_iter().any(|right| {
             self.accepts.contains(&match (left, right) {
-                (Value::Number(left), Value::Number(right)) => {
-                    left.as_f64().partial_cmp(&right.as_f64())
-                }
+                (Value::Number(left), Value::Number(right)) => left.as_f64().partial_cmp(&right.as_f64()),
                 (Value::String(left), Value::String(right)) => Some(left.cmp(right)),
                 _ => (left == right).then_some(Ordering::Equal),
             })

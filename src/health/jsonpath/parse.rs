@@ -19,10 +19,7 @@ const OPERATORS: [(&str, &[Option<Ordering>]); 6] = [
 
 pub fn parse(text: &str) -> Result<JsonPath, String> {
     let text = text.trim();
-    let mut parser = Parser {
-        rest: text,
-        in_filter: false,
-    };
+    let mut parser = Parser { rest: text, in_filter: false };
     let (steps, end) = parser.whole().map_err(|expected| {
         let column = text[..text.len() - parser.rest.len()].chars().count() + 1;
         format!("expected {expected} at character {column}; a path looks like {{.status.phase}}")
@@ -31,11 +28,7 @@ pub fn parse(text: &str) -> Result<JsonPath, String> {
         Some("") => return Err("expected a value after =".to_owned()),
         value => value.map(|value| value.trim_matches(['"', '\'']).to_owned()),
     };
-    Ok(JsonPath {
-        text: excerpt(&text[..text.len() - end], 200),
-        steps,
-        value,
-    })
+    Ok(JsonPath { text: excerpt(&text[..text.len() - end], 200), steps, value })
 }
 
 struct Parser<'a> {
@@ -123,20 +116,11 @@ impl Parser<'_> {
         }
         let start = self.integer();
         if !self.eat(":") {
-            return start
-                .map(Step::Index)
-                .ok_or("an index, a quoted key, * or a filter");
+            return start.map(Step::Index).ok_or("an index, a quoted key, * or a filter");
         }
         let end = self.integer();
-        let stride = if self.eat(":") {
-            self.integer().unwrap_or(1)
-        } else {
-            1
-        };
-        let stride = usize::try_from(stride)
-            .ok()
-            .filter(|stride| *stride > 0)
-            .ok_or("a step above 0")?;
+        let stride = if self.eat(":") { self.integer().unwrap_or(1) } else { 1 };
+        let stride = usize::try_from(stride).ok().filter(|stride| *stride > 0).ok_or("a step above 0")?;
         Ok(Step::Slice { start, end, stride })
     }
 
@@ -147,23 +131,15 @@ impl Parser<'_> {
         self.expect("(")?;
         self.expect("@")?;
         let path = self.steps()?;
-        let comparison = match OPERATORS
-            .into_iter()
-            .find(|(operator, _)| self.eat(operator))
-        {
-            Some((_, accepts)) => Some(Comparison {
-                accepts,
-                operand: self.operand()?,
-            }),
+        let comparison = match OPERATORS.into_iter().find(|(operator, _)| self.eat(operator)) {
+            Some((_, accepts)) => Some(Comparison { accepts, operand: self.operand()? }),
             None => None,
         };
-        self.expect(")").map_err(|close| {
-            if comparison.is_some() {
-                close
-            } else {
-                "==, !=, <, <=, >, >= or )"
-            }
-        })?;
+        self.expect(")").map_err(
+            |close| {
+                if comparison.is_some() { close } else { "==, !=, <, <=, >, >= or )" }
+            },
+        )?;
         self.in_filter = false;
         Ok(Step::Filter(path, comparison))
     }
@@ -192,10 +168,8 @@ impl Parser<'_> {
 
     fn integer(&mut self) -> Option<i64> {
         let text = self.rest.trim_start();
-        let (digits, rest) = text.split_at(
-            text.find(|c: char| !c.is_ascii_digit() && c != '-')
-                .unwrap_or(text.len()),
-        );
+        let (digits, rest) =
+            text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '-').unwrap_or(text.len()));
         let number = digits.parse().ok()?;
         self.rest = rest;
         Some(number)
@@ -214,10 +188,7 @@ impl Parser<'_> {
 
     fn eat(&mut self, token: &str) -> bool {
         self.rest = self.rest.trim_start();
-        self.rest
-            .strip_prefix(token)
-            .map(|rest| self.rest = rest)
-            .is_some()
+        self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
     }
 
     fn expect(&mut self, token: &'static str) -> Parsed<()> {

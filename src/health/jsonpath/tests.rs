@@ -33,23 +33,14 @@ fn paths_are_spelt_as_for_kubectl() {
         (r"{.metadata.labels['app\.kubernetes\.io/name']}", "web"),
         (r#"{.metadata.labels["app.kubernetes.io/name"]}"#, "web"),
         ("{.metadata.labels.pod-template-hash}", "7d9"),
-        (
-            r#"{.status.conditions[?(@.type=="Ready")].status}"#,
-            "False",
-        ),
+        (r#"{.status.conditions[?(@.type=="Ready")].status}"#, "False"),
         ("{.status.conditions[?(@.type != 'Ready')].status}", "true"),
         ("{.status.containerStatuses[0].ready}", "True"),
         ("{.status.containerStatuses[-1].restartCount}", "3"),
         ("{.status.containerStatuses[1:].name}", "proxy"),
         ("{.status.containerStatuses[0,1].started}", "true"),
-        (
-            "{.status.containerStatuses[?(@.restartCount>2)].name}",
-            "proxy",
-        ),
-        (
-            "{.status.containerStatuses[?(@.ready==@.started)].name}",
-            "app",
-        ),
+        ("{.status.containerStatuses[?(@.restartCount>2)].name}", "proxy"),
+        ("{.status.containerStatuses[?(@.ready==@.started)].name}", "app"),
         ("{.status.containerStatuses[?(@.lastState)].name}", "proxy"),
     ] {
         assert!(check(POD, path, Some(value)).is_ready(), "{path}");
@@ -59,10 +50,7 @@ fn paths_are_spelt_as_for_kubectl() {
 
 #[test]
 fn the_value_may_follow_the_path() {
-    says(
-        &check(POD, "{.status.phase}=Running", None),
-        r#"ready ConditionMet: {.status.phase} is "Running""#,
-    );
+    says(&check(POD, "{.status.phase}=Running", None), r#"ready ConditionMet: {.status.phase} is "Running""#);
     says(
         &check(POD, ".status.phase=Failed", None),
         r#"pending ConditionNotMet: .status.phase is "Running", not "Failed""#,
@@ -71,36 +59,17 @@ fn the_value_may_follow_the_path() {
 
 #[test]
 fn every_value_found_must_match_and_none_is_not_enough() {
-    says(
-        &check(POD, "{.status.containerStatuses[*].started}", Some("true")),
-        "ready",
-    );
-    says(
-        &check(POD, "{.status.containerStatuses[*].ready}", Some("true")),
-        "pending",
-    );
-    says(
-        &check(
-            POD,
-            "{.status.initContainerStatuses[*].ready}",
-            Some("true"),
-        ),
-        "pending",
-    );
-    says(
-        &check(POD, "{.status.containerStatuses[7].ready}", Some("true")),
-        "pending",
-    );
+    says(&check(POD, "{.status.containerStatuses[*].started}", Some("true")), "ready");
+    says(&check(POD, "{.status.containerStatuses[*].ready}", Some("true")), "pending");
+    says(&check(POD, "{.status.initContainerStatuses[*].ready}", Some("true")), "pending");
+    says(&check(POD, "{.status.containerStatuses[7].ready}", Some("true")), "pending");
 }
 
 #[test]
 fn without_a_value_something_must_be_there() {
     says(&check(POD, "{.status.conditions}", None), "ready");
     says(&check(POD, "{.metadata.finalizers}", None), "pending");
-    says(
-        &check(POD, "{.status.podIP}", None),
-        "pending ConditionNotMet: {.status.podIP} is not set",
-    );
+    says(&check(POD, "{.status.podIP}", None), "pending ConditionNotMet: {.status.podIP} is not set");
 }
 
 #[test]
@@ -128,13 +97,7 @@ kind: Secret
 metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: '{\"data\":{\"key\":\"aHVudGVyMg==\"}}'}}
 data: {key: aHVudGVyMg==}
 ";
-    for path in [
-        "{.data.key}",
-        "{.data}",
-        "{..*}",
-        "{.metadata.annotations.*}",
-        "{.data.key}=aHVudGVyMg==",
-    ] {
+    for path in ["{.data.key}", "{.data}", "{..*}", "{.metadata.annotations.*}", "{.data.key}=aHVudGVyMg=="] {
         for value in [None, Some("other"), Some("aHVudGVyMg==")] {
             let verdict = format!("{:?}", check(secret, path, value));
             assert!(!verdict.contains("aHVudGVyMg"), "{verdict}");

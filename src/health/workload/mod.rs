@@ -17,45 +17,29 @@ pub fn deployment(object: Object) -> Verdict {
     let progress = if updated < wanted {
         Some(format!("{updated} of {wanted} replicas are updated"))
     } else if total > updated {
-        Some(format!(
-            "{} of {total} replicas still run an old template",
-            total.saturating_sub(updated)
-        ))
+        Some(format!("{} of {total} replicas still run an old template", total.saturating_sub(updated)))
     } else if total > wanted {
         Some(format!("scaling down from {total} to {wanted} replicas"))
     } else if available < wanted {
-        Some(format!(
-            "{available} of {wanted} updated replicas are available"
-        ))
+        Some(format!("{available} of {wanted} updated replicas are available"))
     } else {
-        object
-            .condition("Available")
-            .filter(|c| !c.is_true() && wanted > 0)
-            .map(|c| c.describe())
+        object.condition("Available").filter(|c| !c.is_true() && wanted > 0).map(|c| c.describe())
     };
 
-    if let Some(overdue) = object
-        .condition("Progressing")
-        .filter(|c| c.reason() == "ProgressDeadlineExceeded")
+    if let Some(overdue) =
+        object.condition("Progressing").filter(|c| c.reason() == "ProgressDeadlineExceeded")
     {
         let claim = progress.unwrap_or_else(|| "the rollout made no progress".to_owned());
-        let evidence = object
-            .true_condition("ReplicaFailure")
-            .unwrap_or(overdue)
-            .message();
-        return Verdict::failed("ProgressDeadlineExceeded", quoting(claim, &evidence))
-            .hint("Fix what keeps the new pods from becoming ready and apply again, or run `kubectl rollout undo`.");
+        let evidence = object.true_condition("ReplicaFailure").unwrap_or(overdue).message();
+        return Verdict::failed("ProgressDeadlineExceeded", quoting(claim, &evidence)).hint(
+            "Fix what keeps the new pods from becoming ready and apply again, or run `kubectl rollout undo`.",
+        );
     }
     match progress {
         None => all_available(wanted),
-        Some(progress)
-            if object.spec()["paused"] == true && (updated < wanted || total > updated) =>
-        {
-            Verdict::pending(
-                "DeploymentPaused",
-                format!("the rollout is paused, and {progress}"),
-            )
-            .hint("Run `kubectl rollout resume`.")
+        Some(progress) if object.spec()["paused"] == true && (updated < wanted || total > updated) => {
+            Verdict::pending("DeploymentPaused", format!("the rollout is paused, and {progress}"))
+                .hint("Run `kubectl rollout resume`.")
         }
         Some(progress) => rolling(object, progress),
     }
@@ -65,21 +49,12 @@ pub fn replica_set(object: Object) -> Verdict {
     if let Some(verdict) = never_observed(object) {
         return verdict;
     }
-    let (wanted, total, available) = (
-        replicas(object),
-        object.count("replicas"),
-        object.count("availableReplicas"),
-    );
+    let (wanted, total, available) =
+        (replicas(object), object.count("replicas"), object.count("availableReplicas"));
     if total > wanted {
-        rolling(
-            object,
-            format!("scaling down from {total} to {wanted} replicas"),
-        )
+        rolling(object, format!("scaling down from {total} to {wanted} replicas"))
     } else if available < wanted {
-        rolling(
-            object,
-            format!("{available} of {wanted} replicas are available"),
-        )
+        rolling(object, format!("{available} of {wanted} replicas are available"))
     } else if wanted == 0 && object.controller().is_some() {
         Verdict::ready("Ready", "its owner has scaled it to zero")
     } else {
@@ -92,65 +67,33 @@ pub fn stateful_set(object: Object) -> Verdict {
         return verdict;
     }
     let wanted = replicas(object);
-    let (total, ready, updated) = (
-        object.count("replicas"),
-        object.count("readyReplicas"),
-        object.count("updatedReplicas"),
-    );
+    let (total, ready, updated) =
+        (object.count("replicas"), object.count("readyReplicas"), object.count("updatedReplicas"));
     // Old servers do not count available replicas, and without minReadySeconds the counts are the same.
     let settles = integer(&object.spec()["minReadySeconds"]).is_some_and(|seconds| seconds > 0);
-    let available = if settles {
-        object.count("availableReplicas")
-    } else {
-        ready
-    };
-    let partition = integer(&object.spec()["updateStrategy"]["rollingUpdate"]["partition"])
-        .unwrap_or(0)
-        .max(0);
-    let to_update = if updates_on_delete(object) {
-        0
-    } else {
-        wanted.saturating_sub(partition).max(0)
-    };
+    let available = if settles { object.count("availableReplicas") } else { ready };
+    let partition =
+        integer(&object.spec()["updateStrategy"]["rollingUpdate"]["partition"]).unwrap_or(0).max(0);
+    let to_update = if updates_on_delete(object) { 0 } else { wanted.saturating_sub(partition).max(0) };
     let revision = string(&object.status()["updateRevision"]);
     let between_revisions = string(&object.status()["currentRevision"]) != revision;
 
     if ready < wanted {
         rolling(object, format!("{ready} of {wanted} replicas are ready"))
     } else if total > wanted {
-        rolling(
-            object,
-            format!("scaling down from {total} to {wanted} replicas"),
-        )
+        rolling(object, format!("scaling down from {total} to {wanted} replicas"))
     } else if updated < to_update {
-        let scope = if partition > 0 {
-            format!(" from partition {partition} up")
-        } else {
-            String::new()
-        };
-        rolling(
-            object,
-            format!("{updated} of {to_update} replicas{scope} are updated"),
-        )
+        let scope = if partition > 0 { format!(" from partition {partition} up") } else { String::new() };
+        rolling(object, format!("{updated} of {to_update} replicas{scope} are updated"))
     } else if available < wanted {
-        rolling(
-            object,
-            format!("{available} of {wanted} replicas have been ready for minReadySeconds"),
-        )
+        rolling(object, format!("{available} of {wanted} replicas have been ready for minReadySeconds"))
     } else if between_revisions && wanted > 0 && to_update == wanted {
-        rolling(
-            object,
-            format!("revision {revision} is not the current one yet"),
-        )
+        rolling(object, format!("revision {revision} is not the current one yet"))
     } else if between_revisions && updated < wanted {
-        let why = if updates_on_delete(object) {
-            "OnDelete".to_owned()
-        } else {
-            format!("partition {partition}")
-        };
-        all_available(wanted).warning(format!(
-            "only {updated} of {wanted} replicas run the latest template ({why})"
-        ))
+        let why =
+            if updates_on_delete(object) { "OnDelete".to_owned() } else { format!("partition {partition}") };
+        all_available(wanted)
+            .warning(format!("only {updated} of {wanted} replicas run the latest template ({why})"))
     } else {
         all_available(wanted)
     }
@@ -161,28 +104,17 @@ pub fn daemon_set(object: Object) -> Verdict {
         return verdict;
     }
     let wanted = object.count("desiredNumberScheduled");
-    let (updated, available) = (
-        object.count("updatedNumberScheduled"),
-        object.count("numberAvailable"),
-    );
-    let ready = Verdict::ready(
-        "Ready",
-        format!("{available} of {wanted} nodes have an available pod"),
-    );
+    let (updated, available) = (object.count("updatedNumberScheduled"), object.count("numberAvailable"));
+    let ready = Verdict::ready("Ready", format!("{available} of {wanted} nodes have an available pod"));
     if updated < wanted && !updates_on_delete(object) {
-        rolling(
-            object,
-            format!("{updated} of {wanted} nodes have an updated pod"),
-        )
+        rolling(object, format!("{updated} of {wanted} nodes have an updated pod"))
     } else if available < wanted {
         rolling(object, ready.message)
     } else if wanted == 0 {
         Verdict::ready("Ready", "no node is meant to run it")
             .warning("it runs no pod: no node matches its selector and tolerations")
     } else if updated < wanted {
-        ready.warning(format!(
-            "only {updated} of {wanted} pods run the latest template (OnDelete)"
-        ))
+        ready.warning(format!("only {updated} of {wanted} pods run the latest template (OnDelete)"))
     } else {
         ready
     }
@@ -192,10 +124,7 @@ pub fn daemon_set(object: Object) -> Verdict {
 fn never_observed(object: Object) -> Option<Verdict> {
     let seen = object.observed_generation().is_some()
         || (object.generation().is_none()
-            && object
-                .count("replicas")
-                .max(object.count("desiredNumberScheduled"))
-                > 0);
+            && object.count("replicas").max(object.count("desiredNumberScheduled")) > 0);
     (!seen).then(|| unobserved("its controller has not written a status yet"))
 }
 
@@ -209,25 +138,18 @@ fn updates_on_delete(object: Object) -> bool {
 
 fn all_available(wanted: i64) -> Verdict {
     if wanted == 0 {
-        Verdict::ready("Ready", "it is scaled to zero")
-            .warning("it is scaled to zero, so it runs no pod")
+        Verdict::ready("Ready", "it is scaled to zero").warning("it is scaled to zero, so it runs no pod")
     } else {
-        Verdict::ready(
-            "Ready",
-            format!("{wanted} of {wanted} replicas are available"),
-        )
+        Verdict::ready("Ready", format!("{wanted} of {wanted} replicas are available"))
     }
 }
 
 fn rolling(object: Object, progress: String) -> Verdict {
     match object.true_condition("ReplicaFailure") {
-        Some(failure) => Verdict::pending(
-            failure.reason_or("ReplicaFailure"),
-            quoting(progress, &failure.message()),
-        )
-        .hint(
-            "Lift what refuses the pods: a quota, an admission policy or a missing ServiceAccount.",
-        ),
+        Some(failure) => {
+            Verdict::pending(failure.reason_or("ReplicaFailure"), quoting(progress, &failure.message()))
+                .hint("Lift what refuses the pods: a quota, an admission policy or a missing ServiceAccount.")
+        }
         None => Verdict::pending("RolloutInProgress", progress)
             .hint("Allow more time, or look at its pods with `kubectl describe`."),
     }

@@ -38,10 +38,7 @@ fn a_deployment_is_ready_when_only_new_pods_are_left_and_all_are_available() {
                 "status: {replicas: 3, updatedReplicas: 1}",
                 "pending RolloutInProgress: 1 of 2 replicas are updated",
             ),
-            (
-                "status: {replicas: 3}",
-                "pending RolloutInProgress: 1 of 3 replicas still run an old template",
-            ),
+            ("status: {replicas: 3}", "pending RolloutInProgress: 1 of 3 replicas still run an old template"),
             (
                 "status: {replicas: 3, updatedReplicas: 3}",
                 "pending RolloutInProgress: scaling down from 3 to 2",
@@ -66,14 +63,8 @@ fn a_status_that_is_old_or_missing_proves_nothing() {
             ),
             ("status: null", "pending StaleStatus"),
             ("{spec: {replicas: 0}, status: null}", "pending StaleStatus"),
-            (
-                "{metadata: {generation: null}, status: null}",
-                "pending StaleStatus",
-            ),
-            (
-                "metadata: {deletionTimestamp: '2026-03-01T11:00:00Z'}",
-                "pending Terminating",
-            ),
+            ("{metadata: {generation: null}, status: null}", "pending StaleStatus"),
+            ("metadata: {deletionTimestamp: '2026-03-01T11:00:00Z'}", "pending Terminating"),
         ],
     );
 }
@@ -87,10 +78,7 @@ fn an_exceeded_deadline_fails_only_the_generation_that_exceeded_it() {
                 OVERDUE,
                 "failed ProgressDeadlineExceeded: 1 of 2 replicas are updated: ReplicaSet \"web-7d9\" has timed",
             ),
-            (
-                &format!("{OVERDUE}metadata: {{generation: 3}}"),
-                "pending StaleStatus",
-            ),
+            (&format!("{OVERDUE}metadata: {{generation: 3}}"), "pending StaleStatus"),
         ],
     );
 }
@@ -101,14 +89,8 @@ fn a_pause_matters_only_while_there_is_something_to_roll_out() {
         DEPLOYMENT,
         &[
             ("spec: {paused: true}", "ready"),
-            (
-                "{spec: {paused: true}, status: {updatedReplicas: null}}",
-                "pending DeploymentPaused",
-            ),
-            (
-                "{spec: {paused: true}, status: {availableReplicas: 1}}",
-                "pending RolloutInProgress",
-            ),
+            ("{spec: {paused: true}, status: {updatedReplicas: null}}", "pending DeploymentPaused"),
+            ("{spec: {paused: true}, status: {availableReplicas: 1}}", "pending RolloutInProgress"),
         ],
     );
 }
@@ -117,33 +99,15 @@ fn a_pause_matters_only_while_there_is_something_to_roll_out() {
 fn pods_that_cannot_be_created_are_explained() {
     let refused = "status: {replicas: 0, updatedReplicas: 0, conditions:
         [{type: ReplicaFailure, status: 'True', reason: FailedCreate, message: exceeded quota}]}";
-    cases(
-        DEPLOYMENT,
-        &[(
-            refused,
-            "pending FailedCreate: 0 of 2 replicas are updated: exceeded quota",
-        )],
-    );
+    cases(DEPLOYMENT, &[(refused, "pending FailedCreate: 0 of 2 replicas are updated: exceeded quota")]);
 }
 
 #[test]
 fn scaled_to_zero_is_ready_with_a_warning_once_the_pods_are_gone() {
-    cases(
-        DEPLOYMENT,
-        &[(
-            "spec: {replicas: 0}",
-            "pending RolloutInProgress: scaling down from 2 to 0",
-        )],
-    );
-    let verdict = judge(
-        DEPLOYMENT,
-        "{spec: {replicas: 0}, status: {replicas: null, updatedReplicas: null}}",
-    );
+    cases(DEPLOYMENT, &[("spec: {replicas: 0}", "pending RolloutInProgress: scaling down from 2 to 0")]);
+    let verdict = judge(DEPLOYMENT, "{spec: {replicas: 0}, status: {replicas: null, updatedReplicas: null}}");
     assert!(verdict.is_ready());
-    assert_eq!(
-        verdict.warnings,
-        ["it is scaled to zero, so it runs no pod"]
-    );
+    assert_eq!(verdict.warnings, ["it is scaled to zero, so it runs no pod"]);
 }
 
 const STATEFUL_SET: &str = "
@@ -167,10 +131,7 @@ fn a_stateful_set_needs_every_replica_ready_and_updated() {
         STATEFUL_SET,
         &[
             ("{}", "ready"),
-            (
-                "status: {readyReplicas: 2}",
-                "pending RolloutInProgress: 2 of 3 replicas are ready",
-            ),
+            ("status: {readyReplicas: 2}", "pending RolloutInProgress: 2 of 3 replicas are ready"),
             (
                 "status: {updatedReplicas: 1, updateRevision: db-2}",
                 "pending RolloutInProgress: 1 of 3 replicas are updated",
@@ -179,10 +140,7 @@ fn a_stateful_set_needs_every_replica_ready_and_updated() {
                 "status: {updateRevision: db-2}",
                 "pending RolloutInProgress: revision db-2 is not the current one",
             ),
-            (
-                "spec: {replicas: 2}",
-                "pending RolloutInProgress: scaling down",
-            ),
+            ("spec: {replicas: 2}", "pending RolloutInProgress: scaling down"),
             (
                 "{spec: {minReadySeconds: 30}, status: {availableReplicas: 2}}",
                 "pending RolloutInProgress: 2 of 3",
@@ -220,26 +178,15 @@ fn a_partition_limits_what_must_be_updated_but_not_what_must_be_ready() {
 #[test]
 fn on_delete_waits_for_readiness_and_only_warns_of_old_pods() {
     let on_delete = "spec: {updateStrategy: {type: OnDelete, rollingUpdate: null}}\n";
-    let verdict = judge(
-        STATEFUL_SET,
-        &format!("{on_delete}status: {{updatedReplicas: 0, updateRevision: db-2}}"),
-    );
+    let verdict =
+        judge(STATEFUL_SET, &format!("{on_delete}status: {{updatedReplicas: 0, updateRevision: db-2}}"));
     assert!(verdict.is_ready());
-    assert_eq!(
-        verdict.warnings,
-        ["only 0 of 3 replicas run the latest template (OnDelete)"]
-    );
+    assert_eq!(verdict.warnings, ["only 0 of 3 replicas run the latest template (OnDelete)"]);
     cases(
         STATEFUL_SET,
         &[
-            (
-                &format!("{on_delete}status: {{readyReplicas: 1}}"),
-                "pending RolloutInProgress",
-            ),
-            (
-                &format!("{on_delete}status: {{updateRevision: db-2}}"),
-                "ready",
-            ),
+            (&format!("{on_delete}status: {{readyReplicas: 1}}"), "pending RolloutInProgress"),
+            (&format!("{on_delete}status: {{updateRevision: db-2}}"), "ready"),
         ],
     );
 }
@@ -262,18 +209,9 @@ fn a_daemon_set_needs_an_updated_available_pod_on_every_node() {
                 "status: {updatedNumberScheduled: 2}",
                 "pending RolloutInProgress: 2 of 3 nodes have an updated pod",
             ),
-            (
-                "status: {numberAvailable: 2}",
-                "pending RolloutInProgress: 2 of 3 nodes have an available pod",
-            ),
-            (
-                "{spec: {updateStrategy: {type: OnDelete}}, status: {updatedNumberScheduled: 0}}",
-                "ready",
-            ),
-            (
-                "status: {observedGeneration: null, desiredNumberScheduled: 0}",
-                "pending StaleStatus",
-            ),
+            ("status: {numberAvailable: 2}", "pending RolloutInProgress: 2 of 3 nodes have an available pod"),
+            ("{spec: {updateStrategy: {type: OnDelete}}, status: {updatedNumberScheduled: 0}}", "ready"),
+            ("status: {observedGeneration: null, desiredNumberScheduled: 0}", "pending StaleStatus"),
         ],
     );
 }
@@ -301,15 +239,9 @@ status: {observedGeneration: 1, replicas: 2, readyReplicas: 2, availableReplicas
         replica_set,
         &[
             ("{}", "ready"),
-            (
-                "status: {availableReplicas: 1}",
-                "pending RolloutInProgress: 1 of 2",
-            ),
+            ("status: {availableReplicas: 1}", "pending RolloutInProgress: 1 of 2"),
             ("status: null", "pending StaleStatus"),
-            (
-                "{spec: {replicas: 0}, status: {replicas: 0}}",
-                "ready Ready: its owner has scaled it to zero",
-            ),
+            ("{spec: {replicas: 0}, status: {replicas: 0}}", "ready Ready: its owner has scaled it to zero"),
         ],
     );
 }

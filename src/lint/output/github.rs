@@ -4,46 +4,24 @@ use crate::{lint::Report, text::printable, yaml::Position};
 
 pub fn render(report: &Report) -> String {
     let findings = report.findings.iter().map(|finding| {
-        let position = Position {
-            line: finding.line,
-            column: finding.column,
-        };
+        let position = Position { line: finding.line, column: finding.column };
         let message = format!("{}\n{}", finding.message, finding.hint);
-        command(
-            finding.severity.as_str(),
-            &finding.path,
-            Some(position),
-            finding.rule,
-            &message,
-        )
+        command(finding.severity.as_str(), &finding.path, Some(position), finding.rule, &message)
     });
     let errors = report.errors.iter().map(|unreadable| {
         let (path, error) = (unreadable.path.to_string_lossy(), &unreadable.error);
-        command(
-            "error",
-            &path,
-            error.position(),
-            "unreadable",
-            error.cause(),
-        )
+        command("error", &path, error.position(), "unreadable", error.cause())
     });
     findings.chain(errors).collect()
 }
 
 fn command(level: &str, path: &str, at: Option<Position>, title: &str, message: &str) -> String {
     let file = escape(path).replace(':', "%3A").replace(',', "%2C");
-    let place = at
-        .map(|at| format!(",line={},col={}", at.line, at.column))
-        .unwrap_or_default();
-    format!(
-        "::{level} file={file}{place},title={title}::{}\n",
-        escape(message)
-    )
+    let place = at.map(|at| format!(",line={},col={}", at.line, at.column)).unwrap_or_default();
+    format!("::{level} file={file}{place},title={title}::{}\n", escape(message))
 }
 
 fn escape(text: &str) -> String {
-    let lines = text
-        .split('\n')
-        .map(|line| printable(line).replace('%', "%25"));
+    let lines = text.split('\n').map(|line| printable(line).replace('%', "%25"));
     lines.collect::<Vec<_>>().join("%0A")
 }

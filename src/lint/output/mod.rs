@@ -33,17 +33,10 @@ pub fn render(report: &Report, rules: &[&Rule], format: Format) -> String {
 /// ASCII only, so that nothing from a file can drive a terminal.
 fn json(value: &impl serde::Serialize) -> String {
     let mut ascii = String::new();
-    for c in serde_json::to_string_pretty(value)
-        .unwrap_or_default()
-        .chars()
-    {
+    for c in serde_json::to_string_pretty(value).unwrap_or_default().chars() {
         match c {
             '\n' | ' '..='~' => ascii.push(c),
-            _ => ascii.extend(
-                c.encode_utf16(&mut [0; 2])
-                    .iter()
-                    .map(|unit| format!("\\u{unit:04x}")),
-            ),
+            _ => ascii.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}"))),
         }
     }
     ascii + "\n"

@@ -8,11 +8,7 @@ use crate::{
     yaml::Position,
 };
 
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'/')
-    .remove(b'.')
-    .remove(b'-')
-    .remove(b'_');
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub fn log(report: &Report, rules: &[&Rule]) -> Value {
     json!({
@@ -45,10 +41,7 @@ fn descriptor(rule: &Rule) -> Value {
 }
 
 fn result(finding: &Finding) -> Value {
-    let position = Position {
-        line: finding.line,
-        column: finding.column,
-    };
+    let position = Position { line: finding.line, column: finding.column };
     json!({
         "ruleId": finding.rule,
         "level": finding.severity,

@@ -15,11 +15,7 @@ const FRAME: Style = AnsiColor::Blue.on_default().bold();
 
 pub fn render(report: &Report) -> String {
     let findings: String = report.findings.iter().map(annotate).collect();
-    let scope = format!(
-        "{} in {}",
-        count(report.tasks, "task"),
-        count(report.files, "file")
-    );
+    let scope = format!("{} in {}", count(report.tasks, "task"), count(report.files, "file"));
     let mut summary = match (report.findings.len(), report.files) {
         (_, 0) => "No Ansible tasks were checked.".to_owned(),
         (0, _) => format!("Checked {scope}: no findings."),
@@ -29,18 +25,13 @@ pub fn render(report: &Report) -> String {
         summary += &format!(" {} could not be read.", count(report.errors.len(), "file"));
     }
     if let Some(first) = report.findings.first() {
-        summary += &format!(
-            "\nFor the reasoning, run `kube-converge lint --explain {}`.",
-            first.rule
-        );
+        summary += &format!("\nFor the reasoning, run `kube-converge lint --explain {}`.", first.rule);
     }
     format!("{findings}{summary}\n")
 }
 
 fn annotate(finding: &Finding) -> String {
-    let Finding {
-        rule, line, column, ..
-    } = finding;
+    let Finding { rule, line, column, .. } = finding;
     let color = match finding.severity {
         Severity::Error => AnsiColor::Red.on_default().bold(),
         Severity::Warning => AnsiColor::Yellow.on_default().bold(),
@@ -54,20 +45,11 @@ fn annotate(finding: &Finding) -> String {
         printable(&finding.message),
     )];
     for (number, source) in (*line..).zip(&finding.excerpt) {
-        lines.push(format!(
-            "{FRAME}{number:width$} |{FRAME:#} {}",
-            printable(source)
-        ));
-        let key = source
-            .chars()
-            .skip(column - 1)
-            .take_while(|c| *c != ':')
-            .count();
+        lines.push(format!("{FRAME}{number:width$} |{FRAME:#} {}", printable(source)));
+        let key = source.chars().skip(column - 1).take_while(|c| *c != ':').count();
         if number == *line && key > 0 {
             let (indent, marks) = (" ".repeat(column - 1), "^".repeat(key));
-            lines.push(format!(
-                "{margin} {FRAME}|{FRAME:#} {indent}{color}{marks}{color:#}"
-            ));
+            lines.push(format!("{margin} {FRAME}|{FRAME:#} {indent}{color}{marks}{color:#}"));
         }
     }
     let task = printable(&excerpt(&finding.task, 100));
@@ -79,11 +61,7 @@ fn annotate(finding: &Finding) -> String {
 }
 
 pub fn explain(rule: &Rule) -> String {
-    let indent = |yaml: &str| {
-        yaml.lines()
-            .map(|line| format!("    {line}\n"))
-            .collect::<String>()
-    };
+    let indent = |yaml: &str| yaml.lines().map(|line| format!("    {line}\n")).collect::<String>();
     format!(
         "{BOLD}{}{BOLD:#} ({}): {}\n\n{}\n\n{BOLD}Faulty{BOLD:#}\n\n{}\n{BOLD}Mended{BOLD:#}\n\n{}\n\
          To accept one finding, add `# noqa: {0}` to its task.\n",

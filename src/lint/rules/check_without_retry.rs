@@ -36,9 +36,7 @@ fn check(context: &Context, task: &Task) -> Option<Fault> {
     let call = &query.call;
     let is_named_get = call.is("get") && call.name().is_some();
     let is_gate = task.is_gate()
-        && !["ignore-not-found", "watch", "help"]
-            .iter()
-            .any(|flag| call.has(flag))
+        && !["ignore-not-found", "watch", "help"].iter().any(|flag| call.has(flag))
         && attempt::waits_for_success(task);
     let reads_own_output = task.register().is_some_and(|name| reads_output(task, name));
     if !is_named_get || !is_gate || reads_own_output || context.is_used_later(task) {

@@ -32,25 +32,19 @@ fn check(context: &Context, task: &Task) -> Option<Fault> {
     // The endpoint `kubernetes` is the API server itself, which has just answered.
     let is_about_endpoints = call.is_about("ep endpoint endpoints endpointslice endpointslices")
         && call.name() != Some("kubernetes");
-    let is_listing =
-        call.name().is_none() && !call.has("selector") && query.is_bare() && !task.is_retried();
+    let is_listing = call.name().is_none() && !call.has("selector") && query.is_bare() && !task.is_retried();
     if !is_about_endpoints || is_listing {
         return None;
     }
     let is_gate = task.keyword("until").is_some() || (task.is_gate() && !task.scope.is_rescuer);
-    let without_addresses =
-        attempt::command_result(Some(0), output_without_addresses(call).as_deref());
+    let without_addresses = attempt::command_result(Some(0), output_without_addresses(call).as_deref());
     // Without a retry, a result that is only printed was fetched to be printed.
     let is_inspected_later = || match task.is_retried() {
         true => context.is_output_used_later(task),
         false => context.is_used_later(task),
     };
     let is_unfiltered = query.is_bare() || only_finds_the_name(&query);
-    if !is_gate
-        || !is_unfiltered
-        || !attempt::passes(task, &without_addresses)
-        || is_inspected_later()
-    {
+    if !is_gate || !is_unfiltered || !attempt::passes(task, &without_addresses) || is_inspected_later() {
         return None;
     }
     let mended = match call.name().filter(|name| name.contains("webhook")) {

@@ -41,9 +41,7 @@ It is fine if the resources are tested, in `until` or before they are indexed.",
 };
 
 fn check(context: &Context, task: &Task) -> Option<Fault> {
-    let name = task
-        .register()
-        .filter(|_| task.is_info() && task.is_retried())?;
+    let name = task.register().filter(|_| task.is_info() && task.is_retried())?;
     if Object::in_options(task).always_exists() || !passes(task, &info_result(Value::Opaque)) {
         return None;
     }
@@ -54,11 +52,7 @@ fn check(context: &Context, task: &Task) -> Option<Fault> {
         Handling::Neither => None,
     })??;
     Some(Fault::new(
-        task.position_of(if task.keyword("until").is_some() {
-            "until"
-        } else {
-            "retries"
-        }),
+        task.position_of(if task.keyword("until").is_some() { "until" } else { "retries" }),
         format!(
             "the retry ends even if nothing was found, and the task on line {} then indexes `{name}.resources`",
             reader.node.start.line
@@ -85,12 +79,8 @@ fn handling(reader: &Task, name: &str) -> Handling {
         Ok(_) => return Handling::MayTest,
     }
     let assertions = reader.conditions("that");
-    let is_missing = |source: &&str| {
-        matches!(
-            Expr::parse(source).evaluate(name, &empty),
-            Err(_) | Ok(Value::Undefined)
-        )
-    };
+    let is_missing =
+        |source: &&str| matches!(Expr::parse(source).evaluate(name, &empty), Err(_) | Ok(Value::Undefined));
     match Expr::all_hold(&assertions, name, &empty) {
         Err(_) => Handling::Indexes,
         _ if !assertions.is_empty() => Handling::MayTest,

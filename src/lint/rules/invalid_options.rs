@@ -33,11 +33,7 @@ fn check(_: &Context, task: &Task) -> Option<Fault> {
         task.module_position(),
         format!("the module would refuse this task: {invalid}"),
         "`ansible-doc converge.k8s.kube_converge` lists the options. A valid task looks like this:",
-        &hint::check(&[
-            ("check", Some("resource")),
-            ("kind", Some("Deployment")),
-            ("name", Some("web")),
-        ]),
+        &hint::check(&[("check", Some("resource")), ("kind", Some("Deployment")), ("name", Some("web"))]),
     ))
 }
 
@@ -50,7 +46,5 @@ pub fn refusal(action: &Action) -> Option<request::Invalid> {
 }
 
 fn is_unknown(value: &Value) -> bool {
-    value
-        .as_str()
-        .is_some_and(|text| is_templated(text) || text.starts_with("$ANSIBLE_VAULT;"))
+    value.as_str().is_some_and(|text| is_templated(text) || text.starts_with("$ANSIBLE_VAULT;"))
 }

@@ -73,10 +73,6 @@ pub(super) struct Fault {
 
 impl Fault {
     fn new(position: Position, message: impl Into<String>, advice: &str, yaml: &str) -> Self {
-        Fault {
-            position,
-            message: message.into(),
-            hint: hint::with_yaml(advice, yaml),
-        }
+        Fault { position, message: message.into(), hint: hint::with_yaml(advice, yaml) }
     }
 }

@@ -38,7 +38,6 @@ fn check(_: &Context, task: &Task) -> Option<Fault> {
 }
 
 fn lacks_verb(call: &Call) -> bool {
-    let is_probe =
-        call.flags.is_empty() || ["help", "version", "client"].iter().any(|f| call.has(f));
+    let is_probe = call.flags.is_empty() || ["help", "version", "client"].iter().any(|f| call.has(f));
     call.verb.is_none() && !call.has_hidden_arguments && !is_probe
 }

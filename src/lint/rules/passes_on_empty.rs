@@ -70,9 +70,7 @@ fn info_cause(context: &Context, task: &Task) -> Option<&'static str> {
     {
         return None;
     }
-    let selects_bad = task
-        .option("field_selectors")
-        .is_some_and(|s| selects_bad(&s.to_string()));
+    let selects_bad = task.option("field_selectors").is_some_and(|s| selects_bad(&s.to_string()));
     let holds = task.is_retried() && ends_retries(task, &nothing_found()) == Ok(Some(true));
     (holds && (selects_bad || until_looks_for_bad(task))).then_some("when nothing matches")
 }
@@ -87,21 +85,14 @@ fn retry_cause<'a>(context: &Context, task: &'a Task) -> Option<(&'static str, Q
     if !query.fails_on_output() && ends_retries(task, &anything) == Ok(Some(true)) {
         return None;
     }
-    let is_populated = context
-        .recent(task)
-        .take(2)
-        .any(|earlier| waits_for_any(earlier, &query.call));
-    let cause = cause(&query, is_populated, |result| {
-        ends_retries(task, result) == Ok(Some(true))
-    })?;
+    let is_populated = context.recent(task).take(2).any(|earlier| waits_for_any(earlier, &query.call));
+    let cause = cause(&query, is_populated, |result| ends_retries(task, result) == Ok(Some(true)))?;
     Some((cause, query))
 }
 
 fn script_cause(task: &Task) -> Option<(&'static str, Query<'_>)> {
     let (query, ends_on_success) = Query::of_condition(task).filter(|(q, _)| keeps_bad_lines(q))?;
-    let cause = cause(&query, false, |result| {
-        result.field("failed") == Value::Bool(!ends_on_success)
-    })?;
+    let cause = cause(&query, false, |result| result.field("failed") == Value::Bool(!ends_on_success))?;
     Some((cause, query))
 }
 
@@ -109,16 +100,11 @@ fn script_cause(task: &Task) -> Option<(&'static str, Query<'_>)> {
 fn waits_for_any(task: &Task, call: &Call) -> bool {
     let is_same = |own: &Call| {
         own.resource() == call.resource()
-            && ["namespace", "selector"]
-                .iter()
-                .all(|flag| own.value(flag) == call.value(flag))
+            && ["namespace", "selector"].iter().all(|flag| own.value(flag) == call.value(flag))
     };
     let mut texts = task.node.descendants().filter_map(|node| node.text());
     let names_state = texts.any(|text| {
-        Some(text) != task.name()
-            && ["Running", "Ready"]
-                .iter()
-                .any(|state| text.contains(state))
+        Some(text) != task.name() && ["Running", "Ready"].iter().any(|state| text.contains(state))
     });
     Query::of(task).is_some_and(|query| {
         is_same(&query.call)
@@ -128,16 +114,11 @@ fn waits_for_any(task: &Task, call: &Call) -> bool {
     })
 }
 
-fn cause(
-    query: &Query,
-    is_populated: bool,
-    ends_wait: impl Fn(&Value) -> bool,
-) -> Option<&'static str> {
+fn cause(query: &Query, is_populated: bool, ends_wait: impl Fn(&Value) -> bool) -> Option<&'static str> {
     let call = &query.call;
     // A named object is never an empty list, and a cluster that answers has nodes.
     let can_be_empty = call.name().is_none() && !Object::in_call(call).always_exists();
-    let on_empty =
-        can_be_empty && !is_populated && ends_wait(&query.result(Answer::NothingMatches));
+    let on_empty = can_be_empty && !is_populated && ends_wait(&query.result(Answer::NothingMatches));
     match (on_empty, ends_wait(&query.result(Answer::CallFails))) {
         _ if !call.is("get") || call.has("raw") => None,
         (true, true) => Some("when nothing matches and when kubectl fails"),
@@ -165,9 +146,7 @@ fn names_bad(text: &str) -> bool {
 
 /// For a field selector, a JSONPath, or a program of awk or jq.
 fn selects_bad(filter: &str) -> bool {
-    let is_negated = ["!=", "!~", "!/", "! /", "| not", "|not"]
-        .iter()
-        .any(|not| filter.contains(not));
+    let is_negated = ["!=", "!~", "!/", "! /", "| not", "|not"].iter().any(|not| filter.contains(not));
     match is_negated {
         // Whatever has not Succeeded is still there: such a wait is for pods to go.
         true => names_good(&filter.replace("Succeeded", "")),
@@ -181,15 +160,8 @@ fn keeps_bad_lines(query: &Query) -> bool {
         true => stage.arguments().any(names_bad),
         false => stage.arguments().any(selects_bad),
     };
-    let filters = query
-        .call
-        .values("output")
-        .filter(|format| format.contains("?("));
-    query
-        .call
-        .values("field-selector")
-        .chain(filters)
-        .any(selects_bad)
+    let filters = query.call.values("output").filter(|format| format.contains("?("));
+    query.call.values("field-selector").chain(filters).any(selects_bad)
         || query.stages().iter().any(stage_keeps_bad)
 }
 
@@ -199,9 +171,7 @@ fn until_looks_for_bad(task: &Task) -> bool {
     let sets_aside = |part: &Expr| match part {
         Expr::Filter(_, name, arguments) => {
             is_one_of(name, "reject rejectattr difference")
-                || arguments
-                    .iter()
-                    .any(|argument| matches!(argument.as_text(), Some("ne" | "!=")))
+                || arguments.iter().any(|argument| matches!(argument.as_text(), Some("ne" | "!=")))
         }
         Expr::Binary(left, "==", right) => left.reads(own) && right.reads(own),
         _ => false,

@@ -39,19 +39,12 @@ fn check(context: &Context, task: &Task) -> Option<Fault> {
     let last = query.stages().last()?;
     let hides_failure = query.result(Answer::CallFails).field("rc") == Value::Number(0.0);
     let accepts_any_output = passes(task, &command_result(Some(0), None));
-    if query.is_negated
-        || !hides_failure
-        || !accepts_any_output
-        || !tests_status(context, task, &query)
-    {
+    if query.is_negated || !hides_failure || !accepts_any_output || !tests_status(context, task, &query) {
         return None;
     }
     Some(Fault::new(
         task.module_position(),
-        format!(
-            "the exit status is that of `{}`, so this succeeds even if kubectl fails",
-            last.program()
-        ),
+        format!("the exit status is that of `{}`, so this succeeds even if kubectl fails", last.program()),
         "Let a failure anywhere in the pipeline count:",
         "shell: |\n  set -o pipefail\n  kubectl ... | ...\nargs:\n  executable: /bin/bash",
     ))
@@ -62,16 +55,9 @@ fn tests_status(context: &Context, task: &Task, query: &Query) -> bool {
     let name = task.register().unwrap_or_default();
     let decides_by = |reader: &&Task| {
         let conditions = ["when", "that", "failed_when"].map(|key| reader.conditions(key));
-        conditions
-            .iter()
-            .flatten()
-            .any(|condition| condition.reads(name))
+        conditions.iter().flatten().any(|condition| condition.reads(name))
     };
-    let deciders: Vec<&Task> = context
-        .playbook
-        .readers_of(task)
-        .filter(decides_by)
-        .collect();
+    let deciders: Vec<&Task> = context.playbook.readers_of(task).filter(decides_by).collect();
     if deciders.iter().any(|decider| reads_output(decider, name)) {
         return false;
     }

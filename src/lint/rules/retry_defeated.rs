@@ -48,9 +48,6 @@ fn check(_: &Context, task: &Task) -> Option<Fault> {
         task.position_of("failed_when"),
         "`failed_when: false` makes the first attempt a success, so the task is never retried",
         "Remove `failed_when`. If the play should go on after the last attempt, write:",
-        &format!(
-            "{}\nignore_errors: true",
-            hint::retry(task, "RESULT is succeeded")
-        ),
+        &format!("{}\nignore_errors: true", hint::retry(task, "RESULT is succeeded")),
     ))
 }

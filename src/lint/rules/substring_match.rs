@@ -32,20 +32,13 @@ Exact comparisons are fine, and so are delimited ones such as `' Ready '`,
 };
 
 /// A good state, and the bad one that contains it.
-const TRAPS: [(&str, &str); 4] = [
-    ("Ready", "NotReady"),
-    ("ready", "notready"),
-    ("healthy", "unhealthy"),
-    ("available", "unavailable"),
-];
+const TRAPS: [(&str, &str); 4] =
+    [("Ready", "NotReady"), ("ready", "notready"), ("healthy", "unhealthy"), ("available", "unavailable")];
 
 fn check(context: &Context, task: &Task) -> Option<Fault> {
     let keywords = ["until", "failed_when", "that", "when"];
     let in_keyword = |keyword| in_conditions(context, task, keyword);
-    keywords
-        .into_iter()
-        .find_map(in_keyword)
-        .or_else(|| in_grep(context, task))
+    keywords.into_iter().find_map(in_keyword).or_else(|| in_grep(context, task))
 }
 
 fn in_conditions(context: &Context, task: &Task, keyword: &str) -> Option<Fault> {
@@ -55,58 +48,43 @@ fn in_conditions(context: &Context, task: &Task, keyword: &str) -> Option<Fault>
     }
     let conditions = task.conditions(keyword);
     let parts = || conditions.iter().flat_map(Expr::parts);
-    parts()
-        .filter_map(substring_test)
-        .find_map(|(needle, variable)| {
-            let source = context.playbook.registrar(variable, task)?;
-            let position = task.position_of(keyword);
-            if may_be_number(needle) && prints_count(source) {
-                let wanted = needle.as_text().unwrap_or("expected | int");
-                return Some(Fault::new(
-                    position,
-                    "a number is looked for inside a count, so 0 also matches 10",
-                    "Compare the whole count:",
-                    &format!(
-                        "{keyword}: {variable}.stdout != '' and {variable}.stdout | int == {wanted}"
-                    ),
-                ));
-            }
-            let needle = needle.as_text()?;
-            let query = Query::of(source).or_else(|| Query::at_end(source))?;
-            let (_, bad) = TRAPS.into_iter().find(|(good, _)| *good == needle)?;
-            let is_excluded = parts()
-                .filter_map(Expr::as_text)
-                .any(|text| names(text, bad));
-            (may_print_both(&query, needle) && !is_excluded)
-                .then(|| fault(position, needle, bad, &query))
-        })
+    parts().filter_map(substring_test).find_map(|(needle, variable)| {
+        let source = context.playbook.registrar(variable, task)?;
+        let position = task.position_of(keyword);
+        if may_be_number(needle) && prints_count(source) {
+            let wanted = needle.as_text().unwrap_or("expected | int");
+            return Some(Fault::new(
+                position,
+                "a number is looked for inside a count, so 0 also matches 10",
+                "Compare the whole count:",
+                &format!("{keyword}: {variable}.stdout != '' and {variable}.stdout | int == {wanted}"),
+            ));
+        }
+        let needle = needle.as_text()?;
+        let query = Query::of(source).or_else(|| Query::at_end(source))?;
+        let (_, bad) = TRAPS.into_iter().find(|(good, _)| *good == needle)?;
+        let is_excluded = parts().filter_map(Expr::as_text).any(|text| names(text, bad));
+        (may_print_both(&query, needle) && !is_excluded).then(|| fault(position, needle, bad, &query))
+    })
 }
 
 fn in_grep(context: &Context, task: &Task) -> Option<Fault> {
     let query = Query::of(task).filter(|query| query.call.is("get"))?;
     let is_loose = |stage: &Command| {
-        let pattern = stage
-            .arguments()
-            .find(|word| !word.starts_with('-'))
-            .unwrap_or_default();
+        let pattern = stage.arguments().find(|word| !word.starts_with('-')).unwrap_or_default();
         let ignores_case = stage.has_flag('i', "ignore-case");
         match stage.program() {
             "awk" => pattern.starts_with("/Ready/") && !pattern.contains("NotReady"),
             _ => {
                 stage.is_grep()
-                    && (pattern == "Ready"
-                        || (ignores_case && pattern.eq_ignore_ascii_case("ready")))
+                    && (pattern == "Ready" || (ignores_case && pattern.eq_ignore_ascii_case("ready")))
                     && !is_whole_word(stage)
             }
         }
     };
-    let mut words = query
-        .stages()
-        .iter()
-        .filter(|s| !is_loose(s))
-        .flat_map(Command::arguments);
-    let is_narrowed = words.any(|word| names(word, "ready"))
-        || task.jinja().iter().any(|source| source.contains("Ready"));
+    let mut words = query.stages().iter().filter(|s| !is_loose(s)).flat_map(Command::arguments);
+    let is_narrowed =
+        words.any(|word| names(word, "ready")) || task.jinja().iter().any(|source| source.contains("Ready"));
     let decides = || task.is_retried() || task.is_gate() || context.is_output_used_later(task);
     let lists_nodes = query.call.is_about_nodes() && query.call.prints_table();
     (lists_nodes && query.stages().iter().any(is_loose) && !is_narrowed && decides())
@@ -158,16 +136,12 @@ fn substring_test(part: &Expr) -> Option<(&Expr, &str)> {
 
 fn stdout_owner(text: &Expr) -> Option<&str> {
     match text {
-        Expr::Filter(inner, name, _) if is_one_of(name, "trim lower string default d") => {
-            stdout_owner(inner)
-        }
+        Expr::Filter(inner, name, _) if is_one_of(name, "trim lower string default d") => stdout_owner(inner),
         Expr::Call(callee, _) => match callee.as_field()? {
             (inner, "strip" | "lower") => stdout_owner(inner),
             _ => None,
         },
-        Expr::Filter(lines, name, _) if is_one_of(name, "first last") => {
-            owner(lines, "stdout_lines")
-        }
+        Expr::Filter(lines, name, _) if is_one_of(name, "first last") => owner(lines, "stdout_lines"),
         Expr::Index(lines, index) if index.as_text().is_none() => owner(lines, "stdout_lines"),
         _ => owner(text, "stdout"),
     }
@@ -175,34 +149,22 @@ fn stdout_owner(text: &Expr) -> Option<&str> {
 
 /// The `r` of `r.field`.
 fn owner<'a>(expr: &'a Expr, field: &str) -> Option<&'a str> {
-    expr.as_field()
-        .filter(|(_, name)| *name == field)?
-        .0
-        .as_name()
+    expr.as_field().filter(|(_, name)| *name == field)?.0.as_name()
 }
 
 fn may_be_number(needle: &Expr) -> bool {
-    needle
-        .as_text()
-        .is_none_or(|text| text.parse::<u32>().is_ok())
+    needle.as_text().is_none_or(|text| text.parse::<u32>().is_ok())
 }
 
 fn prints_count(task: &Task) -> bool {
     let counts = |command: &Command| match command.program() {
         "wc" => true,
-        "jq" => command
-            .arguments()
-            .any(|program| program.ends_with("length")),
+        "jq" => command.arguments().any(|program| program.ends_with("length")),
         _ => command.is_grep() && command.has_flag('c', "count"),
     };
     let steps = task.script().map(Script::steps).unwrap_or_default();
     let last = steps.iter().rfind(|step| !step.is_fallback);
-    let fields = [
-        "eplicas}",
-        "numberReady}",
-        "numberAvailable}",
-        "numberUnavailable}",
-    ];
+    let fields = ["eplicas}", "numberReady}", "numberAvailable}", "numberUnavailable}"];
     let mut formats = task.calls.iter().filter_map(|call| call.value("output"));
     last.is_some_and(|step| step.commands.iter().any(counts))
         || formats.any(|format| fields.iter().any(|field| format.ends_with(field)))
@@ -210,15 +172,11 @@ fn prints_count(task: &Task) -> bool {
 
 fn may_print_both(query: &Query, good: &str) -> bool {
     let narrows = |stage: &Command| {
-        let is_loose =
-            stage.is_grep() && !is_whole_word(stage) && stage.arguments().any(|w| w == good);
+        let is_loose = stage.is_grep() && !is_whole_word(stage) && stage.arguments().any(|w| w == good);
         !is_loose && stage.arguments().any(|word| names(word, good))
     };
     // A JSONPath that picks true conditions prints only their exact names.
-    let picks_true = query
-        .call
-        .value("output")
-        .is_some_and(|format| format.contains("True"));
+    let picks_true = query.call.value("output").is_some_and(|format| format.contains("True"));
     let is_read = query.call.is("get") || query.call.is("describe");
     is_read && !query.call.has("raw") && !picks_true && !query.stages().iter().any(narrows)
 }

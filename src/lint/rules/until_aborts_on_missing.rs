@@ -44,18 +44,11 @@ fn check(context: &Context, task: &Task) -> Option<Fault> {
     task.keyword("until").filter(|_| task.is_retried())?;
     let (cause, guard) = match task.is_info() {
         true => (info_cause(context, task)?, "RESULT.resources | length > 0"),
-        false => (
-            command_cause(context, task)?,
-            "RESULT.rc == 0 and RESULT.stdout | length > 0",
-        ),
+        false => (command_cause(context, task)?, "RESULT.rc == 0 and RESULT.stdout | length > 0"),
     };
     let guard = guard.replace("RESULT", hint::result_name(task));
-    let conditions = task
-        .keyword("until")?
-        .descendants()
-        .filter_map(|node| node.text());
-    let conditions =
-        conditions.map(|text| format!("\n  - {}", serde_json::Value::from(text.trim())));
+    let conditions = task.keyword("until")?.descendants().filter_map(|node| node.text());
+    let conditions = conditions.map(|text| format!("\n  - {}", serde_json::Value::from(text.trim())));
     Some(Fault::new(
         task.position_of("until"),
         format!("`until` raises an error {cause}, which ends the task with no retry"),
@@ -71,11 +64,7 @@ fn info_cause(context: &Context, task: &Task) -> Option<&'static str> {
     let object = Object::in_options(task);
     let until = task.conditions("until");
     let parts = || until.iter().flat_map(Expr::parts);
-    let reads = |fields| {
-        parts()
-            .filter_map(Expr::as_field)
-            .any(|(_, field)| is_one_of(field, fields))
-    };
+    let reads = |fields| parts().filter_map(Expr::as_field).any(|(_, field)| is_one_of(field, fields));
     // The spec is there as soon as the object is.
     let reads_own_spec = object.name.is_some()
         && !reads("status")
@@ -96,7 +85,5 @@ fn command_cause(context: &Context, task: &Task) -> Option<&'static str> {
         Some(_) => (Answer::CallFails, "while the object is missing"),
         None => (Answer::NothingMatches, "while nothing matches"),
     };
-    ends_retries(task, &query.result(answer))
-        .is_err()
-        .then_some(cause)
+    ends_retries(task, &query.result(answer)).is_err().then_some(cause)
 }

@@ -62,23 +62,17 @@ fn may_change(task: &Task, part: &Expr) -> bool {
     match part {
         Expr::Unparsed => true,
         Expr::Name(name) => {
-            let loop_variable = task
-                .keyword("loop_control")
-                .and_then(|c| c.get("loop_var")?.text());
+            let loop_variable = task.keyword("loop_control").and_then(|c| c.get("loop_var")?.text());
             is_own(name)
                 || is_one_of(name, "lookup query q now hostvars vars item _task")
                 || name.starts_with("ansible_")
                 || Some(name.as_str()) == loop_variable
                 || task.option(name).is_some()
-                || task
-                    .variable(name)
-                    .is_some_and(|value| value.to_json().to_string().contains("{{"))
+                || task.variable(name).is_some_and(|value| value.to_json().to_string().contains("{{"))
         }
-        Expr::Call(callee, arguments) if callee.as_name() == Some("template") => arguments
-            .iter()
-            .filter_map(Expr::as_text)
-            .flat_map(words)
-            .any(is_own),
+        Expr::Call(callee, arguments) if callee.as_name() == Some("template") => {
+            arguments.iter().filter_map(Expr::as_text).flat_map(words).any(is_own)
+        }
         // These ask the file system of the controller.
         Expr::Test(_, name, _) => is_one_of(name, "exists file directory link"),
         _ => false,
@@ -93,8 +87,7 @@ fn used_as_result(part: &Expr) -> Option<&str> {
         }
         _ => {
             let (base, field) = part.as_field()?;
-            base.as_name()
-                .filter(|_| is_one_of(field, "rc stdout stdout_lines stderr resources"))
+            base.as_name().filter(|_| is_one_of(field, "rc stdout stdout_lines stderr resources"))
         }
     }
 }

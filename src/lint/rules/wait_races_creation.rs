@@ -37,35 +37,21 @@ fn check(context: &Context, task: &Task) -> Option<Fault> {
     let (call, earlier_calls) = (&task.calls[at], &task.calls[..at]);
     let script = task.script()?;
     let may_retry = script.has_control_flow || script.pipelines.iter().any(|p| p.is_fallback);
-    if task.is_retried()
-        || !task.is_gate()
-        || may_retry
-        || sleeps(task)
-        || earlier_calls.iter().any(is_wait)
+    if task.is_retried() || !task.is_gate() || may_retry || sleeps(task) || earlier_calls.iter().any(is_wait)
     {
         return None;
     }
     let races = |made: &Creation| {
         let comes_later = made.is_deferred
-            || (call.is_about("po pod pods rs replicaset replicasets")
-                && made.object.may_run_pods());
+            || (call.is_about("po pod pods rs replicaset replicasets") && made.object.may_run_pods());
         comes_later && !made.waits && made.object.may_share_namespace(&Object::in_call(call))
     };
-    let since_last_wait = context
-        .recent(task)
-        .take(4)
-        .take_while(|earlier| !lets_time_pass(earlier));
+    let since_last_wait = context.recent(task).take(4).take_while(|earlier| !lets_time_pass(earlier));
     let mut made = (earlier_calls.iter().filter_map(Creation::by_call))
-        .chain(
-            creations(task)
-                .into_iter()
-                .filter(|_| task.calls.len() == 1),
-        )
+        .chain(creations(task).into_iter().filter(|_| task.calls.len() == 1))
         .chain(since_last_wait.flat_map(creations));
     made.find(races)?;
-    let condition = call
-        .value("for")
-        .and_then(|goal| goal.strip_prefix("condition="));
+    let condition = call.value("for").and_then(|goal| goal.strip_prefix("condition="));
     Some(Fault::new(
         task.module_position(),
         "`kubectl wait` fails at once if nothing matches yet, and what it selects was only just requested",
@@ -79,9 +65,7 @@ fn waits_on_selection(call: &Call) -> bool {
         && (call.has("selector") || call.has("all"))
         && call.has("for")
         && !call.is_about_nodes()
-        && !call
-            .values("for")
-            .any(|goal| is_one_of(goal, "delete create") || goal.starts_with("{{"))
+        && !call.values("for").any(|goal| is_one_of(goal, "delete create") || goal.starts_with("{{"))
 }
 
 fn is_wait(call: &Call) -> bool {
@@ -89,11 +73,7 @@ fn is_wait(call: &Call) -> bool {
 }
 
 fn sleeps(task: &Task) -> bool {
-    task.script().is_some_and(|script| {
-        script
-            .commands()
-            .any(|command| command.program() == "sleep")
-    })
+    task.script().is_some_and(|script| script.commands().any(|command| command.program() == "sleep"))
 }
 
 /// Whether the pods may well exist by the time that this task is done.

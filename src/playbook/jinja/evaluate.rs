@@ -19,9 +19,7 @@ impl Expr {
                 Some((base, name)) => filters::method(of(base)?, name, &all(arguments)?)?,
                 None => Value::Unknown,
             },
-            Expr::Filter(input, name, arguments) => {
-                filters::filter(of(input)?, name, &all(arguments)?)?
-            }
+            Expr::Filter(input, name, arguments) => filters::filter(of(input)?, name, &all(arguments)?)?,
             Expr::Test(input, name, arguments) => {
                 Value::from_truth(filters::test(&of(input)?, name, &all(arguments)?)?)
             }

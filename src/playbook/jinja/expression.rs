@@ -42,10 +42,7 @@ pub enum Expr {
 impl Expr {
     pub fn parse(text: &str) -> Expr {
         let parsed = tokenize(text).and_then(|tokens| {
-            let mut parser = Parser {
-                rest: &tokens,
-                nesting: 0,
-            };
+            let mut parser = Parser { rest: &tokens, nesting: 0 };
             parser.expression().filter(|_| parser.rest.is_empty())
         });
         parsed.unwrap_or(Expr::Unparsed)
@@ -102,11 +99,7 @@ impl Expr {
     }
 
     fn negated_if(self, negated: bool) -> Expr {
-        if negated {
-            Expr::Not(self.into())
-        } else {
-            self
-        }
+        if negated { Expr::Not(self.into()) } else { self }
     }
 }
 
@@ -173,9 +166,7 @@ impl<'t> Parser<'t> {
         let negative = self.eat("-");
         let mut expr = match self.postfixed()? {
             Expr::Literal(Value::Number(n)) if negative => Expr::Literal(Value::Number(-n)),
-            other if negative => {
-                Expr::Binary(Expr::Literal(Value::Number(0.0)).into(), "-", other.into())
-            }
+            other if negative => Expr::Binary(Expr::Literal(Value::Number(0.0)).into(), "-", other.into()),
             other => other,
         };
         loop {

@@ -28,9 +28,7 @@ pub fn filter(input: Value, name: &str, arguments: &[Value]) -> Result<Value, Ab
         ("string", Number(number), _) => Text(number.to_string()),
         ("string", text @ Text(_), _) | ("list", text @ List(_), _) => text,
         ("bool", Bool(value), _) => Bool(value),
-        ("bool", Text(text), _) => {
-            Bool(["true", "yes", "on", "1"].contains(&&*text.to_lowercase()))
-        }
+        ("bool", Text(text), _) => Bool(["true", "yes", "on", "1"].contains(&&*text.to_lowercase())),
         ("trim", input, _) => method(input, "strip", arguments)?,
         ("lower" | "upper" | "split" | "replace", input, _) => method(input, name, arguments)?,
         ("first", list @ List(_), _) => list.index(&Number(0.0)),
@@ -46,11 +44,7 @@ pub fn filter(input: Value, name: &str, arguments: &[Value]) -> Result<Value, Ab
             None => Unknown,
         },
         ("json_query", record @ Value::Record(_), [Text(query)]) => match query.find('[') {
-            Some(at) => filter(
-                record.field(&query[..at]),
-                name,
-                &[Text(query[at..].to_owned())],
-            )?,
+            Some(at) => filter(record.field(&query[..at]), name, &[Text(query[at..].to_owned())])?,
             None => Unknown,
         },
         (_, List(items), _) if items.is_empty() => match (name, arguments) {
@@ -61,9 +55,7 @@ pub fn filter(input: Value, name: &str, arguments: &[Value]) -> Result<Value, Ab
             _ => Unknown,
         },
         // Before Ansible 2.9, tests could be written as filters.
-        ("success" | "succeeded" | "failed", input, _) => {
-            Value::from_truth(test(&input, name, arguments)?)
-        }
+        ("success" | "succeeded" | "failed", input, _) => Value::from_truth(test(&input, name, arguments)?),
         _ => Unknown,
     })
 }
@@ -76,12 +68,9 @@ fn is_projection(query: &str) -> bool {
 fn from_json(json: &serde_json::Value) -> Value {
     match json {
         serde_json::Value::Array(items) => Value::List(items.iter().map(from_json).collect()),
-        serde_json::Value::Object(fields) => Value::Record(
-            fields
-                .iter()
-                .map(|(k, v)| (k.clone(), from_json(v)))
-                .collect(),
-        ),
+        serde_json::Value::Object(fields) => {
+            Value::Record(fields.iter().map(|(k, v)| (k.clone(), from_json(v))).collect())
+        }
         _ => Value::Opaque,
     }
 }
@@ -104,9 +93,7 @@ pub fn test(input: &Value, name: &str, arguments: &[Value]) -> Result<Option<boo
         ("truthy", _, []) => input.truth()?,
         ("falsy", _, []) => not(input.truth()?),
         ("search" | "regex", Value::Text(text), [Value::Text(pattern)]) => search(text, pattern),
-        ("match", Value::Text(text), [Value::Text(pattern)]) if text.is_empty() => {
-            search(text, pattern)
-        }
+        ("match", Value::Text(text), [Value::Text(pattern)]) if text.is_empty() => search(text, pattern),
         ("contains", _, [needle]) => input.contains(needle),
         ("eq" | "equalto" | "sameas", _, [other]) => input.compare("==", other),
         ("ne", _, [other]) => input.compare("!=", other),
@@ -143,9 +130,7 @@ pub fn method(base: Value, name: &str, arguments: &[Value]) -> Result<Value, Abo
         ("split", Text(text), []) => list(text.split_whitespace().collect()),
         ("split", Text(text), [Text(by)]) => list(text.split(by.as_str()).collect()),
         ("splitlines", Text(text), []) => list(text.lines().collect()),
-        ("find", Text(text), [Text(needle)]) => {
-            Number(text.find(needle).map_or(-1.0, |at| at as f64))
-        }
+        ("find", Text(text), [Text(needle)]) => Number(text.find(needle).map_or(-1.0, |at| at as f64)),
         ("count", Text(text), [Text(needle)]) => Number(text.matches(needle).count() as f64),
         ("startswith", Text(text), [Text(start)]) => Value::Bool(text.starts_with(start)),
         _ => Value::Unknown,

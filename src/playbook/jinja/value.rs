@@ -61,9 +61,7 @@ impl Value {
     pub fn index(&self, key: &Value) -> Value {
         match (self, key) {
             (Value::Undefined | Value::None, _) => Value::Undefined,
-            (Value::Record(fields), Value::Text(name)) => {
-                fields.get(name).cloned().unwrap_or(Value::Unknown)
-            }
+            (Value::Record(fields), Value::Text(name)) => fields.get(name).cloned().unwrap_or(Value::Unknown),
             (Value::List(items), Value::Number(n)) => {
                 let at = if *n < 0.0 { items.len() as f64 + n } else { *n };
                 let item = items.get(at as usize).filter(|_| at >= 0.0);
@@ -78,9 +76,7 @@ impl Value {
         match (self, needle) {
             (Value::Text(text), Value::Text(needle)) => Some(text.contains(needle)),
             (Value::List(items), _) if items.is_empty() => Some(false),
-            (Value::List(items), _) if self.is_known() && needle.is_known() => {
-                Some(items.contains(needle))
-            }
+            (Value::List(items), _) if self.is_known() && needle.is_known() => Some(items.contains(needle)),
             (Value::Record(fields), Value::Text(key)) => fields.contains_key(key).then_some(true),
             _ => None,
         }

@@ -120,18 +120,9 @@ impl Script {
 
     /// What the `command` module runs: words, and no operators.
     pub fn from_words(words: Vec<Word>) -> Script {
-        let commands = vec![Command {
-            words,
-            ..Command::default()
-        }];
-        let pipelines = vec![Pipeline {
-            commands,
-            ..Pipeline::default()
-        }];
-        let script = Script {
-            pipelines,
-            ..Script::default()
-        };
+        let commands = vec![Command { words, ..Command::default() }];
+        let pipelines = vec![Pipeline { commands, ..Pipeline::default() }];
+        let script = Script { pipelines, ..Script::default() };
         script.unwrapped()
     }
 

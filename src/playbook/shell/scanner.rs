@@ -23,10 +23,9 @@ fn units(text: &str, has_jinja: bool) -> Vec<Unit<'_>> {
     for piece in pieces {
         match piece {
             Piece::Text(text) => units.extend(text.chars().map(Unit::Char)),
-            Piece::Expression(source) | Piece::Control(source) => units.push(Unit::Jinja {
-                source,
-                is_control: matches!(piece, Piece::Control(_)),
-            }),
+            Piece::Expression(source) | Piece::Control(source) => {
+                units.push(Unit::Jinja { source, is_control: matches!(piece, Piece::Control(_)) })
+            }
         }
     }
     units
@@ -80,10 +79,7 @@ impl<'a> Scanner<'a> {
     }
 
     fn eat(&mut self, text: &str) -> bool {
-        let found = text
-            .chars()
-            .enumerate()
-            .all(|(i, c)| self.peek(i) == Some(c));
+        let found = text.chars().enumerate().all(|(i, c)| self.peek(i) == Some(c));
         if found {
             self.rest = &self.rest[text.len()..];
         }
@@ -153,9 +149,7 @@ impl<'a> Scanner<'a> {
                 pipeline.is_fallback = operator == "||";
             }
         }
-        pipeline
-            .commands
-            .extend((!command.words.is_empty()).then_some(command));
+        pipeline.commands.extend((!command.words.is_empty()).then_some(command));
         pipelines.extend((!pipeline.commands.is_empty()).then_some(pipeline));
         pipelines
     }
