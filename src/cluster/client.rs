@@ -32,6 +32,8 @@ pub struct Client {
     dry_run_turns: Semaphore,
     /// Set by `Retry-After`.
     quiet_until: Cell<Instant>,
+    /// When a read last met silence.
+    blind_at: Cell<Option<Instant>>,
     retries: Cell<u64>,
     round_trip: Cell<Option<Duration>>,
     latest_round_trip: Cell<Duration>,
@@ -70,6 +72,7 @@ impl Client {
             turns: Semaphore::new(MOST_REQUESTS),
             dry_run_turns: Semaphore::new(MOST_REQUESTS),
             quiet_until: Cell::new(Instant::now()),
+            blind_at: Cell::new(None),
             retries: Cell::new(0),
             round_trip: Cell::new(None),
             latest_round_trip: Cell::default(),
@@ -112,6 +115,10 @@ impl Client {
     /// Whether requests have met silence or been told to wait since that moment.
     pub fn was_held_up_since(&self, moment: Instant) -> bool {
         self.pool.borrow().1.max(self.quiet_until.get()) > moment
+    }
+
+    pub fn was_blind_since(&self, moment: Instant) -> bool {
+        self.blind_at.get() > Some(moment)
     }
 
     /// Whether an answer shows that it came from a proxy on the way and never saw the API server.
@@ -191,6 +198,9 @@ impl Client {
         self.wait_out_retry_after().await;
         let response = hedged(self.send(request.clone()), SUSPICIOUS_SILENCE, || {
             self.note(self.silence(SUSPICIOUS_SILENCE));
+            if request.method().is_safe() {
+                self.blind_at.set(Some(Instant::now()));
+            }
             self.reconnect();
             self.send(request.clone())
         });

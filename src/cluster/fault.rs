@@ -53,17 +53,23 @@ impl Fault {
     pub fn verdict(&self) -> Verdict {
         let message = self.message.as_str();
         match self.class {
-            FaultClass::Unavailable | FaultClass::Silent => Verdict::unknown("ApiUnavailable", message)
-                .hint("Check that the API server runs and can be reached from this host: kubectl get --raw '/readyz?verbose'."),
-            FaultClass::Untrusted => Verdict::unknown("ApiUnavailable", message).hint(
-                "Use a kubeconfig from this cluster, with its current CA and a server name that its certificate lists.",
+            FaultClass::Unavailable | FaultClass::Silent => Verdict::unknown("ApiUnavailable", message).hint(
+                "Check that the API server runs and can be reached from this host: \
+                 kubectl get --raw '/readyz?verbose'.",
             ),
-            FaultClass::Unauthorized => Verdict::unknown("Unauthorized", message)
-                .hint("The credentials are wrong or have expired: renew them, or fetch the kubeconfig again."),
-            FaultClass::NoCredentials => Verdict::unknown("Unauthorized", message)
-                .hint("Run kubectl on this host, as this user, until its credential plugin or token file works."),
-            FaultClass::Forbidden => Verdict::unknown("Forbidden", message)
-                .hint("Grant this user get, list and watch on that resource, or use a kubeconfig that has them."),
+            FaultClass::Untrusted => Verdict::unknown("ApiUnavailable", message).hint(
+                "Use a kubeconfig from this cluster, with its current CA \
+                 and a server name that its certificate lists.",
+            ),
+            FaultClass::Unauthorized => Verdict::unknown("Unauthorized", message).hint(
+                "The credentials are wrong or have expired: renew them, or fetch the kubeconfig again.",
+            ),
+            FaultClass::NoCredentials => Verdict::unknown("Unauthorized", message).hint(
+                "Run kubectl on this host, as this user, until its credential plugin or token file works.",
+            ),
+            FaultClass::Forbidden => Verdict::unknown("Forbidden", message).hint(
+                "Grant this user get, list and watch on that resource, or use a kubeconfig that has them.",
+            ),
             FaultClass::NotServed => Verdict::pending("KindNotServed", message)
                 .hint("Check that the kind's CustomResourceDefinition exists and is Established."),
             FaultClass::Rejected => {

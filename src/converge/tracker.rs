@@ -99,6 +99,10 @@ impl<'a> Tracker<'a> {
             match self.check.look(&look).await {
                 Ok(verdict) => {
                     pace.reset();
+                    // Time in which nothing could be seen does not count towards `stable_for`.
+                    if cluster.client.was_blind_since(began) {
+                        self.status_since.set(Instant::now());
+                    }
                     if verdict.is_ready() {
                         cluster.allow_for(began, began.elapsed().min(LONGEST_SOUND_LOOK));
                     }

@@ -59,7 +59,8 @@ impl Chain {
         if !covers(&leaf, name) {
             return Err(Distrust::NameMismatch(match hosts(&leaf).as_slice() {
                 [] => format!(
-                    "the certificate {} is not valid for {name}: it has no DNS or IP subject alternative name, and the common name does not count",
+                    "the certificate {} is not valid for {name}: it has no DNS or IP subject \
+                     alternative name, and the common name does not count",
                     leaf.subject
                 ),
                 hosts => format!("the certificate is valid for {}, not {name}", text::some_of(hosts, 6)),

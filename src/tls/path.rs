@@ -159,7 +159,9 @@ fn check_signature(
             );
             (Weight::WrongKey, Untrusted(why))
         }
-        Rejection::Key(key) => (unfit, Untrusted(format!("the CA certificate {issuer} has {key}, which Kubernetes refuses"))),
+        Rejection::Key(key) => {
+            (unfit, Untrusted(format!("the CA certificate {issuer} has {key}, which Kubernetes refuses")))
+        }
         Rejection::BeyondUs(key) => {
             (Weight::Undecided, Undecidable(format!("the CA certificate {issuer} has {key}, too large to verify")))
         }

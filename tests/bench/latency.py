@@ -1,7 +1,6 @@
 """From a change in the cluster to the end of the wait."""
 
 import os
-import random
 import shutil
 import statistics
 import subprocess
@@ -15,9 +14,6 @@ from testbed.workloads import pod
 
 from .measure import Command, Row, compared, seconds, shown
 
-# The change comes at a random moment, or it would fall at one point of a peer's polling.
-_moments = random.Random(1)
-
 
 def _reaction(wait: Callable[[], object], change: Callable[[], object], settle: float) -> float:
     """Counts from just before the change is made."""
@@ -28,7 +24,7 @@ def _reaction(wait: Callable[[], object], change: Callable[[], object], settle: 
 
     with ThreadPoolExecutor(1) as pool:
         end = pool.submit(ended)
-        time.sleep(settle * (1 + _moments.random()))
+        time.sleep(settle)
         assert not end.done(), "the wait ended before the change"
         began = time.perf_counter()
         change()
@@ -36,13 +32,14 @@ def _reaction(wait: Callable[[], object], change: Callable[[], object], settle: 
 
 
 def _pod_reaction(cluster: Cluster, wait: Callable[[str], object], runs: int, settle: float) -> float:
-    def once() -> float:
+    def once(after: float) -> float:
         name = unique("web")
         cluster.kubelet.set_state(cluster.api.create(pod(name)), "NotReady")
         ready: Json = {"conditions": [{"type": "Ready", "status": "True"}]}
-        return _reaction(lambda: wait(name), lambda: cluster.api.set_status("Pod", name, ready), settle)
+        return _reaction(lambda: wait(name), lambda: cluster.api.set_status("Pod", name, ready), after)
 
-    return statistics.median(once() for _ in range(runs))
+    # The moments are spread evenly, or all would fall at one point of a peer's polling.
+    return statistics.median(once(settle * (1 + run / runs)) for run in range(runs))
 
 
 def _k8s_info(name: str) -> None:
@@ -77,7 +74,7 @@ def measure(cluster: Cluster) -> Iterator[Row]:
     yield Row(
         "The same, to the end of a play", "", f"`k8s_info`: {shown(_pod_reaction(cluster, _k8s_info, 5, 5))}"
     )
-    times = [_webhook_reaction(cluster, settle) for settle in [1.0] * 14 + [28.0]]
+    times = [_webhook_reaction(cluster, settle) for settle in [*(1 + n / 14 for n in range(14)), 50]]
     yield Row(
         "From a webhook starting to listen to the exit",
         f"{shown(statistics.median(times))}, at worst {shown(max(times))}",

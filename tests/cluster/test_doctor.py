@@ -43,3 +43,12 @@ def test_a_sound_cluster_passes_and_a_sick_one_lists_root_causes_first(own_clust
 
     elsewhere = json.loads(product.cli("doctor", "-n", "default", "-o", "json").stdout)
     assert "doctor workloads" not in elsewhere["msg"]
+
+
+def test_a_webhook_that_we_have_no_route_to_only_warns_beside_a_sound_one(cluster, namespace, webhook):
+    Webhook(cluster, namespace, "managed").register(url="https://127.0.0.1:1/validate")
+    laptop = cluster.product(laptop=True)
+    laptop.run(check="webhook", timeout=0).expect("unknown", "NoRoute")
+    webhook.install()
+    result = laptop.run(check="webhook", timeout=0).expect("ready", None, "1 of 2")
+    assert "127.0.0.1:1" in result["warnings"][0]

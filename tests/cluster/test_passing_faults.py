@@ -57,3 +57,16 @@ def test_watches_that_never_work_again_are_made_up_for_by_lists(cluster, fault):
     time.sleep(OUTAGE)
     cluster.namespace(name)
     proxy.assert_bounded(run.result(within=RECOVERY).expect("ready")["elapsed"])
+
+
+def test_time_in_which_nothing_was_seen_is_not_stable(cluster):
+    proxy = FaultProxy(cluster)
+    run = proxy.product.start(check="namespace", name="default", stable_for=4, timeout=120).wait_for(
+        ": ready "
+    )
+    proxy.inject("unanswered")
+    run.wait_for("gave no answer")
+    healed = time.monotonic()
+    proxy.heal()
+    run.result().expect("ready")
+    assert time.monotonic() - healed >= 4

@@ -77,6 +77,16 @@ def test_min_count_never_accepts_a_ready_backend_that_is_broken(cluster):
     look(hook, min_count=1).expect("pending", "ConnectionRefused", broken.name)
 
 
+def test_min_count_waits_for_a_ready_pod_that_is_no_endpoint_yet(cluster):
+    hook = new_webhook(cluster).install()
+    # A pod on a node that does not exist stays in the moment before it gets its endpoint.
+    metadata, spec = {"name": "new", "labels": hook.labels}, hook.pod_spec() | {"nodeName": "unknown"}
+    cluster.kubelet.set_state(
+        hook.api.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+    )
+    look(hook, min_count=1).expect("pending", "NoEndpoints", "pod new")
+
+
 def test_a_service_without_a_selector_is_followed_to_its_endpoints(cluster):
     hook = new_webhook(cluster)
     hook.create_service(selector=None)

@@ -166,3 +166,15 @@ def test_a_cluster_that_has_slowed_down_is_given_time_to_open_a_port_forward(clu
     relay.delay = 1
     hook.set_state(hook.backends[0], "Ready")
     run.wait_for("Certificate")
+
+
+def test_a_url_on_a_remote_control_planes_loopback_is_not_called_broken(cluster):
+    hook = Webhook(cluster, cluster.namespace())
+    server = WebhookServer("127.0.0.1", free_port(), hook.ca.issue("127.0.0.1"))
+    hook.register(url=f"https://127.0.0.1:{server.port}/validate")
+    check = {"check": "webhook", "configuration": hook.configuration, "timeout": 0}
+    cluster.product().run(**check).expect("pending", "ConnectionRefused")
+    server.start()
+    cluster.defer(server.stop)
+    cluster.product().run(**check).expect("ready")
+    cluster.product(laptop=True).run(**check).expect("unknown", "NoRoute")

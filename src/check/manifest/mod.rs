@@ -148,8 +148,8 @@ impl Declared {
 
     /// What shows that this very object is not in the cluster yet.
     fn obstacle(&self, live: Option<&(Images, Verdict)>) -> Option<(Stage, Verdict)> {
-        const HINT: &str = "Check that the manifest was applied. k3s applies files some time after they are written, \
-            and reports errors as events: kubectl get events -n kube-system.";
+        const HINT: &str = "Check that the manifest was applied. k3s applies files some time \
+            after they are written, and reports errors as events: kubectl get events -n kube-system.";
         let stage = self.checks.first().map_or(Stage::Presence, |(stage, _)| Stage::Presence.min(*stage));
         if self.is_fleeting && live.is_none_or(|(_, presence)| !presence.is_ready()) {
             let name = &self.name;

@@ -1,6 +1,7 @@
 //! `webhook`: follows the chain that the API server follows, from the registration to each backend.
 
 mod backend;
+mod chain;
 mod failure;
 mod memory;
 mod pod;
@@ -105,7 +106,8 @@ impl Webhook {
         let mut findings: Vec<_> = findings
             .map(|(backend, seen)| Finding::new(backend, seen.as_ref(), &plan.trust, wants_http))
             .collect();
-        let verdict = site::judge(plan.site, routing, &mut findings, &self.options);
+        let verdict =
+            site::judge(plan.site, routing, &mut findings, &self.options, &cx.client().access.server);
         let is_one_at_fault = findings.iter().any(|finding| !finding.verdict.is_ready());
         for (finding, target) in findings.iter().zip(&plan.targets).filter(|_| !verdict.is_ready()) {
             if let Some(target) = target.as_ref().filter(|_| !finding.verdict.is_ready() || !is_one_at_fault)
@@ -134,10 +136,10 @@ impl Webhook {
             _ => {
                 let sound = judged.iter().filter(|(_, verdict)| verdict.is_ready()).count();
                 let summary = format!("{sound} of {} sound", count(plans.len(), "webhook server"));
-                parts::combine(
-                    judged.into_iter().map(|(site, verdict)| part(site, verdict)).collect(),
-                    Verdict::ready("Answering", summary),
-                )
+                // Among all of a cluster's webhooks, our own lack of a route to some must not fail the rest.
+                let excuses_no_route = self.options.subject == WebhookSubject::All && sound > 0;
+                let parts = judged.into_iter().map(|(site, verdict)| part(site, verdict, excuses_no_route));
+                parts::combine(parts.collect(), Verdict::ready("Answering", summary))
             }
         };
         (is_complete || !verdict.is_ready())
@@ -145,15 +147,18 @@ impl Webhook {
     }
 }
 
-fn part(site: &Site, verdict: Verdict) -> Part {
+fn part(site: &Site, verdict: Verdict, excuses_no_route: bool) -> Part {
     let source = site.hooks.first().map(|hook| hook.registered_by.as_str()).unwrap_or_default();
     let target = format!("{} ({source})", site.destination);
-    if site.is_advisory && !verdict.is_ready() {
-        let warning =
-            format!("{target}, which has failurePolicy: Ignore: {}: {}", verdict.reason, verdict.message);
-        return Part { target, verdict: Verdict::ready("Answering", "").warning(warning) };
-    }
-    Part { target, verdict }
+    let excuse = if site.is_advisory && !verdict.is_ready() {
+        "has failurePolicy: Ignore"
+    } else if excuses_no_route && verdict.reason == site::NO_ROUTE {
+        "could not be verified"
+    } else {
+        return Part { target, verdict };
+    };
+    let warning = format!("{target}, which {excuse}: {}: {}", verdict.reason, verdict.message);
+    Part { target, verdict: Verdict::ready("Answering", "").warning(warning) }
 }
 
 #[async_trait(?Send)]

@@ -190,7 +190,8 @@ impl Registrations {
             _ => "the cluster has no webhook".to_owned(),
         };
         Verdict::pending("NotRegistered", message).hint(
-            "Check the name and namespace against kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations -o yaml. \
+            "Check the name and namespace against \
+             kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations -o yaml. \
              Some operators register only once they run.",
         )
     }

@@ -147,7 +147,8 @@ fn route(
     let mut routing =
         Routing { service_address: cluster_ip.map(|ip| (ip, port).into()), ..Routing::default() };
     if service.cluster_ip.as_deref() == Some("None") {
-        let warning = "is headless, which only an API server with --enable-aggregator-routing can call; that was not verified";
+        let warning = "is headless, which only an API server with --enable-aggregator-routing \
+            can call; that was not verified";
         routing.warnings.push(format!("the Service {key} {warning}"));
     }
 
@@ -241,7 +242,8 @@ fn no_endpoints(key: &Key, service: &ServiceSpec, finished: usize) -> Verdict {
         ),
         Some(selector) => {
             let which = if finished == 0 { "no pod" } else { "only pods that have ended or are terminating" };
-            let hint = "Check that the webhook's workload has created its pods, and that their labels match the selector.";
+            let hint = "Check that the webhook's workload has created its pods, \
+                and that their labels match the selector.";
             (format!("the selector {selector} of the Service {key} matches {which}"), hint)
         }
     };

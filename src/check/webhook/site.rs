@@ -5,22 +5,36 @@ use std::net::{IpAddr, UdpSocket};
 use serde_json::{Value, json};
 
 use super::backend::Finding;
+use super::chain;
 use super::pod::Pod;
-use super::registration::{Destination, Site};
+use super::registration::Site;
 use super::service::Routing;
 use crate::request::checks::{Depth, Webhook};
 use crate::text::{count, some_of};
 use crate::verdict::{Status, Verdict};
 
+/// The reason for a backend of which this host can see nothing.
+pub const NO_ROUTE: &str = "NoRoute";
+
 /// The verdict when the chain breaks at the Service.
 pub fn unrouted(site: &Site, verdict: Verdict) -> Verdict {
-    let service = link(site.destination.to_string(), Some(false), &verdict.reason, Vec::new());
-    verdict.detail("backends", json!([])).detail("chain", registration(site, true, service))
+    let chain = chain::broken_at_service(site, &verdict);
+    verdict.detail("backends", json!([])).detail("chain", chain)
 }
 
-pub fn judge(site: &Site, routing: &Routing, findings: &mut [Finding], options: &Webhook) -> Verdict {
+/// `api_server` is its URL.
+pub fn judge(
+    site: &Site,
+    routing: &Routing,
+    findings: &mut [Finding],
+    options: &Webhook,
+    api_server: &str,
+) -> Verdict {
     blame_strangers(findings, routing);
     let mut verdict = conclude(site, routing, findings, options);
+    if !verdict.is_ready() && is_beyond_reach(site, api_server) {
+        verdict = doubt(verdict);
+    }
     verdict.warnings = findings
         .iter()
         .flat_map(|finding| &finding.verdict.warnings)
@@ -32,7 +46,7 @@ pub fn judge(site: &Site, routing: &Routing, findings: &mut [Finding], options: 
             .warnings
             .push("`probe: none`: no connection, certificate or HTTP answer was verified".to_owned());
     }
-    let chain = chain(site, routing, findings, &verdict);
+    let chain = chain::to_backends(site, routing, findings, &verdict);
     let routed = findings.iter().filter_map(Finding::service_is_routed).min();
     verdict
         .detail("backends", findings.iter().map(Finding::details).collect::<Value>())
@@ -46,7 +60,9 @@ fn conclude(site: &Site, routing: &Routing, findings: &[Finding], options: &Webh
         |finding: &&Finding| matches!(finding.verdict.reason.as_str(), "BackendNotReady" | "NoEndpoints");
     let gets_calls = |finding: &&Finding| finding.backend.address.is_some() && !is_coming(finding);
     let sound = findings.len() - faulty().count();
-    let has_enough = options.min_count.is_some_and(|wanted| sound >= wanted);
+    // A Ready pod that is in no EndpointSlice yet is about to get calls, and may be broken.
+    let is_all_seen = faulty().all(|finding| finding.verdict.reason != "NoEndpoints");
+    let has_enough = is_all_seen && options.min_count.is_some_and(|wanted| sound >= wanted);
     let broken = faulty().filter(gets_calls).min_by_key(|finding| finding.verdict.reason != "ForeignBackend");
     if let Some(culprit) = broken.or_else(|| faulty().next().filter(|_| !has_enough)) {
         let mut verdict = culprit.verdict.clone();
@@ -91,9 +107,20 @@ fn conclude(site: &Site, routing: &Routing, findings: &[Finding], options: &Webh
     }
 }
 
+fn is_ours(host: &str) -> bool {
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| UdpSocket::bind((ip, 0)).is_ok())
+}
+
+/// Managed control planes call webhooks on their own loopback address, which is not this host's.
+fn is_beyond_reach(site: &Site, api_server: &str) -> bool {
+    let host = site.destination.server_name();
+    let is_loopback = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
+    let is_on_this_host = |url: http::Uri| is_ours(url.host().unwrap_or_default().trim_matches(['[', ']']));
+    is_loopback && !api_server.parse().is_ok_and(is_on_this_host)
+}
+
 /// A pod's address refuses this host, which is not its node, and no better route was to be had.
 fn is_hearsay(finding: &Finding) -> bool {
-    let is_ours = |address: &str| address.parse::<IpAddr>().is_ok_and(|ip| UdpSocket::bind((ip, 0)).is_ok());
     let (pod, address) = (finding.backend.pod.as_ref(), finding.backend.address.as_ref());
     finding.is_refused_directly()
         && pod.is_some_and(|pod| !is_ours(&pod.node_address))
@@ -101,8 +128,9 @@ fn is_hearsay(finding: &Finding) -> bool {
 }
 
 fn doubt(verdict: Verdict) -> Verdict {
-    Verdict { status: Status::Unknown, reason: "NoRoute".to_owned(), ..verdict }.hint(
-        "Run the check on a control-plane node, grant create on pods/proxy and pods/portforward, or use an admission check.",
+    Verdict { status: Status::Unknown, reason: NO_ROUTE.to_owned(), ..verdict }.hint(
+        "Run the check on a control-plane node, grant create on pods/proxy and pods/portforward, \
+         or use an admission check.",
     )
 }
 
@@ -139,44 +167,4 @@ fn blame_strangers(findings: &mut [Finding], routing: &Routing) {
         };
         finding.verdict = Verdict::pending("ForeignBackend", message).hint(hint);
     }
-}
-
-fn link(name: String, ok: Option<bool>, note: &str, behind: Vec<Value>) -> Value {
-    json!({"name": name, "ok": ok, "note": note, "behind": behind})
-}
-
-fn registration(site: &Site, ok: bool, destination: Value) -> Value {
-    let mut sources: Vec<_> = site.hooks.iter().map(|hook| &hook.registered_by).collect();
-    sources.dedup();
-    let note = if ok { count(site.hooks.len(), "webhook") } else { "CaBundleMissing".to_owned() };
-    link(some_of(sources, 2), Some(ok), &note, vec![destination])
-}
-
-fn chain(site: &Site, routing: &Routing, findings: &[Finding], verdict: &Verdict) -> Value {
-    let backends = findings.iter().map(|finding| {
-        let address = finding.backend.address.as_ref().filter(|_| finding.backend.pod_key.is_some());
-        let name =
-            finding.backend.name() + &address.map(|(host, _)| format!(" at {host}")).unwrap_or_default();
-        match finding.verdict.reason.as_str() {
-            "CaBundleMissing" => link(name, None, "not trusted without a caBundle", Vec::new()),
-            _ if !finding.verdict.is_ready() => link(name, Some(false), &finding.verdict.reason, Vec::new()),
-            _ if finding.verified.is_empty() => link(name, None, "not verified", Vec::new()),
-            _ => link(name, Some(true), &finding.verified.join(", "), Vec::new()),
-        }
-    });
-    let mut backends: Vec<_> = backends.collect();
-    let is_routed = verdict.reason != "ServiceNotRouted";
-    let destination = match (&site.destination, &mut backends[..]) {
-        (Destination::Url { .. }, [only]) => {
-            only["name"] = site.destination.to_string().into();
-            only.take()
-        }
-        _ => link(
-            site.destination.to_string(),
-            Some(is_routed),
-            if is_routed { &routing.summary } else { &verdict.reason },
-            backends,
-        ),
-    };
-    registration(site, verdict.reason != "CaBundleMissing", destination)
 }

@@ -68,15 +68,22 @@ impl<'a> Trust<'a> {
                     undecided = Some(why);
                     continue;
                 }
-                Distrust::Untrusted(_) if is_public => no_bundle(hook, "is empty, and no CA of this host signed the certificate"),
+                Distrust::Untrusted(_) if is_public => {
+                    no_bundle(hook, "is empty, and no CA of this host signed the certificate")
+                }
                 Distrust::Untrusted(_) => Verdict::pending("UntrustedCertificate", message).hint(format!(
-                    "Put the CA that signed it into the caBundle of {}, issue a sound certificate, or restart a pod that still serves an old one.",
+                    "Put the CA that signed it into the caBundle of {}, issue a sound certificate, \
+                     or restart a pod that still serves an old one.",
                     hook.registered_by
                 )),
-                Distrust::NameMismatch(_) => Verdict::pending("CertificateNameMismatch", message)
-                    .hint(format!("Issue the certificate with {} among its subject alternative names.", self.server_name)),
+                Distrust::NameMismatch(_) => {
+                    Verdict::pending("CertificateNameMismatch", message).hint(format!(
+                        "Issue the certificate with {} among its subject alternative names.",
+                        self.server_name
+                    ))
+                }
                 Distrust::Expired(_) => Verdict::pending("CertificateExpired", message)
-                    .hint("Renew the certificate and restart what serves it; if the dates look right, check the clocks."),
+                    .hint("Renew it and restart what serves it; if the dates look right, check the clocks."),
             });
         }
         Ok(undecided)
@@ -84,6 +91,12 @@ impl<'a> Trust<'a> {
 }
 
 fn no_bundle(hook: &Hook, state: &str) -> Verdict {
-    Verdict::pending("CaBundleMissing", format!("the caBundle of webhook {} in {} {state}", hook.name, hook.registered_by))
-        .hint("Set it to the CA of the webhook's certificate, or check whatever injects it, such as cert-manager's cainjector.")
+    Verdict::pending(
+        "CaBundleMissing",
+        format!("the caBundle of webhook {} in {} {state}", hook.name, hook.registered_by),
+    )
+    .hint(
+        "Set it to the CA of the webhook's certificate, \
+         or check whatever injects it, such as cert-manager's cainjector.",
+    )
 }
