@@ -194,6 +194,8 @@ def test_an_evicted_pod_that_was_replaced_does_not_count(cluster, api, product):
     assert name in product.run(**pods).expect("ready")["warnings"][0]
     product.run(**pods, min_count=2).expect("pending", "NoMatches")
     product.run(**pods, name=name).expect("failed", "Evicted")
+    failed = {"field_selectors": ["status.phase=Failed"]}
+    product.run(**pods, **failed, state="absent").expect("pending", "StillPresent", name)
 
 
 def test_the_right_to_read_the_workload_alone_gives_the_same_status(cluster, namespace, api):

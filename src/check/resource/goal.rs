@@ -26,9 +26,10 @@ pub struct Judged {
 impl Judged {
     pub fn of(object: &Value, wanted: &Resource, kind: KindFacts, now: Timestamp) -> Self {
         let verdict = verdict(object, wanted, kind, now);
-        let has_cause = !verdict.is_ready() && wanted.state != State::Absent;
+        let should_stay = wanted.state != State::Absent;
+        let has_cause = !verdict.is_ready() && should_stay;
         Self {
-            standing: Standing::of(Object(object)),
+            standing: if should_stay { Standing::of(Object(object)) } else { Standing::Counts },
             link: has_cause.then(|| Box::new(Link::of(object))),
             object: wanted.return_resources.then(|| Rc::new(presentable(object))),
             verdict,
