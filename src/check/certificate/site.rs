@@ -83,14 +83,18 @@ impl<'a> Site<'a> {
         // ingress-shim names a Certificate after its Secret; one written by hand may have any name.
         let writers = certificates.iter().copied().filter(|certificate| certificate.secret() == secret);
         let certificate = writers.min_by_key(|certificate| certificate.object().name() != secret);
-        let wanted: Vec<&str> =
-            hostname.map_or_else(|| hosts.iter().map(String::as_str).collect(), |host| vec![host]);
         let is_listed = |host: &str| certificate.is_none_or(|c| c.names().any(|name| covers(name, host)));
+        let routed = ingress.rule_hosts.iter().map(String::as_str).filter(|host| !is_wildcard(host));
+        let wanted: Vec<&str> = match hostname {
+            Some(host) => vec![host],
+            // An entry without hosts stands for a host of the rules, if possible one that it is good for.
+            None if hosts.is_empty() => Vec::from_iter(routed.clone().min_by_key(|host| !is_listed(host))),
+            None => hosts.iter().map(String::as_str).collect(),
+        };
         let unlisted: Vec<String> =
             wanted.iter().filter(|host| !is_listed(host)).map(|&host| host.to_owned()).collect();
 
-        let routed = ingress.rule_hosts.iter().map(String::as_str);
-        let routed = routed.filter(|host| wanted.is_empty() || wanted.iter().any(|name| covers(name, host)));
+        let routed = routed.filter(|host| wanted.iter().any(|name| covers(name, host)));
         let host = wanted.iter().copied().chain(routed).find(|host| !is_wildcard(host));
         let obstacle = match &ingress.request {
             _ if certificate.is_some() => None,

@@ -165,6 +165,20 @@ fn a_host_that_the_certificate_does_not_list_is_not_ready() {
 }
 
 #[test]
+fn an_entry_without_hosts_publishes_only_a_host_that_its_certificate_lists() {
+    let look = |rules: &str| {
+        let ingress = format!("spec: {{tls: [{{secretName: shop-tls}}], rules: [{rules}]}}");
+        let (stage, host) = of_ingress(&ingress, None, Some(ISSUED), 100);
+        (stage.verdict.is_ready(), host.unwrap())
+    };
+    assert_eq!(look("{host: blog.example.com}"), (false, "blog.example.com".to_owned()));
+    assert_eq!(
+        look("{host: blog.example.com}, {host: shop.example.com}"),
+        (true, "shop.example.com".to_owned())
+    );
+}
+
+#[test]
 fn a_wildcard_covers_one_label_and_never_stands_in_a_url() {
     let ingress = "spec: {tls: [{secretName: shop-tls, hosts: ['*.example.com']}]}";
     let wildcard = format!("{ISSUED}spec: {{dnsNames: ['*.example.com']}}");
