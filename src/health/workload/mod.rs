@@ -3,7 +3,7 @@
 #[cfg(test)]
 mod tests;
 
-use super::object::{Object, integer, quoting, string};
+use super::object::{Object, integer, is_blank, quoting, string};
 use super::unobserved;
 use crate::verdict::Verdict;
 
@@ -122,9 +122,12 @@ pub fn daemon_set(object: Object) -> Verdict {
 
 /// The API server fills a new workload's status with zeros, which must not pass for "nothing left to do".
 fn never_observed(object: Object) -> Option<Verdict> {
-    let seen = object.observed_generation().is_some()
-        || (object.generation().is_none()
-            && object.count("replicas").max(object.count("desiredNumberScheduled")) > 0);
+    // An object written by hand may have no generation. Only a DaemonSet takes its goal from the status.
+    let has_status = match object.kind() {
+        "DaemonSet" => object.count("desiredNumberScheduled") > 0,
+        _ => !is_blank(object.status()),
+    };
+    let seen = object.observed_generation().is_some() || (object.generation().is_none() && has_status);
     (!seen).then(|| unobserved("its controller has not written a status yet"))
 }
 

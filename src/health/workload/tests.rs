@@ -70,6 +70,22 @@ fn a_status_that_is_old_or_missing_proves_nothing() {
 }
 
 #[test]
+fn an_object_without_generations_goes_by_its_status() {
+    cases(
+        "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}}",
+        &[
+            ("{kind: ReplicaSet, spec: {replicas: 0}, status: {replicas: 0}}", "ready"),
+            (
+                "status: {conditions: [{type: Progressing, status: 'False', reason: ProgressDeadlineExceeded}]}",
+                "failed ProgressDeadlineExceeded",
+            ),
+            ("{kind: StatefulSet, status: {replicas: 0}}", "pending RolloutInProgress"),
+            ("{kind: DaemonSet, status: {desiredNumberScheduled: 0}}", "pending StaleStatus"),
+        ],
+    );
+}
+
+#[test]
 fn an_exceeded_deadline_fails_only_the_generation_that_exceeded_it() {
     cases(
         DEPLOYMENT,
