@@ -4,9 +4,8 @@ import json
 
 import pytest
 
-from testbed.certmanager import definition
 from testbed.cluster import rule
-from testbed.objects import config_map
+from testbed.objects import config_map, crd
 from testbed.processes import eventually, scratch
 from testbed.workloads import pod, workload
 
@@ -94,7 +93,7 @@ def test_a_namespace_and_a_kind_that_come_late_are_waited_for(product, cluster, 
         "metadata": {"name": "w", "namespace": late},
     }
     run = product.start(check="admission", definition=widget).wait_for("KindNotServed")
-    cluster.api.create(definition("late.example.com/v1", "Widget"))
+    cluster.api.create(crd("late.example.com", status=True))
     run.wait_for(f"the namespace {late} does not exist")
     cluster.namespace(late)
     run.result().expect("ready", "Accepted")

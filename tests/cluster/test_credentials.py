@@ -2,29 +2,18 @@
 
 import os
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 
-from testbed import Cluster, Identity, Json, authority
-from testbed.desk import MARKER, Desk, Tenant, b64
+from testbed import Identity, Json, authority
+from testbed.desk import MARKER, Desk, b64
 from testbed.middlemen import Gateway, Proxy
 from testbed.processes import eventually
 
 SECRET = "hunter2hunter2"
-
-
-@pytest.fixture(scope="module")
-def tenant(shared_cluster: Cluster) -> Iterator[Tenant]:
-    with shared_cluster.scope():
-        yield Tenant.create(shared_cluster)
-
-
-@pytest.fixture
-def desk(cluster: Cluster, tenant: Tenant) -> Desk:
-    return Desk(cluster, tenant)
 
 
 @pytest.mark.parametrize("way", ["options", "variables"])

@@ -17,12 +17,6 @@ from testbed.playbook import static_binary
 NAME_SERVER = "127.0.0.53"
 
 
-@pytest.fixture(scope="module")
-def tenant(shared_cluster: Cluster) -> Iterator[Tenant]:
-    with shared_cluster.scope():
-        yield Tenant.create(shared_cluster)
-
-
 class Host(Desk):
     """The desk's directory as a root that holds only the binary: no /dev, /proc, /tmp or /etc."""
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from testbed import Product, Result
-from testbed.certmanager import definition
+from testbed.objects import crd
 from testbed.workloads import IMAGE, pods_with, workload
 
 WIDGET = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\n"
@@ -65,8 +65,8 @@ def test_files_and_documents_are_judged_together(tmp_path):
 def test_a_crd_in_the_input_tells_whether_a_status_is_due():
     assert "without its CRD" in judge(WIDGET).expect("ready")["warnings"][0]
     for has_status, reason in [(True, "StaleStatus"), (False, "Ready")]:
-        crd = json.dumps(definition("example.com/v1", "Widget", has_status))
-        assert judge(f"{WIDGET}---\n{crd}")["checks"][0]["reason"] == reason
+        definition = json.dumps(crd("example.com", status=has_status))
+        assert judge(f"{WIDGET}---\n{definition}")["checks"][0]["reason"] == reason
 
 
 @pytest.mark.parametrize(

@@ -5,24 +5,13 @@ import copy
 import json
 import subprocess
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import pytest
 
-from testbed import NODE_ADDRESS, Cluster, Identity, Json, authority
-from testbed.desk import EXEC_V1, Desk, Tenant, b64
+from testbed import NODE_ADDRESS, Identity, Json, authority
+from testbed.desk import EXEC_V1, Desk, b64
 from testbed.middlemen import Gateway, Proxy
-
-
-@pytest.fixture(scope="module")
-def tenant(shared_cluster: Cluster) -> Iterator[Tenant]:
-    with shared_cluster.scope():
-        yield Tenant.create(shared_cluster)
-
-
-@pytest.fixture
-def desk(cluster: Cluster, tenant: Tenant) -> Desk:
-    return Desk(cluster, tenant)
 
 
 def test_the_marker_is_hidden_from_other_users(desk):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from testbed.certmanager import CertManager, definition
-from testbed.objects import broken_api_service, config_map
+from testbed.certmanager import CertManager
+from testbed.objects import broken_api_service, config_map, crd
 from testbed.processes import scratch
 from testbed.workloads import IMAGE, NEW_IMAGE, image_of, pods_with, set_image, workload
 
@@ -21,13 +21,13 @@ def upgraded():
 
 
 def test_each_link_of_an_install_is_waited_for_in_turn(product, api, cluster, webhook):
-    crd = definition("install.example.com/v1", "Pool")
+    pools = crd("install.example.com", "Pool", status=True)
     pool = {"apiVersion": "install.example.com/v1", "kind": "Pool", "metadata": {"name": "main"}}
     webhook.install(listen=False)
     configuration = api.get("ValidatingWebhookConfiguration", webhook.configuration)
-    run = product.start(check="manifest", definition=[configuration, workload("Deployment"), pool, crd])
+    run = product.start(check="manifest", definition=[configuration, workload("Deployment"), pool, pools])
     run.wait_for("NotFound: CustomResourceDefinition")
-    for each in (crd, pool, workload("Deployment")):
+    for each in (pools, pool, workload("Deployment")):
         api.create(each)
     cluster.kubelet.set_state(pods_with(api)[0], "ImagePullBackOff")
     run.wait_for("ImagePullBackOff")

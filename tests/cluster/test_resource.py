@@ -6,7 +6,8 @@ import json
 import pytest
 
 from testbed import Api, Json
-from testbed.certmanager import CertManager, definition
+from testbed.certmanager import CertManager
+from testbed.objects import crd
 from testbed.workloads import pod
 
 WIDGET = {"check": "resource", "kind": "widgets.example.com", "name": "w"}
@@ -15,7 +16,7 @@ CONFIG = {"check": "resource", "kind": "cm", "name": "settings"}
 
 
 def widget(api: Api, status: bool = True) -> None:
-    api.create(definition("example.com/v1", "Widget", status, ["wd"]))
+    api.create(crd("example.com", status=status, short_names=["wd"]))
     api.create("{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: {size: 1}}")
 
 

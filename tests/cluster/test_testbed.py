@@ -5,6 +5,7 @@ import sys
 
 from testbed import NODE_ADDRESS, authority, rule
 from testbed.network import shared_laptop
+from testbed.workloads import workload
 
 
 def test_there_is_no_route_out():
@@ -19,13 +20,10 @@ def test_the_api_server_calls_a_webhook_and_verifies_it(webhook):
     assert "unknown authority" in webhook.call()
 
 
-def test_controllers_and_kubelet_roll_out_workloads(cluster, api, webhook):
+def test_controllers_and_kubelet_roll_out_workloads(cluster, api):
     cluster.kubelet.manage(api.namespace)
     for kind, field in [("Deployment", "readyReplicas"), ("DaemonSet", "numberReady")]:
-        labels = {"app": kind}
-        template = {"metadata": {"labels": labels}, "spec": webhook.pod_spec()}
-        spec = {"selector": {"matchLabels": labels}, "template": template}
-        api.create({"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": "app"}, "spec": spec})
+        api.create(workload(kind, "app", {"app": kind}))
         assert api.wait(kind, "app", lambda found, field=field: found["status"][field])["status"][field] == 1
 
 

@@ -10,10 +10,10 @@ import pytest
 
 from testbed import Cluster, Webhook, authority, spawn
 from testbed.network import pod_address
-from testbed.objects import deployment
 from testbed.processes import scratch
 from testbed.tcp import Request, response
 from testbed.webhook_server import WebhookServer
+from testbed.workloads import workload
 
 pytestmark = pytest.mark.side_by_side
 
@@ -28,7 +28,7 @@ def look(hook: Webhook, **options: object):
 
 def test_a_rolling_restart_is_pending_while_only_the_old_pod_works(cluster):
     hook = new_webhook(cluster).install(replicas=0)
-    hook.api.create(deployment("hook", hook.labels, hook.pod_spec()))
+    hook.api.create(workload("Deployment", "hook", hook.labels, hook.pod_spec()))
     old = hook.start_backend(hook.api.wait_all("Pod", bool)[0])
     look(hook).expect("ready")
 
@@ -281,6 +281,6 @@ def test_a_workload_is_foreign_to_a_bare_pod_of_the_same_image(cluster):
     hook = new_webhook(cluster).install()
     own = hook.backends[0].name
     hook.api.patch("Pod", own, {"metadata": {"labels": {"tier": "admission"}}})
-    hook.api.create(deployment("operator", hook.labels, hook.pod_spec()))
+    hook.api.create(workload("Deployment", "operator", hook.labels, hook.pod_spec()))
     hook.start_backend(hook.api.wait_all("Pod", bool, fieldSelector=f"metadata.name!={own}")[0], listen=False)
     look(hook).expect("pending", "ForeignBackend", "Deployment operator", "tier=admission")

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 import pytest
 
 from testbed import NODE_ADDRESS, Webhook, WebhookServer, authority, free_port
-from testbed.objects import deployment
 from testbed.tcp import response
+from testbed.workloads import workload
 
 pytestmark = [pytest.mark.side_by_side, pytest.mark.parametrize("place", ["node", "laptop"])]
 
@@ -136,7 +136,9 @@ def selector_matches_another_workload(hook):
     pods = {}
     hook.install(replicas=0)
     for component in ("webhook", "operator"):
-        hook.api.create(deployment(component, hook.labels | {"component": component}, hook.pod_spec()))
+        hook.api.create(
+            workload("Deployment", component, hook.labels | {"component": component}, hook.pod_spec())
+        )
         [pod] = hook.api.wait_all("Pod", bool, labelSelector=f"component={component}")
         pods[component] = hook.start_backend(pod, listen=component == "webhook").name
     narrow = {"spec": {"selector": {"component": "webhook"}}}

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from cryptography import x509
 
 from .api import Api, Json
+from .objects import crd
 from .pki import Identity, authority
 
 API = "cert-manager.io/v1"
@@ -20,25 +21,6 @@ _KINDS = {
     "Order": (ACME_API, []),
     "Challenge": (ACME_API, []),
 }
-
-
-def definition(api_version: str, kind: str, status: bool = True, short_names: Sequence[str] = ()) -> Json:
-    """A CRD that takes any content. A kind whose name starts with Cluster has no namespace."""
-    group, version = api_version.split("/")
-    plural = f"{kind.lower()}s"
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    served: Json = {"name": version, "served": True, "storage": True, "schema": schema}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{plural}.{group}"},
-        "spec": {
-            "group": group,
-            "scope": "Cluster" if kind.startswith("Cluster") else "Namespaced",
-            "names": {"kind": kind, "plural": plural, "shortNames": list(short_names)},
-            "versions": [served | ({"subresources": {"status": {}}} if status else {})],
-        },
-    }
 
 
 def ago(seconds: float) -> str:
@@ -59,7 +41,7 @@ class CertManager:
     def install(self) -> "CertManager":
         """Creates the CRDs and the ClusterIssuer named by `ISSUER`."""
         for kind, (api_version, short_names) in _KINDS.items():
-            self.api.apply(definition(api_version, kind, short_names=short_names))
+            self.api.apply(crd(api_version.split("/")[0], kind, status=True, short_names=short_names))
         self.issuer(ISSUER)
         return self
 

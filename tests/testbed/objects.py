@@ -1,5 +1,7 @@
 """Objects that many tests need."""
 
+from collections.abc import Sequence
+
 from .api import Json
 from .cluster import Cluster
 from .processes import unique
@@ -9,17 +11,33 @@ def config_map(name: str, **metadata: object) -> Json:
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, **metadata}}
 
 
-def crd(group: str, kind: str = "Widget", versions: tuple[str, ...] = ("v1",), **spec: object) -> Json:
-    """A namespaced kind that takes any fields. The first version is the stored one."""
+def crd(
+    group: str,
+    kind: str = "Widget",
+    versions: Sequence[str] = ("v1",),
+    status: bool = False,
+    short_names: Sequence[str] = (),
+    **spec: object,
+) -> Json:
+    """A kind that takes any fields, stored in its first version. One named Cluster* has no namespace."""
     plural = f"{kind.lower()}s"
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    served = [{"name": v, "served": True, "storage": v == versions[0], "schema": schema} for v in versions]
-    names = {"kind": kind, "plural": plural}
+    common: Json = {
+        "served": True,
+        "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}},
+    }
+    if status:
+        common["subresources"] = {"status": {}}
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         "metadata": {"name": f"{plural}.{group}"},
-        "spec": {"group": group, "scope": "Namespaced", "names": names, "versions": served, **spec},
+        "spec": {
+            "group": group,
+            "scope": "Cluster" if kind.startswith("Cluster") else "Namespaced",
+            "names": {"kind": kind, "plural": plural, "shortNames": list(short_names)},
+            "versions": [common | {"name": each, "storage": each == versions[0]} for each in versions],
+            **spec,
+        },
     }
 
 
@@ -29,12 +47,6 @@ def widget(cluster: Cluster) -> Json:
     api.create(crd(group))
     api.create({"apiVersion": f"{group}/v1", "kind": "Widget", "metadata": {"name": "one"}})
     return {"check": "resource", "kind": f"widgets.{group}", "name": "one", "namespace": api.namespace}
-
-
-def deployment(name: str, labels: dict[str, str], pod_spec: Json, replicas: int = 1) -> Json:
-    template = {"metadata": {"labels": labels}, "spec": pod_spec}
-    spec = {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template}
-    return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec}
 
 
 def broken_api_service(group: str) -> Json:

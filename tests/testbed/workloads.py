@@ -1,4 +1,4 @@
-"""Workloads with one container, `app`, whose pods carry the label app=NAME."""
+"""Workloads that by default have one container, `app`, and pods with the label app=NAME."""
 
 from .api import Api, Json
 
@@ -11,12 +11,15 @@ def pod(name: str, app: str = "web") -> Json:
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": _pod_spec(IMAGE)}
 
 
-def workload(kind: str, name: str = "web", **spec: object) -> Json:
-    template: Json = {"metadata": {"labels": {"app": name}}, "spec": _pod_spec(IMAGE)}
+def workload(
+    kind: str, name: str = "web", labels: Json | None = None, pod_spec: Json | None = None, **spec: object
+) -> Json:
+    labels = labels or {"app": name}
+    template: Json = {"metadata": {"labels": labels}, "spec": pod_spec or _pod_spec(IMAGE)}
     if kind == "Job":
         template["spec"]["restartPolicy"] = "Never"
     else:
-        spec["selector"] = {"matchLabels": {"app": name}}
+        spec["selector"] = {"matchLabels": labels}
     api_version = "batch/v1" if kind == "Job" else "apps/v1"
     return {
         "apiVersion": api_version,
