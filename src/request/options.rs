@@ -79,7 +79,7 @@ pub const RUN: &[Opt] = &[
 pub const COMMON: &[Opt] = &[
     Opt { choices: &CHECK_NAMES, ..opt("check", Type::Str, "Which check to run.") },
     opt("id", Type::Str, "A name for the check in the result."),
-    opt("namespace", Type::Str, "The namespace to look in."),
+    opt("namespace", Type::Str, "Each entry of `checks` may name its own."),
     opt("required", Type::Bool, "If false, the check is waited for and then only warns.").default("true"),
 ];
 

@@ -51,7 +51,7 @@ options:
   namespace:
     description:
       - "The namespace of checks that name none. The default is the context's."
-      - "The namespace to look in."
+      - "Each entry of C(checks) may name its own."
     type: str
   kubeconfig:
     description:
@@ -345,6 +345,11 @@ redirect:
   description: Whether it is safe to redirect to HTTPS.
   returned: for a single certificate check
   type: bool
+host:
+  description: The host name in RV(url), or null if none is known.
+  returned: for a single certificate check
+  type: str
+  sample: shop.example.com
 resources:
   description: The matching objects, without any Secret's data.
   returned: for a single resource check with O(return_resources)
