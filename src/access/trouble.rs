@@ -3,7 +3,8 @@
 use std::error::Error;
 use std::io::{self, ErrorKind};
 
-use crate::{text, tls};
+use crate::text::{self, causes};
+use crate::tls;
 
 /// Each holds a short cause that is free of secrets.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -43,14 +44,6 @@ impl Trouble {
             Self::Credentials(_) => self,
         }
     }
-}
-
-/// `io::Error::source` skips the error that it wraps.
-fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
-    std::iter::successors(Some(error), |&error| match error.downcast_ref::<io::Error>() {
-        Some(error) => error.get_ref().map(|inner| inner as _),
-        None => error.source(),
-    })
 }
 
 fn plain_words(error: &(dyn Error + 'static)) -> Option<&'static str> {

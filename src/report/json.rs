@@ -1,29 +1,18 @@
 //! The result as Ansible and `--output json` get it.
 
-use std::fmt::Write;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::{CheckReport, Report};
-use crate::text::printable;
+use crate::text::{ascii_json, printable};
 
 /// Ansible gives these a meaning of its own.
 const RESERVED: [&str; 3] = ["skipped", "results", "items"];
 
 /// One line of ASCII: Ansible splits its input at U+2028 and U+0085 too.
 pub fn render(report: &Report) -> String {
-    let mut ascii = String::new();
-    for c in value(report).to_string().chars() {
-        if c.is_ascii() && !c.is_ascii_control() {
-            ascii.push(c);
-        } else {
-            for unit in c.encode_utf16(&mut [0; 2]) {
-                let _ = write!(ascii, "\\u{unit:04x}");
-            }
-        }
-    }
-    ascii
+    ascii_json(&value(report).to_string())
 }
 
 fn value(report: &Report) -> Value {

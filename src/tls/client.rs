@@ -2,10 +2,10 @@
 
 use std::error::Error;
 use std::sync::Arc;
-use std::{io, iter};
 
 use super::handshake::{self, Handshake};
 use super::{Identity, Roots};
+use crate::text::causes;
 
 /// Without `roots`, any certificate is accepted.
 pub fn client_config(
@@ -18,15 +18,5 @@ pub fn client_config(
 
 /// Why we refused the server's certificate, if that is what caused `error`.
 pub fn distrust_in(error: &(dyn Error + 'static)) -> Option<String> {
-    iter::successors(Some(error), |error| cause(*error))
-        .find_map(|error| handshake::distrust(error.downcast_ref()?))
-        .map(ToString::to_string)
-}
-
-/// `io::Error::source` skips the error that it wraps.
-fn cause<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'static)> {
-    match error.downcast_ref::<io::Error>().and_then(io::Error::get_ref) {
-        Some(wrapped) => Some(wrapped),
-        None => error.source(),
-    }
+    causes(error).find_map(|error| handshake::distrust(error.downcast_ref()?)).map(ToString::to_string)
 }

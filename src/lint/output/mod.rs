@@ -7,6 +7,7 @@ mod text;
 pub use text::{explain, list};
 
 use super::{Report, rules::Rule};
+use crate::text::ascii_json;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -32,12 +33,5 @@ pub fn render(report: &Report, rules: &[&Rule], format: Format) -> String {
 
 /// ASCII only, so that nothing from a file can drive a terminal.
 fn json(value: &impl serde::Serialize) -> String {
-    let mut ascii = String::new();
-    for c in serde_json::to_string_pretty(value).unwrap_or_default().chars() {
-        match c {
-            '\n' | ' '..='~' => ascii.push(c),
-            _ => ascii.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}"))),
-        }
-    }
-    ascii + "\n"
+    ascii_json(&serde_json::to_string_pretty(value).unwrap_or_default()) + "\n"
 }
