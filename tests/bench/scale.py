@@ -29,7 +29,9 @@ def _pods(cluster: Cluster) -> Iterator[Row]:
 
     command: Command = [binary(), "resource", "pods", "-n", "pods", "-l", "app=web"]
     _make(ready_pod, range(500))
-    theirs = seconds(["kubectl", "wait", "pods", "-n", "pods", "-l", "app=web", "--for=condition=Ready"])
+    theirs = seconds(
+        ["kubectl", "wait", "pods", "-n", "pods", "-l", "app=web", "--for=condition=Ready", "--timeout=10m"]
+    )
     yield compared(
         "500 Ready pods by selector", median(lambda: seconds(command), 5), "`kubectl wait`", theirs
     )
