@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::output::Output;
 use crate::health::saved;
 use crate::report::{CheckReport, Report};
-use crate::request::objects::Objects;
+use crate::request::objects::{Object, Objects};
 use crate::verdict::Verdict;
 
 pub const EXAMPLES: &str = "\
@@ -34,7 +34,7 @@ pub fn run(args: &Args) -> u8 {
 }
 
 fn report(objects: &Objects) -> Report {
-    let values: Vec<_> = objects.items.iter().map(|object| &object.value).collect();
+    let values: Vec<_> = objects.items.iter().map(Object::value).collect();
     let findings = saved::judge(&values, Timestamp::now()).into_iter();
     let mut checks: Vec<CheckReport> = findings
         .map(|finding| CheckReport {

@@ -20,10 +20,9 @@ pub struct Finding {
 }
 
 /// One finding per object, in order. Events are evidence, and get none.
-pub fn judge(values: &[&Value], now: Timestamp) -> Vec<Finding> {
+pub fn judge(values: &[Value], now: Timestamp) -> Vec<Finding> {
     let is_event = |object: &Object| object.is("", "Event") || object.is("events.k8s.io", "Event");
-    let (events, objects): (Vec<Object>, Vec<Object>) =
-        values.iter().map(|value| Object(value)).partition(is_event);
+    let (events, objects): (Vec<Object>, Vec<Object>) = values.iter().map(Object).partition(is_event);
     let all =
         |group, kind| objects.iter().filter(move |object| object.is(group, kind)).map(|object| object.0);
 

@@ -211,10 +211,10 @@ fn selectors(
 
 pub fn condition(value: &Value) -> Coerced<Condition> {
     const EXPECTED: &str = "Type, Type=Status, or a mapping of type, status and reason";
-    let (r#type, status, reason) = match coerce::structure(value) {
+    let (r#type, status, reason) = match &*coerce::structure(value) {
         Value::String(text) => {
             // kubectl wait writes it as --for=condition=Ready.
-            let text = text.strip_prefix("condition=").unwrap_or(&text);
+            let text = text.strip_prefix("condition=").unwrap_or(text);
             let (r#type, status) = text.split_once('=').unwrap_or((text, "True"));
             (r#type.to_owned(), status.to_owned(), None)
         }

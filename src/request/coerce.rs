@@ -2,6 +2,7 @@
 //!
 //! Each function's error says what was expected and never quotes the value, which may be secret.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -54,11 +55,11 @@ pub fn texts(value: &Value) -> Coerced<Vec<String>> {
 }
 
 /// Templating can turn a list or mapping into its JSON or Python text.
-pub fn structure(value: &Value) -> Value {
+pub fn structure(value: &Value) -> Cow<'_, Value> {
     let written_out = value.as_str().filter(|text| text.trim_start().starts_with(['[', '{']));
     match written_out.map(crate::yaml::documents) {
-        Some(Ok(mut documents)) if documents.len() == 1 => documents.remove(0).value,
-        _ => value.clone(),
+        Some(Ok(mut documents)) if documents.len() == 1 => Cow::Owned(documents.remove(0).value),
+        _ => Cow::Borrowed(value),
     }
 }
 
@@ -121,7 +122,7 @@ mod tests {
     #[test]
     fn a_list_that_templating_wrote_out_is_read_back() {
         assert_eq!(
-            structure(&json!("[{'check': 'api', 'required': False}]")),
+            *structure(&json!("[{'check': 'api', 'required': False}]")),
             json!([{"check": "api", "required": false}])
         );
     }

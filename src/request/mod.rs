@@ -163,7 +163,7 @@ impl<'a> Reader<'a> {
         let Some(given) = run.outline("checks") else {
             return Ok(Vec::new());
         };
-        let Value::Array(items) = coerce::structure(given) else {
+        let Value::Array(items) = &*coerce::structure(given) else {
             return Err(run.invalid("`checks` must be a list of mappings"));
         };
         if items.is_empty() {
@@ -177,10 +177,10 @@ impl<'a> Reader<'a> {
         let mut checks = Vec::new();
         let mut ids = HashSet::new();
         for (index, item) in items.iter().enumerate().filter(|(_, item)| !run.is_unknown(item)) {
-            let Value::Object(options) = coerce::structure(item) else {
+            let Value::Object(options) = &*coerce::structure(item) else {
                 return Err(Invalid::new(Some(index), "must be a mapping with `check` and its options"));
             };
-            let (fields, check) = self.fields_of_check(Some(index), &options, &[])?;
+            let (fields, check) = self.fields_of_check(Some(index), options, &[])?;
             fields.require_one_of(&["check"])?;
             let Some(check) = check else { continue };
             let check = self.check(check, &fields)?;
@@ -207,7 +207,7 @@ impl<'a> Reader<'a> {
 fn connection(fields: &Fields) -> Result<Connection, Invalid> {
     let text = |name| Ok(fields.get(name, coerce::text)?.filter(|text| !text.is_empty()));
     let path = |name| Ok(fields.get(name, coerce::path)?.filter(|path| !path.as_os_str().is_empty()));
-    let kubeconfig = fields.get("kubeconfig", |value| match coerce::structure(value) {
+    let kubeconfig = fields.get("kubeconfig", |value| match coerce::structure(value).into_owned() {
         Value::String(text) if text.is_empty() => Ok(None),
         Value::String(text) => Ok(Some(Kubeconfig::Path(text.into()))),
         mapping @ Value::Object(_) => Ok(Some(Kubeconfig::Inline(mapping))),

@@ -1,12 +1,13 @@
 //! The user's own objects, from `definition` or `src`.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use serde_json::Value;
 
 use super::names;
 use crate::kinds::Spelling;
-use crate::yaml;
+use crate::yaml::{self, Document};
 
 /// Far more than any real manifest declares.
 const MOST_OBJECTS: usize = 20_000;
@@ -18,7 +19,8 @@ pub struct Object {
     /// Absent only if the object has `generateName`.
     pub name: Option<String>,
     pub namespace: Option<String>,
-    pub value: Value,
+    /// As text it takes a twentieth of the memory of a `Value`.
+    json: Rc<str>,
 }
 
 #[derive(Clone, Default)]
@@ -30,9 +32,7 @@ pub struct Objects {
 
 impl Objects {
     pub fn from_definition(definition: &Value) -> Result<Self, String> {
-        let mut objects = Self { origin: "definition".to_owned(), items: Vec::new() };
-        objects.add_definition(definition, "`definition`")?;
-        objects.unless_empty()
+        Self::new("definition".to_owned(), in_definition(definition, "`definition`")?)?.unless_empty()
     }
 
     pub fn from_paths(paths: &[PathBuf]) -> Result<Self, String> {
@@ -42,16 +42,17 @@ impl Objects {
     /// The objects in these files and directories, which may be none.
     pub fn read(paths: &[PathBuf]) -> Result<Self, String> {
         let origin = crate::text::some_of(paths.iter().map(|path| path.display().to_string()), 3);
-        let mut objects = Self { origin, items: Vec::new() };
-        for path in paths {
-            for file in files_at(path)? {
-                let documents = yaml::read(&file).and_then(|text| yaml::documents(&text));
-                for document in documents.map_err(|error| error.in_file(&file))? {
-                    objects.add(document.value, &format!("{}:{}", file.display(), document.line))?;
-                }
-            }
+        Self::new(
+            origin,
+            all(all(paths.iter().map(|path| files_at(path)))?.iter().map(|file| in_file(file)))?,
+        )
+    }
+
+    fn new(origin: String, items: Vec<Object>) -> Result<Self, String> {
+        if items.len() > MOST_OBJECTS {
+            return Err(format!("{origin}: more than {MOST_OBJECTS} objects"));
         }
-        Ok(objects)
+        Ok(Self { origin, items })
     }
 
     fn unless_empty(self) -> Result<Self, String> {
@@ -63,48 +64,58 @@ impl Objects {
         }
         Ok(self)
     }
+}
 
-    fn add_definition(&mut self, definition: &Value, place: &str) -> Result<(), String> {
-        match definition {
-            Value::String(text) => {
-                yaml::documents(text).map_err(|error| format!("{place}, {error}"))?.into_iter().try_for_each(
-                    |document| self.add(document.value, &format!("{place}, line {}", document.line)),
-                )
-            }
-            Value::Array(items) => (1..)
-                .zip(items)
-                .try_for_each(|(number, item)| self.add_definition(item, &format!("{place}, item {number}"))),
-            object => self.add(object.clone(), place),
+/// The items of all these lists, or the first error.
+fn all<T>(lists: impl IntoIterator<Item = Result<Vec<T>, String>>) -> Result<Vec<T>, String> {
+    Ok(lists.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
+}
+
+fn in_file(file: &Path) -> Result<Vec<Object>, String> {
+    let objects =
+        |document: Document| in_value(document.value, &format!("{}:{}", file.display(), document.line));
+    let documents = yaml::read(file).and_then(|text| yaml::documents_into(&text, &objects));
+    all(documents.map_err(|error| error.in_file(file))?)
+}
+
+fn in_definition(definition: &Value, place: &str) -> Result<Vec<Object>, String> {
+    match definition {
+        Value::String(text) => {
+            let objects =
+                |document: Document| in_value(document.value, &format!("{place}, line {}", document.line));
+            all(yaml::documents_into(text, &objects).map_err(|error| format!("{place}, {error}"))?)
         }
+        Value::Array(items) => all((1..)
+            .zip(items)
+            .map(|(number, item)| in_definition(item, &format!("{place}, item {number}")))),
+        object => in_value(object.clone(), place),
     }
+}
 
-    fn add(&mut self, mut value: Value, place: &str) -> Result<(), String> {
-        if let Some(items) = take_items(&mut value) {
-            return (1..)
-                .zip(items)
-                .try_for_each(|(number, item)| self.add(item, &format!("{place}, item {number}")));
+fn in_value(mut value: Value, place: &str) -> Result<Vec<Object>, String> {
+    match take_items(&mut value) {
+        Some(items) => {
+            all((1..).zip(items).map(|(number, item)| in_value(item, &format!("{place}, item {number}"))))
         }
-        if value.is_null() {
-            return Ok(());
-        }
-        if self.items.len() == MOST_OBJECTS {
-            return Err(format!("{place}: more than {MOST_OBJECTS} objects"));
-        }
-        self.items.push(Object::new(value).map_err(|cause| format!("{place}: {cause}"))?);
-        Ok(())
+        None if value.is_null() => Ok(Vec::new()),
+        None => Ok(vec![Object::new(&value).map_err(|cause| format!("{place}: {cause}"))?]),
     }
 }
 
 impl Object {
     /// `Deployment shop/web`.
     pub fn label(&self, namespace: Option<&str>) -> String {
-        let name =
-            self.name.as_deref().or(self.value["metadata"]["generateName"].as_str()).unwrap_or_default();
+        let prefix = || Some(self.value()["metadata"]["generateName"].as_str()?.to_owned());
+        let name = self.name.clone().or_else(prefix).unwrap_or_default();
         let namespace = namespace.map(|namespace| format!("{namespace}/")).unwrap_or_default();
         format!("{} {namespace}{name}", self.kind.kind)
     }
 
-    fn new(value: Value) -> Result<Self, String> {
+    pub fn value(&self) -> Value {
+        serde_json::from_str(&self.json).expect("it was written from a value within the limit on nesting")
+    }
+
+    fn new(value: &Value) -> Result<Self, String> {
         if !value.is_object() {
             return Err(
                 "not a Kubernetes object: expected a mapping with apiVersion, kind and metadata".to_owned()
@@ -128,7 +139,12 @@ impl Object {
             return Err(missing("metadata.name"));
         }
         let namespace = field("metadata.namespace", &names::label)?;
-        Ok(Self { kind: Spelling::new(&kind, Some(&api_version)), name, namespace, value })
+        Ok(Self {
+            kind: Spelling::new(&kind, Some(&api_version)),
+            name,
+            namespace,
+            json: value.to_string().into(),
+        })
     }
 }
 

@@ -91,6 +91,19 @@ fn lists_in_a_definition_are_flattened() {
 }
 
 #[test]
+fn a_manifest_is_kept_whole_up_to_the_limits() {
+    let object = |spec: &str| format!("{{apiVersion: v1, kind: Pod, metadata: {{name: a}}, spec: {spec}}}");
+    let deepest = object(&format!("{}1{}", "[".repeat(126), "]".repeat(126)));
+    let kept = objects::Objects::from_definition(&deepest.as_str().into()).unwrap();
+    assert_eq!(kept.items[0].value(), Value::Object(options(&deepest)));
+
+    let many = |count| Value::from(vec![Value::Object(options(&object("1"))); count]);
+    assert_eq!(objects::Objects::from_definition(&many(20_000)).unwrap().items.len(), 20_000);
+    let refusal = objects::Objects::from_definition(&many(20_001)).err();
+    assert_eq!(refusal.as_deref(), Some("definition: more than 20000 objects"));
+}
+
+#[test]
 fn templates_pass_validation_and_their_neighbours_do_not() {
     for text in [
         "{checks: '{{ all }}', timeout: '{{ t }}', stable_for: 900}",

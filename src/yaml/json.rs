@@ -5,15 +5,15 @@ use serde_json::{Deserializer, Value};
 use super::{Document, Error, Position};
 
 /// `None` if the text does not start like JSON.
-pub fn documents(text: &str) -> Option<Result<Vec<Document>, Error>> {
-    skip_gap(text).starts_with(['{', '[']).then(|| stream(text))
+pub fn documents<T>(text: &str, keep: &dyn Fn(Document) -> T) -> Option<Result<Vec<T>, Error>> {
+    skip_gap(text).starts_with(['{', '[']).then(|| stream(text, keep))
 }
 
 fn skip_gap(text: &str) -> &str {
     text.trim_start_matches([' ', '\t', '\r', '\n', '\u{feff}'])
 }
 
-fn stream(text: &str) -> Result<Vec<Document>, Error> {
+fn stream<T>(text: &str, keep: &dyn Fn(Document) -> T) -> Result<Vec<T>, Error> {
     let mut documents = Vec::new();
     let (mut line, mut counted) = (1, 0);
     let mut rest = skip_gap(text);
@@ -25,7 +25,7 @@ fn stream(text: &str) -> Result<Vec<Document>, Error> {
         match values.next() {
             None => return Ok(documents),
             Some(Ok(Value::Null)) => {}
-            Some(Ok(value)) => documents.push(Document { line, value }),
+            Some(Ok(value)) => documents.push(keep(Document { line, value })),
             Some(Err(error)) => return Err(explain(&error, Position::after(&text[..start]))),
         }
         rest = skip_gap(&rest[values.byte_offset()..]);

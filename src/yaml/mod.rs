@@ -33,18 +33,22 @@ pub struct Document {
 
 /// Every document that is not empty, as kubectl would read it.
 pub fn documents(text: &str) -> Result<Vec<Document>, Error> {
+    documents_into(text, &|document| document)
+}
+
+/// What `keep` makes of each document. Only one is in memory at a time.
+pub fn documents_into<T>(text: &str, keep: &dyn Fn(Document) -> T) -> Result<Vec<T>, Error> {
     if text.len() > MAX_BYTES {
         return Err(Error::too_large(MAX_BYTES));
     }
-    let json_error = match json::documents(text) {
+    let json_error = match json::documents(text, keep) {
         Some(Ok(documents)) => return Ok(documents),
         Some(Err(error)) => Some(error),
         None => None,
     };
-    match (parse(text, Dialect::Kubectl), json_error) {
-        (Ok(roots), _) => {
-            Ok(roots.iter().map(|root| Document { line: root.start.line, value: root.to_json() }).collect())
-        }
+    let keep_root = |root: Node| keep(Document { line: root.start.line, value: root.into_json() });
+    match (parse::parse_into(text, Dialect::Kubectl, &keep_root), json_error) {
+        (Ok(documents), _) => Ok(documents),
         // The reader that came further is the one that the author had in mind.
         (Err(yaml), Some(json)) if json.position() >= yaml.position() => Err(json),
         (Err(yaml), _) => Err(yaml),

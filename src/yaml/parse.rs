@@ -14,6 +14,10 @@ use super::{
 
 /// The root of every document that is not empty.
 pub fn parse(text: &str, dialect: Dialect) -> Result<Vec<Node>, Error> {
+    parse_into(text, dialect, &|root| root)
+}
+
+pub(super) fn parse_into<T>(text: &str, dialect: Dialect, keep: &dyn Fn(Node) -> T) -> Result<Vec<T>, Error> {
     // The parser would take a NUL for the end of the input, and drop the rest.
     if let Some(at) = text.find('\0') {
         let position = Position::after(&text[..at]);
@@ -21,19 +25,21 @@ pub fn parse(text: &str, dialect: Dialect) -> Result<Vec<Node>, Error> {
     }
     // Each of several concatenated files may bring its own byte order mark.
     let text = text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n");
-    build(&text, dialect).or_else(|error| match lenient::mend(&text) {
-        Some(mended) => build(&mended, dialect).map_err(|e| lenient::locate(e, &text, &mended)),
+    build(&text, dialect, keep).or_else(|error| match lenient::mend(&text) {
+        Some(mended) => build(&mended, dialect, keep).map_err(|e| lenient::locate(e, &text, &mended)),
         None => Err(error),
     })
 }
 
-fn build(text: &str, dialect: Dialect) -> Result<Vec<Node>, Error> {
+fn build<T>(text: &str, dialect: Dialect, keep: &dyn Fn(Node) -> T) -> Result<Vec<T>, Error> {
     let mut builder = Builder::new(dialect);
+    let mut kept = Vec::new();
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| explain(&error, text))?;
         builder.take(event, span)?;
+        kept.extend(builder.root.take().map(keep));
     }
-    Ok(builder.roots)
+    Ok(kept)
 }
 
 fn position(marker: Marker) -> Position {
@@ -95,7 +101,8 @@ struct Open {
 
 struct Builder {
     dialect: Dialect,
-    roots: Vec<Node>,
+    /// The document that has just ended.
+    root: Option<Node>,
     open: Vec<Open>,
     anchors: HashMap<usize, (Node, Weight)>,
     aliased: Weight,
@@ -103,13 +110,7 @@ struct Builder {
 
 impl Builder {
     fn new(dialect: Dialect) -> Self {
-        Self {
-            dialect,
-            roots: Vec::new(),
-            open: Vec::new(),
-            anchors: HashMap::new(),
-            aliased: Weight::default(),
-        }
+        Self { dialect, root: None, open: Vec::new(), anchors: HashMap::new(), aliased: Weight::default() }
     }
 
     fn take(&mut self, event: Event, span: Span) -> Result<(), Error> {
@@ -195,7 +196,7 @@ impl Builder {
                 parent.children.push(node);
             }
             None if node.is_null() => {}
-            None => self.roots.push(node),
+            None => self.root = Some(node),
         }
     }
 }

@@ -26,7 +26,7 @@ pub struct Node {
     pub(super) content: Rc<Content>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Content {
     Scalar {
         text: String,
@@ -103,11 +103,16 @@ impl Node {
     }
 
     pub fn to_json(&self) -> Value {
-        match &*self.content {
-            Content::Scalar { text, typed, .. } => typed.clone().unwrap_or_else(|| text.as_str().into()),
-            Content::Sequence(items) => items.iter().map(Node::to_json).collect(),
+        self.clone().into_json()
+    }
+
+    /// Frees the tree as it goes, so that a large document is never in memory twice.
+    pub fn into_json(self) -> Value {
+        match Rc::unwrap_or_clone(self.content) {
+            Content::Scalar { text, typed, .. } => typed.unwrap_or_else(|| text.into()),
+            Content::Sequence(items) => items.into_iter().map(Node::into_json).collect(),
             Content::Mapping(entries) => {
-                entries.iter().map(|entry| (entry.key.clone(), entry.value.to_json())).collect()
+                entries.into_iter().map(|entry| (entry.key, entry.value.into_json())).collect()
             }
         }
     }

@@ -1,11 +1,12 @@
 """Many pods, objects and webhooks. Each is measured at two sizes, to show how time grows."""
 
-import json
 from collections.abc import Callable, Iterator
+
+import yaml
 
 from testbed import Cluster, Json, Webhook, binary, concurrently
 from testbed.processes import scratch
-from testbed.workloads import pod, workload
+from testbed.workloads import IMAGE, pod, workload
 
 from .measure import Command, Row, compared, footprint, median, seconds, shown
 
@@ -41,18 +42,19 @@ def _pods(cluster: Cluster) -> Iterator[Row]:
 
 def _manifest(cluster: Cluster) -> Iterator[Row]:
     api = cluster.api.within(cluster.namespace("manifest"))
-    config: Json = {"apiVersion": "v1", "kind": "ConfigMap", "data": {"settings": "x" * 500}}
-    objects = [
-        workload("Deployment", f"web-{n}", replicas=0)
-        if n % 10 == 0
-        else config | {"metadata": {"name": f"config-{n}"}}
-        for n in range(1000)
-    ]
+
+    def deployment(number: int) -> Json:
+        variables = [{"name": f"SETTING_{each}", "value": f"value-{number}-{each}"} for each in range(10)]
+        resources = {bound: {"cpu": "100m", "memory": "64Mi"} for bound in ("requests", "limits")}
+        container = {"name": "app", "image": IMAGE, "env": variables, "resources": resources}
+        return workload("Deployment", f"web-{number}", pod_spec={"containers": [container]}, replicas=0)
+
     for numbers in (range(100), range(100, 1000)):
-        _make(lambda number: api.create(objects[number]), numbers)
-        text = "".join(f"---\n{json.dumps(each)}\n" for each in objects[: numbers.stop])
-        command: Command = [binary(), "manifest", "-n", "manifest", "-f", scratch("manifest", text)]
-        yield _row(f"A manifest of {numbers.stop:,} objects", command)
+        _make(lambda number: api.create(deployment(number)), numbers)
+        file = scratch("manifest", yaml.safe_dump_all(map(deployment, range(numbers.stop))))
+        flags: Command = ["-n", "manifest", "-f", file]
+        yield _row(f"A manifest of {numbers.stop:,} Deployments", [binary(), "manifest", *flags])
+    yield _row("A dry run of those 1,000", [binary(), "admission", *flags])
 
 
 def _webhooks(cluster: Cluster) -> Iterator[Row]:

@@ -37,9 +37,8 @@ pub fn unanswered() -> Verdict {
 pub fn judge(reply: &Reply, object: &Object) -> Option<Verdict> {
     let code = reply.code.as_u16();
     let Some(status) = reply.status().filter(|_| !reply.code.is_success()) else {
-        let echoes_it = || {
-            serde_json::from_slice(&reply.body).is_ok_and(|echo: Value| echo["kind"] == object.value["kind"])
-        };
+        let echoes_it =
+            || serde_json::from_slice(&reply.body).is_ok_and(|echo: Value| echo["kind"] == object.kind.kind);
         return match code {
             200..=299 => echoes_it().then(accepted),
             404 if !reply.is_page() => Some(not_served(object)),
@@ -122,9 +121,9 @@ pub fn without_secrets(text: &str, object: &Object) -> String {
     if object.kind.kind != "Secret" {
         return text.to_owned();
     }
-    let mut secrets = Vec::new();
-    leaves(&object.value["data"], &mut secrets);
-    leaves(&object.value["stringData"], &mut secrets);
+    let (value, mut secrets) = (object.value(), Vec::new());
+    leaves(&value["data"], &mut secrets);
+    leaves(&value["stringData"], &mut secrets);
     let mut spellings: Vec<String> = secrets
         .iter()
         .flat_map(|secret| {

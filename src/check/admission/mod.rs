@@ -3,10 +3,11 @@
 mod answer;
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use futures::future::try_join_all;
+use futures::{StreamExt, TryStreamExt, stream};
 use http::{HeaderValue, Method, header};
 use serde_json::Value;
 use tokio::time::Instant;
@@ -22,6 +23,8 @@ use crate::verdict::{Status, Verdict};
 /// Every request that could write carries this.
 const DRY_RUN: &str = "dryRun=All&fieldValidation=Strict&fieldManager=kube-converge";
 const PATIENCE: Duration = Duration::from_secs(1);
+/// A dry run holds several copies of its object, also while it waits for its turn.
+const MOST_UNDER_WAY: usize = 24;
 
 pub struct Admission {
     objects: Objects,
@@ -79,7 +82,7 @@ impl Admission {
         match verdict.reason.as_str() {
             "NotFound" => declared(NAMESPACE).any(|other| other.name.as_ref() == Some(namespace)),
             "KindNotServed" => {
-                declared(CRD).any(|other| other.value["spec"]["names"]["kind"] == object.kind.kind)
+                declared(CRD).any(|other| other.value()["spec"]["names"]["kind"] == object.kind.kind)
             }
             _ => false,
         }
@@ -94,19 +97,20 @@ impl Check for Admission {
 
     async fn look(&self, cx: &Look) -> Result<Verdict, Fault> {
         let last_answer = Cell::new(Instant::now());
-        let runs =
-            try_join_all(self.objects.items.iter().zip(&self.accepted).map(async |(object, accepted)| {
-                let part = self.judge(cx, object, accepted).await;
-                let took = last_answer.replace(Instant::now()).elapsed();
-                if accepted.get().is_some() {
-                    self.slowest.set(self.slowest.get().max(took));
-                }
-                part
-            }));
+        let objects = self.objects.items.iter().zip(&self.accepted).enumerate();
+        let runs = stream::iter(objects).map(async |(index, (object, accepted))| {
+            let part = self.judge(cx, object, accepted).await;
+            let took = last_answer.replace(Instant::now()).elapsed();
+            if accepted.get().is_some() {
+                self.slowest.set(self.slowest.get().max(took));
+            }
+            part.map(|part| (index, part))
+        });
+        let runs = runs.buffer_unordered(MOST_UNDER_WAY).try_collect::<BTreeMap<_, _>>();
         let overdue = PATIENCE / 4 + self.slowest.get() * 2;
         let so_far = || (last_answer.get().elapsed() >= overdue).then(answer::unanswered);
-        let parts = match cx.linger(runs, PATIENCE, so_far).await? {
-            Ok(parts) => parts?,
+        let parts: Vec<_> = match cx.linger(runs, PATIENCE, so_far).await? {
+            Ok(parts) => parts?.into_values().collect(),
             Err(verdict) => return Ok(verdict),
         };
         let waiting = parts.iter().filter(|part| !part.verdict.is_ready()).count();
@@ -183,7 +187,7 @@ impl DryRun<'_> {
 
     /// Without what a saved object carries of its former life.
     fn body(&self) -> Value {
-        let mut body = self.object.value.clone();
+        let mut body = self.object.value();
         if let Some(metadata) = body["metadata"].as_object_mut() {
             metadata.retain(|key, _| {
                 !["resourceVersion", "uid", "managedFields", "creationTimestamp", "namespace"]

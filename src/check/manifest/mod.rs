@@ -93,8 +93,9 @@ impl Declared {
             }
             _ => Vec::new(),
         };
-        let has_webhook = !items(&object.value["webhooks"]).is_empty()
-            || object.value["spec"]["conversion"]["strategy"] == "Webhook";
+        let value = object.value();
+        let has_webhook =
+            !items(&value["webhooks"]).is_empty() || value["spec"]["conversion"]["strategy"] == "Webhook";
         if has_webhook && object.kind.built_in().is_some() {
             let options = checks::Webhook {
                 subject: WebhookSubject::Configuration(name.to_owned()),
@@ -102,10 +103,9 @@ impl Declared {
             };
             checks.push((Stage::Extensions, Box::new(Webhook::new(&options, namespace))));
         }
-        let (kind, images) = (object.kind.clone(), Images::of(&object.value));
+        let (kind, images) = (object.kind.clone(), Images::of(&value));
         Some(Self {
-            is_fleeting: kind.built_in() == Some(&JOB)
-                && object.value["spec"]["ttlSecondsAfterFinished"].is_u64(),
+            is_fleeting: kind.built_in() == Some(&JOB) && value["spec"]["ttlSecondsAfterFinished"].is_u64(),
             kind,
             name: name.to_owned(),
             namespace: namespace.to_owned(),
