@@ -1,5 +1,6 @@
 //! The only waiting loop and the only deadline.
 
+mod delay;
 mod supervisor;
 mod tracker;
 
@@ -10,15 +11,15 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 
-use crate::access::{self, Access};
+use crate::access;
 use crate::cluster::Cluster;
 use crate::report::{CheckReport, Ending, Report};
 use crate::request::Request;
 use crate::verdict::Verdict;
+use delay::Delay;
 use supervisor::Supervisor;
 use tracker::Tracker;
 
-const KUBECONFIG_POLL: Duration = Duration::from_millis(200);
 const REDRAW: Duration = Duration::from_millis(100);
 
 /// The state of a run that is still going.
@@ -61,10 +62,11 @@ async fn converge(request: &Request, observer: Observer<'_>) -> Report {
         ..Report::of(trackers.iter().map(Tracker::report).collect())
     };
 
+    let delay = Delay::default();
     let (access, ending) = tokio::select! {
         biased;
-        access = wait_for_access(request, deadline) => (access, Ending::Concluded),
-        name = &mut interrupted => (Access::resolve(&request.connection), Ending::Interrupted(name)),
+        access = delay.until_access(request, deadline) => (access, Ending::Concluded),
+        name = &mut interrupted => (Err(delay.cause()), Ending::Interrupted(name)),
     };
     let access = match access {
         Ok(access) => access,
@@ -78,9 +80,6 @@ async fn converge(request: &Request, observer: Observer<'_>) -> Report {
         }
     };
     let trackers = trackers(access.namespace.as_deref());
-    if ending != Ending::Concluded {
-        return report(&trackers, ending);
-    }
 
     let looks_once = request.timeout.is_zero();
     let cluster = Cluster::new(access, (!looks_once).then_some(deadline), !request.stable_for.is_zero());
@@ -108,27 +107,6 @@ async fn converge(request: &Request, observer: Observer<'_>) -> Report {
         warnings: access.warnings.clone(),
         connection: Some((access.source.clone(), access.server.clone())),
         ..report(&trackers, ending)
-    }
-}
-
-/// k3s writes its kubeconfig some time after it starts.
-async fn wait_for_access(request: &Request, deadline: Instant) -> Result<Access, access::Error> {
-    let mut missing: Option<String> = None;
-    loop {
-        let access = Access::resolve(&request.connection);
-        let was_missing = missing.take();
-        if let Err(access::Error::NotYet(cause)) = &access {
-            if was_missing.as_ref() != Some(cause) {
-                tracing::debug!("waiting: {cause}");
-            }
-            missing = Some(cause.clone());
-        }
-        // A file that has only just appeared may be half written.
-        let may_come = missing.is_some() || was_missing.is_some();
-        if access.is_ok() || !may_come || Instant::now() >= deadline {
-            return access;
-        }
-        sleep(KUBECONFIG_POLL).await;
     }
 }
 

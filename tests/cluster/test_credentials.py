@@ -67,6 +67,18 @@ def test_a_pipe_with_no_writer_does_not_outlast_the_deadline(desk):
     desk.look(kubeconfig="pipe", timeout=1).expect("unknown", "ApiUnavailable", "pipe is empty")
 
 
+def test_a_pipe_whose_writer_stalls_holds_up_neither_deadline_nor_signal(desk):
+    pipe = desk.directory.resolve() / "pipe"
+    os.mkfifo(pipe)
+    with pipe.open("r+b", buffering=0):
+        desk.look(kubeconfig="pipe", timeout=1).expect("unknown", "ApiUnavailable", "has not ended")
+        run = desk.product().start(**MARKER, kubeconfig="pipe")
+        descriptors = Path(f"/proc/{run.process.pid}/fd")
+        eventually(lambda: pipe in map(Path.resolve, descriptors.iterdir()), "the pipe to be opened")
+        run.process.terminate()
+        assert run.result()["msg"].startswith("interrupted by SIGTERM")
+
+
 def test_an_unreadable_kubeconfig_suggests_become(desk):
     desk.write("kube/config", desk.text, mode=0)
     result = desk.product("setpriv", "--bounding-set=-all", "--inh-caps=-all").run(**MARKER, timeout=600)
