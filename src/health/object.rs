@@ -66,6 +66,11 @@ impl<'a> Object<'a> {
         owners.iter().find(|owner| owner["controller"] == true)
     }
 
+    /// Its controller or else its first owner, for messages.
+    pub fn owner(self) -> Option<&'a Value> {
+        self.controller().or_else(|| items(&self.metadata()["ownerReferences"]).first())
+    }
+
     pub fn phase(self) -> &'a str {
         string(&self.status()["phase"])
     }

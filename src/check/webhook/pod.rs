@@ -117,7 +117,7 @@ impl Pod {
 }
 
 fn owner(pod: Object) -> Option<String> {
-    let owner = pod.controller().or_else(|| items(&pod.metadata()["ownerReferences"]).first())?;
+    let owner = pod.owner()?;
     let (kind, name) = (string(&owner["kind"]), string(&owner["name"]));
     let hash = pod.metadata()["labels"]["pod-template-hash"].as_str().filter(|_| kind == "ReplicaSet");
     Some(match hash.and_then(|hash| name.strip_suffix(hash)?.strip_suffix('-')) {

@@ -72,7 +72,7 @@ impl Link {
             name: object.name().to_owned(),
             uid: object.uid().to_owned(),
             owner: object
-                .controller()
+                .owner()
                 .map(|owner| ["kind", "name", "uid"].map(|key| string(&owner[key]).to_owned())),
             selector: is_workload.then(|| selector(&object.spec()["selector"])),
             revision: object.annotation("deployment.kubernetes.io/revision").and_then(|r| r.parse().ok()),

@@ -61,6 +61,12 @@ fn old_and_foreign_pods_are_not_blamed() {
 }
 
 #[test]
+fn an_owner_that_is_not_marked_as_the_controller_is_followed() {
+    let owned = "metadata: {ownerReferences: [{kind: Deployment, name: web}]}";
+    assert!(Link::of(&object(WEB)).owns(&Link::of(&object(owned))));
+}
+
+#[test]
 fn a_pod_that_merely_starts_leaves_the_reason_alone() {
     says(&explain("{}", &[&pod("a", "new", "ContainerCreating")]), "pending RolloutInProgress");
 }
