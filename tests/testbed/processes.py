@@ -48,7 +48,7 @@ def scratch(prefix: str, content: str | bytes | None = None) -> Path:
 
 
 def tool(name: str) -> str:
-    """The path of a control plane program, as chosen by scripts/tools."""
+    """The path of a program, as chosen by scripts/tools."""
     path = Path(os.environ.get("KUBEBUILDER_ASSETS", "/nonexistent")) / name
     if not path.exists():
         raise RuntimeError(f'{name} is not in KUBEBUILDER_ASSETS: run eval "$(scripts/tools)" first')
