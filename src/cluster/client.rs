@@ -195,6 +195,11 @@ impl Client {
     }
 
     pub async fn call_out_of_turn(&self, request: Request<Vec<u8>>) -> Result<Reply, Fault> {
+        // Unboxed, its state would be part of every future that may make a request, and there are thousands.
+        Box::pin(self.exchange(request)).await
+    }
+
+    async fn exchange(&self, request: Request<Vec<u8>>) -> Result<Reply, Fault> {
         self.wait_out_retry_after().await;
         let response = hedged(self.send(request.clone()), SUSPICIOUS_SILENCE, || {
             self.note(self.silence(SUSPICIOUS_SILENCE));

@@ -59,6 +59,18 @@ def test_the_predecessors_failure_does_not_fail_an_upgrade(product, api):
     look(product, upgraded()).expect("pending", "NotAppliedYet")
 
 
+def test_each_workload_is_explained_by_its_own_pod(product, api, cluster):
+    states = {"web": "ImagePullBackOff", "worker": "CrashLoopBackOff"}
+    objects = [api.create(workload("Deployment", name)) for name in states]
+    expected = {}
+    for pod in pods_with(api, count=2):
+        name = pod["metadata"]["labels"]["app"]
+        cluster.kubelet.set_state(pod, states[name])
+        api.wait("Deployment", name, lambda found: found["status"]["updatedReplicas"] == 1)
+        expected[states[name]] = pod["metadata"]["name"]
+    assert {each["reason"]: each["details"]["pod"] for each in look(product, objects)["problems"]} == expected
+
+
 def test_a_certificate_must_be_issued(product, api):
     manager = CertManager(api).install()
     certificate = manager.certificate("shop-tls", "shop.example.com")

@@ -17,7 +17,7 @@ use crate::cluster::{Fault, FaultClass, Lens, Look, Lookup, Query};
 use crate::health;
 use crate::health::object::items;
 use crate::kinds::{JOB, Spelling, group_of};
-use crate::request::checks::{self, State, WebhookSubject};
+use crate::request::checks::{self, WebhookSubject};
 use crate::request::objects::{Object, Objects};
 use crate::text::count;
 use crate::verdict::{Status, Verdict};
@@ -77,9 +77,8 @@ impl Declared {
     fn new(object: &Object, default_namespace: &str) -> Option<Self> {
         let (name, namespace) =
             (object.name.as_deref()?, object.namespace.as_deref().unwrap_or(default_namespace));
-        let ready = |stage| {
-            (stage, Box::new(Resource::named(&object.kind, namespace, name, State::Ready)) as Box<dyn Check>)
-        };
+        let ready =
+            |stage| (stage, Box::new(Resource::declared(&object.kind, namespace, name)) as Box<dyn Check>);
         let mut checks = match (group_of(object.kind.api_version.as_deref()?), object.kind.kind.as_str()) {
             ("", "Namespace") | ("apiextensions.k8s.io", "CustomResourceDefinition") => {
                 vec![ready(Stage::Foundation)]

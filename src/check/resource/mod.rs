@@ -26,29 +26,32 @@ pub struct Resource {
     namespace: String,
     /// What the spelling turned out to mean, for the target.
     kind: OnceCell<Kind>,
+    /// Such checks share one view of their namespace's pods, where a view for each would take quadratic time.
+    is_one_of_many: bool,
 }
 
 impl Resource {
     pub fn new(wanted: &checks::Resource, namespace: &str) -> Self {
-        Self { wanted: Rc::new(wanted.clone()), namespace: namespace.to_owned(), kind: OnceCell::new() }
+        let (wanted, namespace) = (Rc::new(wanted.clone()), namespace.to_owned());
+        Self { wanted, namespace, kind: OnceCell::new(), is_one_of_many: false }
     }
 
-    /// One object in one state. A cluster-scoped kind ignores the namespace.
-    pub fn named(kind: &Spelling, namespace: &str, name: &str, state: State) -> Self {
+    /// An object of a manifest is ready. A cluster-scoped kind ignores the namespace.
+    pub fn declared(kind: &Spelling, namespace: &str, name: &str) -> Self {
         let wanted = checks::Resource {
             kind: kind.clone(),
             name: Some(name.to_owned()),
             labels: None,
             fields: None,
             all_namespaces: false,
-            state,
+            state: State::Ready,
             condition: None,
             jsonpath: None,
             value: None,
             min_count: 1,
             return_resources: false,
         };
-        Self::new(&wanted, namespace)
+        Self { is_one_of_many: true, ..Self::new(&wanted, namespace) }
     }
 
     fn query(&self, served: &Served) -> Query {
@@ -84,7 +87,7 @@ impl Resource {
                 return Ok(Verdict::ready("Absent", "nothing matches"));
             }
             [(_, only)] if self.means_one_object() => {
-                return explained(cx, only, |verdict| verdict).await;
+                return self.explained(cx, only, |verdict| verdict).await;
             }
             [] if self.means_one_object() => {
                 let selected = query.labels.is_some() || query.fields.is_some();
@@ -100,7 +103,7 @@ impl Resource {
                 let sum_up = |worst| tally.verdict(worst, &self.wanted, label);
                 match tally.unmet.first() {
                     Some((_, worst)) => {
-                        return explained(cx, worst, |verdict| sum_up(Some(verdict))).await;
+                        return self.explained(cx, worst, |verdict| sum_up(Some(verdict))).await;
                     }
                     None => sum_up(None),
                 }
@@ -109,21 +112,26 @@ impl Resource {
         if !matches.is_empty() || verdict.is_ready() {
             return Ok(verdict);
         }
-        patiently(cx, &verdict, diagnose::with_likely_slip(cx, verdict.clone(), query)).await
+        patiently(cx, &verdict, Box::pin(diagnose::with_likely_slip(cx, verdict.clone(), query))).await
     }
-}
 
-/// The verdict on one match with its cause, as `present` words it.
-async fn explained(
-    cx: &Look<'_>,
-    judged: &Judged,
-    present: impl Fn(Verdict) -> Verdict,
-) -> Result<Verdict, Fault> {
-    let bare = present(judged.verdict.clone());
-    let Some(link) = &judged.link else {
-        return Ok(bare);
-    };
-    patiently(cx, &bare, async { present(with_cause(cx, judged.verdict.clone(), link).await) }).await
+    /// The verdict on one match with its cause, as `present` words it.
+    async fn explained(
+        &self,
+        cx: &Look<'_>,
+        judged: &Judged,
+        present: impl Fn(Verdict) -> Verdict,
+    ) -> Result<Verdict, Fault> {
+        let bare = present(judged.verdict.clone());
+        let Some(mut link) = judged.link.clone() else {
+            return Ok(bare);
+        };
+        if let Some(selector) = link.selector.as_mut().filter(|_| self.is_one_of_many) {
+            selector.clear();
+        }
+        let explained = async { present(with_cause(cx, judged.verdict.clone(), &link).await) };
+        patiently(cx, &bare, Box::pin(explained)).await
+    }
 }
 
 #[async_trait(?Send)]
