@@ -13,8 +13,6 @@ use crate::verdict::Verdict;
 pub enum Issuance {
     Issued(String),
     Failed(String),
-    /// The status describes an older spec.
-    Stale(String),
     Underway(String),
 }
 
@@ -22,8 +20,7 @@ impl Issuance {
     /// Ready is tested first: a certificate that is still valid outweighs a failing renewal.
     pub fn of(object: Object, now: Timestamp) -> Self {
         let ready = object.condition("Ready");
-        let stale =
-            stale(object, "the status", object.observed_generation()).or_else(|| outdated(object, ready?));
+        let stale = staleness(object);
         let not_after = time(&object.status()["notAfter"]);
         let expired = not_after.filter(|not_after| now > *not_after);
         if ready.is_some_and(|ready| ready.is_true()) && stale.is_none() && expired.is_none() {
@@ -43,7 +40,7 @@ impl Issuance {
             return Self::Failed(quoting(claim, &text.unwrap_or_default()));
         }
         match (stale, expired, ready.or(issuing)) {
-            (Some(stale), ..) => Self::Stale(stale.message),
+            (Some(stale), ..) => Self::Underway(stale.message),
             (_, Some(expired), _) => Self::Underway(format!("the certificate expired at {expired}")),
             (.., Some(condition)) => Self::Underway(condition.describe()),
             _ => Self::Underway("cert-manager has not written a status yet".to_owned()),
@@ -51,12 +48,19 @@ impl Issuance {
     }
 }
 
+fn staleness(object: Object) -> Option<Verdict> {
+    stale(object, "the status", object.observed_generation())
+        .or_else(|| outdated(object, object.condition("Ready")?))
+}
+
 pub fn certificate(object: Object, now: Timestamp) -> Verdict {
+    if let Some(verdict) = staleness(object) {
+        return verdict;
+    }
     let hint = "The `certificate` check names the CertificateRequest, Order or Challenge that holds it up.";
     match Issuance::of(object, now) {
         Issuance::Issued(message) => Verdict::ready("Ready", message),
         Issuance::Failed(message) => Verdict::failed("CertificateFailed", message).hint(hint),
-        Issuance::Stale(message) => super::unobserved(message),
         Issuance::Underway(message) => Verdict::pending("CertificateIssuing", message).hint(hint),
     }
 }
@@ -81,6 +85,7 @@ status:
                 ("{}", "ready"),
                 ("status: {failedIssuanceAttempts: 2}", "ready"),
                 ("metadata: {generation: 2}", "pending StaleStatus"),
+                ("{metadata: {generation: 2}, status: {failedIssuanceAttempts: 1}}", "pending StaleStatus"),
                 (
                     "status: {notAfter: '2026-03-01T11:59:59Z'}",
                     "pending CertificateIssuing: the certificate expired at",

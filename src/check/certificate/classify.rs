@@ -73,7 +73,7 @@ pub fn classify(site: &Site, issuer_missing: bool, clock: Clock) -> Stage {
                 let lasts = left.map(|left| left + Duration::from_millis(1));
                 return Stage { verdict: Verdict::ready("TLSReady", message), lasts };
             }
-            Issuance::Stale(why) | Issuance::Underway(why) => (why, pending_since(certificate, clock.now)),
+            Issuance::Underway(why) => (why, pending_since(certificate, clock.now)),
         },
     };
 
