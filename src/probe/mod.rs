@@ -14,6 +14,7 @@ use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use futures::future::select_ok;
 use futures::{StreamExt, TryStreamExt};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, timeout};
@@ -188,7 +189,9 @@ impl Probe<'_> {
         let answer = async {
             match (&self.target.pod, route) {
                 (Some(pod), Route::Proxy) => {
-                    proxy::post(self.client, pod, self.target.port, path, body).await
+                    let is_the_backends =
+                        async |answer: &Answer| self.gets_the_same(path, &body, answer).await;
+                    proxy::post(self.client, pod, self.target.port, path, body.clone(), is_the_backends).await
                 }
                 _ => self.line(route).post(path, body).await,
             }
@@ -197,6 +200,13 @@ impl Probe<'_> {
             self.client.reconnect();
             Err(Failure::Silent.into())
         })
+    }
+
+    /// Whether one of our own routes brings that answer too.
+    async fn gets_the_same(&self, path: &str, body: &[u8], answer: &Answer) -> bool {
+        let routes = [Route::Direct, Route::PortForward];
+        let own = select_ok(routes.map(|route| Box::pin(self.line(route).post(path, body.to_vec()))));
+        matches!(timeout(self.route_patience(), own).await, Ok(Ok((own, _))) if own.resembles(answer))
     }
 
     async fn call(&self, call: &Call, route: Route) -> Result<Answer, Miss> {

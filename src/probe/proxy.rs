@@ -10,16 +10,24 @@ use crate::cluster::{Client, Fault, Key, Reply, object_path};
 use crate::kinds::POD;
 use crate::text::excerpt;
 
-pub async fn post(client: &Client, pod: &Key, port: u16, path: &str, body: Vec<u8>) -> Result<Answer, Miss> {
+/// `is_the_backends` is asked about an error that the backend and the API server would word alike.
+pub async fn post(
+    client: &Client,
+    pod: &Key,
+    port: u16,
+    path: &str,
+    body: Vec<u8>,
+    is_the_backends: impl AsyncFn(&Answer) -> bool,
+) -> Result<Answer, Miss> {
     let request = Call::request(&url("https", pod, port, path), body)?;
-    twice(async || attempt(client, request.clone()).await).await
+    twice(async || attempt(client, request.clone(), &is_the_backends).await).await
 }
 
 /// Why the API server cannot connect to the port, if it cannot. This speaks plain HTTP,
 /// which a TLS server turns away before any request reaches it.
 pub async fn knock(client: &Client, pod: &Key, port: u16) -> Result<Option<Failure>, Fault> {
     let request = client.request(http::Method::POST, &url("http", pod, port, "/"))?;
-    match attempt(client, request).await {
+    match attempt(client, request, async |_| false).await {
         Err(Miss::Api(fault)) => Err(fault),
         Err(Miss::Backend(failure)) if failure.precedes_tls() => Ok(Some(failure)),
         _ => Ok(None),
@@ -31,7 +39,11 @@ fn url(scheme: &str, pod: &Key, port: u16, path: &str) -> String {
     format!("{pods}/{scheme}:{}:{port}/proxy{path}", pod.name)
 }
 
-async fn attempt(client: &Client, request: http::Request<Vec<u8>>) -> Result<Answer, Miss> {
+async fn attempt(
+    client: &Client,
+    request: http::Request<Vec<u8>>,
+    is_the_backends: impl AsyncFn(&Answer) -> bool,
+) -> Result<Answer, Miss> {
     let response = client.send(request).await.map_err(Miss::Api)?;
     let is_intercepted = client.is_from_a_middlebox(&response);
     // The API server always says for how long; a bare 429 is the backend's own.
@@ -45,7 +57,8 @@ async fn attempt(client: &Client, request: http::Request<Vec<u8>>) -> Result<Ans
     let api_fault = || Miss::Api(client.refusal(&reply, "create pods/proxy"));
     match reply.status().and_then(|status| interpret(&answer, &status)) {
         Some(Origin::Route(miss)) => Err(miss),
-        Some(Origin::Api) => Err(api_fault()),
+        Some(Origin::ApiOrBackend) if !is_intercepted && is_the_backends(&answer).await => Ok(answer),
+        Some(Origin::ApiOrBackend) => Err(api_fault()),
         Some(Origin::Webhook) => Err(Miss::Guarded(client.refusal(&reply, "create pods/proxy"))),
         None if is_intercepted || is_throttled => Err(api_fault()),
         None => Ok(answer),
@@ -54,7 +67,7 @@ async fn attempt(client: &Client, request: http::Request<Vec<u8>>) -> Result<Ans
 
 enum Origin {
     Route(Miss),
-    Api,
+    ApiOrBackend,
     Webhook,
 }
 
@@ -74,7 +87,7 @@ fn interpret(answer: &Answer, status: &Value) -> Option<Origin> {
         404 if status["details"]["kind"] == "pods" => {
             Some(Origin::Route(Failure::Refused("no longer exists".to_owned()).into()))
         }
-        401 | 500.. => Some(Origin::Api),
+        401 | 500.. => Some(Origin::ApiOrBackend),
         _ => None,
     }
 }
