@@ -18,6 +18,9 @@ use crate::verdict::Verdict;
 const REDISCOVER: Duration = Duration::from_secs(1);
 const SHORTEST_PATIENCE: Duration = Duration::from_millis(300);
 
+/// Told that a look still goes on although the API server answers, with the cause if one is known.
+type Meanwhile<'a> = &'a dyn Fn(Option<Verdict>);
+
 pub struct Look<'a> {
     cluster: Rc<Cluster>,
     began: Instant,
@@ -25,11 +28,11 @@ pub struct Look<'a> {
     oldest_evidence: Cell<Instant>,
     again_at: Cell<Option<Instant>>,
     bell: Rc<Notify>,
-    meanwhile: &'a dyn Fn(Verdict),
+    meanwhile: Meanwhile<'a>,
 }
 
 impl<'a> Look<'a> {
-    pub fn new(cluster: &Rc<Cluster>, fresh_since: Instant, meanwhile: &'a dyn Fn(Verdict)) -> Self {
+    pub fn new(cluster: &Rc<Cluster>, fresh_since: Instant, meanwhile: Meanwhile<'a>) -> Self {
         let began = Instant::now();
         Self {
             cluster: Rc::clone(cluster),
@@ -145,12 +148,14 @@ impl<'a> Look<'a> {
             let patience = if is_whole_run { patience.min(deadline - Instant::now()) } else { patience };
             loop {
                 sleep(patience.max(SHORTEST_PATIENCE)).await;
-                let Some(verdict) = so_far().filter(|verdict| !verdict.is_ready()) else {
-                    continue;
-                };
-                self.pulse().await?;
-                (self.meanwhile)(verdict.clone());
-                if self.bell.notified().now_or_never().is_some() {
+                let verdict = so_far().filter(|verdict| !verdict.is_ready());
+                match self.pulse().await {
+                    Ok(()) => (self.meanwhile)(verdict.clone()),
+                    Err(fault) if verdict.is_some() => return Err(fault),
+                    // The work may yet end well.
+                    Err(_) => continue,
+                }
+                if let Some(verdict) = verdict.filter(|_| self.bell.notified().now_or_never().is_some()) {
                     self.again_in(Duration::ZERO);
                     return Ok(Err(verdict));
                 }

@@ -125,7 +125,11 @@ impl<'a> Supervisor<'a> {
 
     fn withdraw_what_is_unproven(&self, vouched_since: Instant) {
         for tracker in self.trackers {
-            if !tracker.is_vouched_since(vouched_since) && tracker.status() != Some(Status::Unknown) {
+            let is_unproven =
+                !tracker.is_vouched_since(vouched_since) && tracker.status() != Some(Status::Unknown);
+            if is_unproven && tracker.has_lingered_since(vouched_since) {
+                tracker.record_unfinished();
+            } else if is_unproven {
                 tracker.record_unobserved(self.cluster.client.silence(vouched_since.elapsed()).verdict());
             } else if tracker.ready_since().is_some_and(|since| since.elapsed() < self.stable_for) {
                 tracker.record_unstable(self.stable_for);

@@ -30,6 +30,8 @@ pub struct Tracker<'a> {
     timeline: RefCell<Vec<Change>>,
     status_since: Cell<Instant>,
     vouched_at: Cell<Option<Instant>>,
+    /// When a look was last held up by something other than the API server.
+    lingered_at: Cell<Option<Instant>>,
     /// When a denial that has gone on without a break will have used up its grace.
     gives_up_at: Cell<Option<(Duration, Instant)>>,
     fresh_since: Cell<Instant>,
@@ -48,6 +50,7 @@ impl<'a> Tracker<'a> {
             timeline: RefCell::default(),
             status_since: Cell::new(run_began),
             vouched_at: Cell::new(None),
+            lingered_at: Cell::new(None),
             gives_up_at: Cell::new(None),
             fresh_since: Cell::new(run_began),
             demanded: Notify::new(),
@@ -77,6 +80,10 @@ impl<'a> Tracker<'a> {
         self.vouched_at.get().is_some_and(|at| at >= moment)
     }
 
+    pub fn has_lingered_since(&self, moment: Instant) -> bool {
+        self.lingered_at.get() >= Some(moment)
+    }
+
     /// Asks for a verdict that rests on nothing older than that moment.
     pub fn demand(&self, moment: Instant) {
         if !self.is_vouched_since(moment) && moment > self.fresh_since.get() {
@@ -87,7 +94,10 @@ impl<'a> Tracker<'a> {
 
     pub async fn follow(&self, cluster: &Rc<Cluster>, news: &Notify) {
         let meanwhile = |verdict| {
-            self.record(verdict, Instant::now());
+            match verdict {
+                Some(verdict) => self.record(verdict, Instant::now()),
+                None => self.lingered_at.set(Some(Instant::now())),
+            }
             news.notify_one();
         };
         let mut pace = Pace::default();
@@ -144,6 +154,14 @@ impl<'a> Tracker<'a> {
     pub fn record_unobserved(&self, mut verdict: Verdict) {
         verdict.details = self.check.details_when_unobserved();
         self.record(verdict, Instant::now());
+    }
+
+    /// The deadline came in a slow look. A cause that was seen still stands, but a pass does not.
+    pub fn record_unfinished(&self) {
+        if self.status().is_none_or(|status| status == Status::Ready) {
+            let message = "the API server answers, but the probes or dry runs had not ended by the deadline";
+            self.record_unobserved(Verdict::unknown(NOT_CHECKED, message).hint("Allow more time."));
+        }
     }
 
     /// Replaces a ready verdict that has not lasted.

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -256,6 +257,32 @@ def test_many_broken_backends_do_not_multiply_the_rate_of_probes(cluster):
     hook.api.wait_all("EndpointSlice", bool)
     result = cluster.product().run(**hook.check, timeout=6).expect("pending", "TlsHandshakeFailed")
     assert sum(server.connections for server in servers) <= 200 + 60 * result["elapsed"]
+
+
+def test_a_probe_that_outlasts_the_deadline_is_not_blamed_on_the_api_server(cluster):
+    delays = iter([2])
+
+    def ever_slower(_: Request) -> bytes:
+        time.sleep(next(delays, 30))
+        return response(503)
+
+    hook = new_webhook(cluster).install(behaviour=ever_slower)
+    cluster.product().run(**hook.check, timeout=5).expect("pending", None, hook.backends[0].name)
+
+
+def test_dry_runs_that_outlast_the_deadline_are_not_blamed_on_the_api_server(cluster):
+    hook = new_webhook(cluster).install()
+    server, turn = hook.backends[0].server, threading.Lock()
+
+    def in_turn(request: Request) -> bytes:
+        with turn:
+            time.sleep(0.1)
+        return server.answer(request)
+
+    server.change(in_turn)
+    assert hook.call() == "allowed"
+    result = cluster.product().run(check="admission", definition=[hook.guarded_object()] * 100, timeout=4)
+    assert result.check["reason"] in ("NotChecked", "WebhookUnavailable")
 
 
 def test_an_endpoint_that_names_no_pod_is_matched_by_its_address(cluster):
