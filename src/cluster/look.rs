@@ -143,6 +143,10 @@ impl<'a> Look<'a> {
             return Ok(Ok(work.await));
         };
         let report = async {
+            // The deadline may come before the first report, and must not find the API server silent.
+            if Instant::now() + patience > deadline && self.pulse().await.is_ok() {
+                (self.meanwhile)(None);
+            }
             // A run that is shorter than the patience still gets its answer.
             let is_whole_run = deadline < self.cluster.began + patience * 2;
             let patience = if is_whole_run { patience.min(deadline - Instant::now()) } else { patience };

@@ -168,6 +168,16 @@ def test_a_cluster_that_has_slowed_down_is_given_time_to_open_a_port_forward(clu
     run.wait_for("Certificate")
 
 
+def test_the_distance_to_the_api_server_is_not_taken_for_a_silent_backend(cluster):
+    hook, relay = installed(cluster), Relay(NODE_ADDRESS, free_port(), cluster.port)
+    cluster.defer(relay.stop)
+    relay.delay = 0.8
+    relay.start()
+    product = cluster.product(cluster.write_kubeconfig(server=f"https://{relay.address}:{relay.port}"))
+    result = product.run(**hook.check).expect("ready")
+    assert "BackendTimeout" not in [change["reason"] for change in result.check["timeline"]]
+
+
 def test_a_url_on_a_remote_control_planes_loopback_is_not_called_broken(cluster):
     hook = Webhook(cluster, cluster.namespace())
     server = WebhookServer("127.0.0.1", free_port(), hook.ca.issue("127.0.0.1"))

@@ -20,6 +20,8 @@ const PAUSE_SHARE: Duration = Duration::from_millis(20);
 const EAGER: Duration = Duration::from_secs(60);
 /// A backend counts as silent after this long, plus twice what it took before.
 pub const PATIENCE: Duration = Duration::from_secs(1);
+/// About how many a probe takes from a laptop, with new connections for the proxy and a port-forward.
+const ROUND_TRIPS: u32 = 12;
 
 #[derive(Default)]
 struct Entry {
@@ -60,7 +62,8 @@ impl Memory {
         }
         let _turn = cx.turn_to_probe().await;
         let began = Instant::now();
-        self.with(target, |entry| entry.overdue = Some(began + PATIENCE / 4 + entry.took * 2));
+        let allowed = PATIENCE / 4 + cx.client().round_trip() * ROUND_TRIPS;
+        self.with(target, |entry| entry.overdue = Some(began + allowed + entry.took * 2));
         let sighting = hedged(probe.run(), HEDGE, || probe.run()).await?;
         let is_silent = matches!(sighting.failure, Some((Failure::Silent, _)));
         // What we could not see may have been hidden by an outage of the API server.
