@@ -34,12 +34,19 @@ impl std::fmt::Display for Key {
 /// A pure function that makes the digest of an object. A check wakes only when a digest changes.
 pub struct Lens<T> {
     id: String,
-    digest: Rc<dyn Fn(&Value) -> T>,
+    digest: Rc<Digest<T>>,
 }
+
+type Digest<T> = dyn Fn(&Value) -> Option<T>;
 
 impl<T> Lens<T> {
     /// Lenses of one type and `id` share a table, so the `id` must cover all that `digest` captures.
     pub fn new(id: impl Into<String>, digest: impl Fn(&Value) -> T + 'static) -> Self {
+        Self::filtering(id, move |object| Some(digest(object)))
+    }
+
+    /// An object with no digest is left out, and so wakes nobody when it comes or goes.
+    pub fn filtering(id: impl Into<String>, digest: impl Fn(&Value) -> Option<T> + 'static) -> Self {
         Self { id: id.into(), digest: Rc::new(digest) }
     }
 }
@@ -124,7 +131,7 @@ impl<T> Table<T> {
     }
 
     fn digest(&self, object: &Value) -> Option<T> {
-        self.selector.matches(&object["metadata"]["labels"]).then(|| (self.lens.digest)(object))
+        self.selector.matches(&object["metadata"]["labels"]).then(|| (self.lens.digest)(object))?
     }
 }
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from testbed import Cluster, Webhook, authority, spawn
+from testbed import Cluster, Webhook, authority, spawn, unique
 from testbed.network import pod_address
 from testbed.processes import scratch
 from testbed.tcp import Request, response
@@ -173,6 +173,18 @@ def test_a_slow_backend_gets_as_long_as_the_api_server_gives_it(cluster, allowed
     hook.register(timeout=allowed)
     look(hook).expect(status)
     cluster.product().run(**hook.check, timeout=10).expect(status)
+
+
+def test_changes_to_other_webhooks_do_not_restart_a_slow_probe(cluster):
+    other = new_webhook(cluster)
+
+    def slowly(_: Request) -> bytes:
+        other.register(path=f"/{unique('moved')}")
+        time.sleep(2.5)
+        return response(200)
+
+    hook = new_webhook(cluster).install(behaviour=slowly)
+    cluster.product().run(**hook.check, timeout=30).expect("ready")
 
 
 def test_text_from_a_backend_cannot_drive_the_terminal(cluster):

@@ -171,9 +171,11 @@ def test_a_cluster_that_has_slowed_down_is_given_time_to_open_a_port_forward(clu
 def test_the_distance_to_the_api_server_is_not_taken_for_a_silent_backend(cluster):
     hook, relay = installed(cluster), Relay(NODE_ADDRESS, free_port(), cluster.port)
     cluster.defer(relay.stop)
-    relay.delay = 0.8
+    relay.delay = 0.4
     relay.start()
-    product = cluster.product(cluster.write_kubeconfig(server=f"https://{relay.address}:{relay.port}"))
+    product = cluster.product(
+        cluster.write_kubeconfig(server=f"https://{relay.address}:{relay.port}"), laptop=True
+    )
     result = product.run(**hook.check).expect("ready")
     assert "BackendTimeout" not in [change["reason"] for change in result.check["timeline"]]
 

@@ -37,7 +37,7 @@ pub async fn with_cause(cx: &Look<'_>, verdict: Verdict, subject: &Link) -> Verd
     };
     let [set_query, pod_query] =
         [REPLICA_SET, POD].map(|kind| Query::within(&kind, &subject.namespace).labelled(selector));
-    let suspect = Lens::new("suspect", |pod| Suspect::of(pod).map(Box::new));
+    let suspect = Lens::filtering("suspect", Suspect::of);
     let link = Lens::new("link", Link::of);
     let replica_sets = async {
         match subject.kind.as_str() {
@@ -48,7 +48,7 @@ pub async fn with_cause(cx: &Look<'_>, verdict: Verdict, subject: &Link) -> Verd
     let (replica_sets, pods) = futures::join!(replica_sets, cx.view(&pod_query, &suspect));
 
     let sets: Vec<&Link> = replica_sets.iter().flatten().flat_map(View::values).collect();
-    let suspects: Vec<&Suspect> = pods.iter().flat_map(View::values).filter_map(Option::as_deref).collect();
+    let suspects: Vec<&Suspect> = pods.iter().flat_map(View::values).collect();
     let (mut verdict, pod) = blame_pod(verdict, subject, &sets, &suspects);
     if let Some(denied) =
         [pods.as_ref().err(), replica_sets.as_ref().err()].into_iter().flatten().find(|f| f.is_forbidden())

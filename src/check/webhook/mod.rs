@@ -173,17 +173,15 @@ impl Check for Webhook {
 
     async fn look(&self, cx: &Look) -> Result<Verdict, Fault> {
         let (subject, service) = (&self.options.subject, self.service.as_ref());
-        let registrations = Registrations::read(cx, subject).await?;
-        let sites = registrations.sites(subject, service);
+        let registrations = Registrations::read(cx, subject, service).await?;
+        let sites = registrations.sites(subject);
         let unread = registrations
             .unread
             .as_ref()
             .map(|fault| format!("conversion webhooks could not be checked: {}", fault.message));
         if sites.is_empty() {
-            return Ok(Verdict {
-                warnings: unread.into_iter().collect(),
-                ..registrations.none_found(subject, service)
-            });
+            let verdict = Registrations::read(cx, subject, None).await?.none_found(subject, service);
+            return Ok(Verdict { warnings: unread.into_iter().collect(), ..verdict });
         }
         let plans = try_join_all(sites.iter().map(|site| self.plan(cx, site))).await?;
         let targets =

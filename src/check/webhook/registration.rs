@@ -45,6 +45,13 @@ pub struct Site {
 }
 
 impl Destination {
+    pub fn service(&self) -> Option<&Key> {
+        match self {
+            Self::Service { key, .. } => Some(key),
+            Self::Url { .. } => None,
+        }
+    }
+
     /// The name that the API server verifies.
     pub fn server_name(&self) -> String {
         match self {
@@ -71,18 +78,19 @@ impl std::fmt::Display for Destination {
     }
 }
 
-fn hooks_of(object: &Value) -> Vec<Rc<Hook>> {
-    let registered_by = format!("{} {}", Object(object).kind(), Object(object).name());
+/// Those that call `service`, or all.
+fn hooks_of(object: &Value, service: Option<&Key>) -> Option<Vec<Rc<Hook>>> {
     let conversion = &object["spec"]["conversion"];
     let conversion = (conversion["strategy"] == "Webhook").then_some(&conversion["webhook"]);
     let hooks = items(&object["webhooks"]).iter().chain(conversion).filter_map(|hook| {
-        let (destination, path) = destination(&hook["clientConfig"])?;
+        let (destination, path) = destination(&hook["clientConfig"])
+            .filter(|(destination, _)| service.is_none() || destination.service() == service)?;
         let mut versions =
             strings(&hook["admissionReviewVersions"]).chain(strings(&hook["conversionReviewVersions"]));
         let review_version =
             versions.find(|version| ["v1", "v1beta1"].contains(version)).unwrap_or("v1").to_owned();
         Some(Rc::new(Hook {
-            registered_by: registered_by.clone(),
+            registered_by: format!("{} {}", Object(object).kind(), Object(object).name()),
             name: hook["name"].as_str().unwrap_or("conversion").to_owned(),
             destination,
             call: Call { path, is_conversion: conversion.is_some(), review_version },
@@ -93,7 +101,7 @@ fn hooks_of(object: &Value) -> Vec<Rc<Hook>> {
             ),
         }))
     });
-    hooks.collect()
+    Some(Vec::from_iter(hooks)).filter(|hooks| !hooks.is_empty())
 }
 
 /// The API server calls a path as Go's `path.Join` leaves it: with no slash at the end, for one.
@@ -135,8 +143,10 @@ pub struct Registrations {
 }
 
 impl Registrations {
-    pub async fn read(cx: &Look<'_>, subject: &WebhookSubject) -> Result<Self, Fault> {
-        let lens = Lens::new("hooks", hooks_of);
+    /// Others' registrations are left out: a change to one would restart a slow probe.
+    pub async fn read(cx: &Look<'_>, subject: &WebhookSubject, service: Option<&Key>) -> Result<Self, Fault> {
+        let service = service.cloned();
+        let lens = Lens::filtering(format!("{service:?}"), move |object| hooks_of(object, service.as_ref()));
         let name = match subject {
             WebhookSubject::Configuration(name) => Some(name.clone()),
             _ => None,
@@ -159,15 +169,11 @@ impl Registrations {
         }
     }
 
-    pub fn sites(&self, subject: &WebhookSubject, service: Option<&Key>) -> Vec<Site> {
+    pub fn sites(&self, subject: &WebhookSubject) -> Vec<Site> {
         let mut sites = BTreeMap::<_, Vec<_>>::new();
         for hook in &self.hooks {
-            if service.is_none_or(
-                |wanted| matches!(&hook.destination, Destination::Service { key, .. } if key == wanted),
-            ) {
-                let is_advisory = hook.ignores_failure && *subject == WebhookSubject::All;
-                sites.entry((is_advisory, hook.destination.clone())).or_default().push(Rc::clone(hook));
-            }
+            let is_advisory = hook.ignores_failure && *subject == WebhookSubject::All;
+            sites.entry((is_advisory, hook.destination.clone())).or_default().push(Rc::clone(hook));
         }
         sites
             .into_iter()
@@ -197,12 +203,8 @@ impl Registrations {
     }
 
     fn nearest_service(&self, wanted: &Key) -> Option<&Key> {
-        let services = || {
-            self.hooks.iter().filter_map(|hook| match &hook.destination {
-                Destination::Service { key, .. } => Some(key),
-                Destination::Url { .. } => None,
-            })
-        };
+        let services =
+            || self.hooks.iter().filter_map(|hook| hook.destination.service()).filter(|key| *key != wanted);
         let neighbours = || services().filter(|key| key.namespace == wanted.namespace);
         let near = nearest(&wanted.name, neighbours().map(|key| key.name.as_str()));
         neighbours()

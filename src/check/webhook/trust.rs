@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::registration::{Destination, Hook, Site};
+use super::registration::{Hook, Site};
 use crate::tls::{Chain, Distrust, Roots};
 use crate::verdict::Verdict;
 
@@ -41,7 +41,7 @@ impl<'a> Trust<'a> {
     pub fn missing_bundle(&self, is_certificate_seen: bool) -> Option<Verdict> {
         self.bundles.iter().find_map(|(hook, roots)| match hook.ca_bundle.is_empty() {
             false => roots.why_empty().map(|why| no_bundle(hook, &why)),
-            true if !is_certificate_seen && matches!(hook.destination, Destination::Service { .. }) => {
+            true if !is_certificate_seen && hook.destination.service().is_some() => {
                 Some(no_bundle(hook, "is empty"))
             }
             _ => None,
@@ -56,7 +56,7 @@ impl<'a> Trust<'a> {
                 continue;
             };
             let is_public = hook.ca_bundle.is_empty();
-            let is_service = matches!(hook.destination, Destination::Service { .. });
+            let is_service = hook.destination.service().is_some();
             let message = format!("{who}: {distrust}");
             return Err(match distrust {
                 _ if is_public && is_service => no_bundle(hook, "is empty"),
