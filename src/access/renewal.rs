@@ -75,8 +75,9 @@ impl Renewal {
 
     pub fn answered(&self, pass: &Arc<Pass>, accepted: bool) {
         let mut state = self.state();
-        let is_current = state.run.as_ref().is_some_and(|run| {
-            matches!(&*run.borrow(), Some(Outcome { issued: Ok(issued), .. }) if Arc::ptr_eq(&issued.pass, pass))
+        let is_current = state.run.as_ref().is_some_and(|run| match &*run.borrow() {
+            Some(Outcome { issued: Ok(issued), .. }) => Arc::ptr_eq(&issued.pass, pass),
+            _ => false,
         });
         if is_current && accepted {
             state.fruitless_runs = 0;

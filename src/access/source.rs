@@ -60,8 +60,8 @@ pub fn find(options: &Options, environment: &Environment) -> Result<Profile, Err
     }
     Err(Error::Invalid(hidden.unwrap_or_else(|| {
         format!(
-            "no kubeconfig found at {}, and no service account: name one with the kubeconfig option or KUBECONFIG, \
-             and it is waited for",
+            "no kubeconfig found at {}, and no service account: \
+             name one with the kubeconfig option or KUBECONFIG, and it is waited for",
             list(&usual, ", ")
         )
     })))

@@ -5,6 +5,8 @@ use std::net::{IpAddr, Ipv6Addr};
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
+use crate::text::bracketed;
+
 const NOT_IN_A_PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
 
 #[derive(Clone)]
@@ -63,11 +65,7 @@ impl Url {
 
     /// `host:port`, with the port even if it is the default.
     pub fn address(&self) -> String {
-        format!("{}:{}", self.bracketed_host(), self.port())
-    }
-
-    fn bracketed_host(&self) -> String {
-        if self.host.contains(':') { format!("[{}]", self.host) } else { self.host.clone() }
+        format!("{}:{}", bracketed(&self.host), self.port())
     }
 }
 
@@ -96,7 +94,7 @@ fn host_and_port(address: &str) -> Result<(&str, Option<u16>), String> {
 
 impl fmt::Display for Url {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let authority = if self.port.is_some() { self.address() } else { self.bracketed_host() };
+        let authority = if self.port.is_some() { self.address() } else { bracketed(&self.host) };
         write!(f, "{}://{authority}{}", self.scheme, self.path)
     }
 }

@@ -92,7 +92,8 @@ impl<'a> Object<'a> {
         items(&self.status()["conditions"]).iter().map(Condition)
     }
 
-    /// Types are compared without regard to case, as kubectl does. Of a history of one type, the last entry counts.
+    /// Types are compared without regard to case, as kubectl does.
+    /// Of a history of one type, the last entry counts.
     pub fn condition(self, name: &str) -> Option<Condition<'a>> {
         self.conditions().filter(|condition| condition.name().eq_ignore_ascii_case(name)).last()
     }

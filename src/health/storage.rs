@@ -14,11 +14,11 @@ pub fn claim(object: Object) -> Verdict {
                 "" => "no storage class".to_owned(),
                 class => format!("storage class {class}"),
             };
-            Verdict::pending("ConditionNotMet", format!("it is Pending, not bound to a volume ({class})"))
-                .hint(
-                    "Check the storage class and its provisioner. \
+            let message = format!("it is Pending, not bound to a volume ({class})");
+            Verdict::pending("ConditionNotMet", message).hint(
+                "Check the storage class and its provisioner. \
                  With WaitForFirstConsumer a claim binds only once a pod uses it: wait for that pod instead.",
-                )
+            )
         }
     }
 }

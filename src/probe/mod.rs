@@ -24,6 +24,7 @@ pub use sighting::{Failure, Route, Sighting};
 
 use crate::cluster::{Client, Fault, Key};
 use crate::request::checks::Depth;
+use crate::text::bracketed;
 use crate::tls::Chain;
 use review::Answer;
 use sighting::Miss;
@@ -54,11 +55,7 @@ pub struct Target {
 
 impl Target {
     pub fn address(&self) -> String {
-        if self.host.contains(':') {
-            format!("[{}]:{}", self.host, self.port)
-        } else {
-            format!("{}:{}", self.host, self.port)
-        }
+        format!("{}:{}", bracketed(&self.host), self.port)
     }
 }
 

@@ -124,8 +124,9 @@ impl Line<'_> {
             Ok(connection) => connection,
             Err(miss) => return missed(miss),
         };
+        let inspection = timeout(self.target.timeout, tls::inspect(stream, &self.target.server_name));
         let inspection = tokio::select! {
-            inspection = timeout(self.target.timeout, tls::inspect(stream, &self.target.server_name)) => inspection,
+            inspection = inspection => inspection,
             Some(error) = &mut forward_error => return missed(self.forward_broke(&error)),
         };
         let Ok(tls::Inspection { chain, wants_client_certificate, outcome }) = inspection else {

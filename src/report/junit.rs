@@ -13,7 +13,8 @@ pub fn render(report: &Report) -> String {
     let with = |element| checks.iter().filter(|check| outcome(check) == Some(element)).count();
     format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name=\"kube-converge\" \
-         tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" time=\"{:.3}\">\n{}  </testsuite>\n</testsuites>\n",
+         tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" time=\"{:.3}\">\n\
+         {}  </testsuite>\n</testsuites>\n",
         checks.len(),
         with("failure"),
         with("error"),

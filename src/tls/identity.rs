@@ -40,7 +40,9 @@ impl Identity {
             return Err(if key.has_headers || key.label.starts_with("ENCRYPTED") {
                 "the client key is encrypted; decrypt it with `openssl pkey`".into()
             } else {
-                "the client key is damaged, or is not RSA of 1024 bits or more, P-256, P-384, P-521 or Ed25519".into()
+                "the client key is damaged, \
+                 or is not RSA of 1024 bits or more, P-256, P-384, P-521 or Ed25519"
+                    .into()
             });
         };
         if signer.public_key().is_none_or(|public| *public != leaf.key_info) {

@@ -163,7 +163,8 @@ fn check_signature(
             (unfit, Untrusted(format!("the CA certificate {issuer} has {key}, which Kubernetes refuses")))
         }
         Rejection::BeyondUs(key) => {
-            (Weight::Undecided, Undecidable(format!("the CA certificate {issuer} has {key}, too large to verify")))
+            let why = format!("the CA certificate {issuer} has {key}, too large to verify");
+(Weight::Undecided, Undecidable(why))
         }
     })
 }

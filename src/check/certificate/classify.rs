@@ -9,7 +9,7 @@ use super::objects::{CLUSTER_ISSUER, Certificate};
 use super::site::{Obstacle, Site};
 use crate::health::object::time;
 use crate::health::{self, Issuance};
-use crate::text::some_of;
+use crate::text::{bracketed, some_of};
 use crate::verdict::{Status, Verdict};
 
 #[derive(Clone, Copy, Debug)]
@@ -47,7 +47,8 @@ pub fn classify(site: &Site, issuer_missing: bool, clock: Clock) -> Stage {
     if let Some(obstacle) = &site.obstacle {
         return match obstacle {
             Obstacle::NotConfigured(why) => Verdict::failed("ClusterIssuerNotConfigured", why).hint(format!(
-                "Give the Ingress the annotation {CLUSTER_ISSUER}, and a spec.tls entry with hosts and a secretName."
+                "Give the Ingress the annotation {CLUSTER_ISSUER}, \
+                 and a spec.tls entry with hosts and a secretName."
             )),
             Obstacle::NoSuchHost(why) => {
                 Verdict::failed("NotFound", why).hint("Add the host to spec.tls, or correct `hostname`.")
@@ -60,7 +61,8 @@ pub fn classify(site: &Site, issuer_missing: bool, clock: Clock) -> Stage {
         Some((_, object)) if object.is_deleted() => return health::presence(object.0).into(),
         Some((certificate, object)) => match Issuance::of(object, clock.now) {
             Issuance::Failed(why) => {
-                let hint = "Fix the cause, then run `cmctl renew`: cert-manager waits an hour or more between attempts.";
+                let hint = "Fix the cause, then run `cmctl renew`: \
+                    cert-manager waits an hour or more between attempts.";
                 return Verdict::failed("CertificateFailed", why).hint(hint).into();
             }
             _ if !site.unlisted.is_empty() => (
@@ -93,9 +95,9 @@ pub fn classify(site: &Site, issuer_missing: bool, clock: Clock) -> Stage {
         None => {
             let (grace, since) = (clock.grace.as_secs_f64(), since.unwrap_or(clock.started));
             let message = format!("not issued within the grace of {grace}s since {since:.0}: {evidence}");
-            Verdict::failed("CertificateTimedOut", message)
-                .hint("Check cert-manager's logs, and that the host's DNS points at the cluster; or raise `grace`.")
-                .into()
+            let hint = "Check cert-manager's logs, and that the host's DNS points at the cluster; \
+                or raise `grace`.";
+            Verdict::failed("CertificateTimedOut", message).hint(hint).into()
         }
     }
 }
@@ -122,9 +124,7 @@ pub fn publication(status: Status, host: Option<&str>) -> Map<String, Value> {
         Status::Pending | Status::Unknown => ("issuing", None),
         Status::Failed => ("unavailable", Some("http")),
     };
-    let url = scheme.zip(host).map(|(scheme, host)| {
-        if host.contains(':') { format!("{scheme}://[{host}]") } else { format!("{scheme}://{host}") }
-    });
+    let url = scheme.zip(host).map(|(scheme, host)| format!("{scheme}://{}", bracketed(host)));
     let details = [
         ("stage", stage.into()),
         ("url", url.into()),

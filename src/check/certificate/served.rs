@@ -9,7 +9,7 @@ use super::site::Site;
 use crate::access::dial;
 use crate::cluster::{Fault, Look};
 use crate::health::object::time;
-use crate::text::some_of;
+use crate::text::{bracketed, some_of};
 use crate::tls::{Chain, inspect};
 use crate::verdict::Verdict;
 
@@ -17,6 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(1);
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(4);
 /// Nothing tells when the ingress controller has loaded the Secret.
 const RETRY: Duration = Duration::from_millis(500);
+const HINT: &str = "Check that the address is the ingress controller's, and that it has loaded the Secret.";
 
 /// `issued` if the address serves the site's certificate, else `NotServedYet`.
 pub async fn confirm(
@@ -26,15 +27,11 @@ pub async fn confirm(
     issued: Verdict,
     worded: impl Fn(Verdict) -> Verdict,
 ) -> Result<Verdict, Fault> {
-    let address = if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
-    let not_yet =
-        |why: &str| {
-            let verdict =
-                Verdict::pending("NotServedYet", format!("the certificate is issued, but {address} {why}"));
-            worded(verdict.hint(
-                "Check that the address is the ingress controller's, and that it has loaded the Secret.",
-            ))
-        };
+    let address = format!("{}:{port}", bracketed(host));
+    let not_yet = |why: &str| {
+        let message = format!("the certificate is issued, but {address} {why}");
+        worded(Verdict::pending("NotServedYet", message).hint(HINT))
+    };
     let silence = "does not answer a TLS handshake";
     let attempt = tokio::time::timeout(HANDSHAKE_LIMIT, presented(host, *port, server_name(site, host)));
     let chain = match cx.linger(attempt, PATIENCE, || Some(not_yet(silence))).await? {

@@ -109,6 +109,7 @@ impl<'a> Finding<'a> {
     }
 
     pub fn details(&self) -> Value {
+        let http_route = self.sighting.and_then(|sighting| sighting.http.as_ref().ok());
         let mut details = json!({
             "pod": self.backend.pod_key.as_ref().map(|key| &key.name),
             "owner": self.backend.pod.as_ref().and_then(|pod| pod.owner.as_ref()),
@@ -118,7 +119,7 @@ impl<'a> Finding<'a> {
             "reason": self.verdict.reason,
             "verified": self.verified,
             "unverified": self.verdict.warnings,
-            "http_via": self.sighting.and_then(|sighting| sighting.http.as_ref().ok()).map(|route| route.as_str()),
+            "http_via": http_route.map(|route| route.as_str()),
         });
         if let Some((chain, route)) = self.sighting.and_then(|sighting| sighting.certificate.as_ref().ok())
             && let Some(leaf) = chain.leaf()

@@ -247,7 +247,8 @@ pub fn is_telling(reason: &str) -> bool {
     !NOT_YET.contains(&reason)
 }
 
-/// Whether pods and events can say anything about a verdict. They cannot while the status is not to be believed.
+/// Whether pods and events can say anything about a verdict.
+/// They cannot while the status is not to be believed.
 pub fn has_cause(verdict: &Verdict) -> bool {
     !verdict.is_ready() && !matches!(verdict.reason.as_str(), "StaleStatus" | "Terminating")
 }

@@ -1,6 +1,7 @@
 //! The `jsonpath` option, in the dialect of `kubectl wait --for=jsonpath`.
 //!
-//! That dialect is not RFC 9535 (`.a\.b` and `.a-b/c` are single keys), so the crates for the standard do not read it.
+//! That dialect is not RFC 9535 (`.a\.b` and `.a-b/c` are single keys),
+//! so the crates for the standard do not read it.
 
 mod parse;
 #[cfg(test)]
@@ -83,7 +84,8 @@ pub fn jsonpath(object: &Value, path: &JsonPath, value: Option<&str>) -> Verdict
             Verdict::ready("ConditionMet", format!("{path} is set"))
         };
     };
-    // Any field of a Secret may repeat its data, as the last-applied annotation does, and so may the wanted value.
+    // Any field of a Secret may repeat its data, as the last-applied annotation does,
+    // and so may the wanted value.
     let secret = Object(object).is("", "Secret");
     match (found.iter().find(|value| !equals(value, wanted)), secret) {
         _ if found.is_empty() => unmet(format!("{path} is not set")),

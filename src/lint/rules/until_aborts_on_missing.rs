@@ -72,9 +72,10 @@ fn info_cause(context: &Context, task: &Task) -> Option<&'static str> {
     if !(reads_own_spec || object.always_exists() || context.has_seen(task, &object)) {
         return Some("while nothing matches");
     }
-    let is_guarded = parts().any(|part| {
-    matches!(part, Expr::Test(_, name, _) | Expr::Filter(_, name, _) if is_one_of(name, "defined default d"))
-});
+    let is_guarded = parts().any(|part| match part {
+        Expr::Test(_, name, _) | Expr::Filter(_, name, _) => is_one_of(name, "defined default d"),
+        _ => false,
+    });
     (reads(LATE_FIELDS) && !is_guarded).then_some("while the status is incomplete")
 }
 
