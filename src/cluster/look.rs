@@ -151,6 +151,7 @@ impl<'a> Look<'a> {
             let is_whole_run = deadline < self.cluster.began + patience * 2;
             let patience = if is_whole_run { patience.min(deadline - Instant::now()) } else { patience };
             loop {
+                self.client().wait_out_retry_after().await;
                 sleep(patience.max(SHORTEST_PATIENCE)).await;
                 let verdict = so_far().filter(|verdict| !verdict.is_ready());
                 match self.pulse().await {

@@ -4,8 +4,16 @@ import time
 
 import pytest
 
-from testbed import unique
-from testbed.fault_proxy import FAULTS, REQUEST_FAULTS, WATCH_FAULTS, FaultProxy, is_discovery, is_watch
+from testbed import Webhook, unique
+from testbed.fault_proxy import (
+    FAULTS,
+    REQUEST_FAULTS,
+    RETRY_AFTER,
+    WATCH_FAULTS,
+    FaultProxy,
+    is_discovery,
+    is_watch,
+)
 from testbed.objects import widget
 
 pytestmark = pytest.mark.side_by_side(at_once=12)
@@ -70,3 +78,17 @@ def test_time_in_which_nothing_was_seen_is_not_stable(cluster):
     proxy.heal()
     run.result().expect("ready")
     assert time.monotonic() - healed >= 4
+
+
+def test_a_webhooks_time_to_answer_begins_after_retry_after(cluster):
+    proxy, webhook = FaultProxy(cluster), Webhook(cluster, cluster.namespace()).install()
+    assert webhook.call() == "allowed"
+    webhook.backends[0].server.change("stall")
+    proxy.inject("429")
+    run = proxy.product.start(check="admission", definition=webhook.guarded_object()).wait_for(
+        "ApiUnavailable"
+    )
+    proxy.heal()
+    run.wait_for("WebhookUnavailable").process.terminate()
+    throttled, silent = run.result().check["timeline"][:2]
+    assert silent["elapsed"] - throttled["elapsed"] > RETRY_AFTER + 0.5
