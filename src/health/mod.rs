@@ -52,6 +52,8 @@ pub fn readiness(object: &Value, kind: KindFacts, now: Timestamp) -> Verdict {
         return verdict;
     }
     match (object.group(), object.kind()) {
+        ("", "ComponentStatus") => node::component(object),
+        ("", "Endpoints") | ("discovery.k8s.io", "EndpointSlice") => network::endpoints(object),
         ("", "Node") => node::node(object),
         ("", "PersistentVolume") => storage::volume(object),
         ("", "PersistentVolumeClaim") => storage::claim(object),

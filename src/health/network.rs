@@ -1,4 +1,4 @@
-//! Services and Ingresses are ready once they have an address.
+//! Services and Ingresses are ready once they have an address. Endpoints have no status to wait for.
 
 use super::object::{Object, items, string};
 use crate::verdict::Verdict;
@@ -20,6 +20,19 @@ pub fn ingress(object: Object) -> Verdict {
     )
 }
 
+/// An Endpoints object or an EndpointSlice, which exists as soon as its Service does.
+pub fn endpoints(object: Object) -> Verdict {
+    let has_backend =
+        items(&object.0["subsets"]).iter().any(|subset| !items(&subset["addresses"]).is_empty())
+            || items(&object.0["endpoints"]).iter().any(|endpoint| endpoint["conditions"]["ready"] != false);
+    if has_backend {
+        return Verdict::ready("Ready", "it lists a ready address");
+    }
+    Verdict::ready("Ready", "it exists").warning(
+        "it lists no ready address: to wait for one, use a webhook check, the workload or `jsonpath`",
+    )
+}
+
 fn addressed(object: Object, hint: &str) -> Verdict {
     let addresses: Vec<&str> = items(&object.status()["loadBalancer"]["ingress"])
         .iter()
@@ -37,7 +50,7 @@ fn addressed(object: Object, hint: &str) -> Verdict {
 
 #[cfg(test)]
 mod tests {
-    use crate::health::testing::cases;
+    use crate::health::testing::{cases, judge};
 
     #[test]
     fn only_a_load_balancer_waits_for_an_address() {
@@ -76,5 +89,20 @@ mod tests {
                 "pending RevisionMissing",
             )],
         );
+    }
+
+    #[test]
+    fn endpoints_without_a_ready_address_warn() {
+        let warns = |kind: &str, patch: &str| {
+            let verdict = judge(kind, patch);
+            assert!(verdict.is_ready());
+            !verdict.warnings.is_empty()
+        };
+        let (whole, slice) =
+            ("{apiVersion: v1, kind: Endpoints}", "{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice}");
+        assert!(warns(whole, "subsets: [{notReadyAddresses: [{ip: 10.0.0.1}]}]"));
+        assert!(!warns(whole, "subsets: [{addresses: [{ip: 10.0.0.1}]}]"));
+        assert!(warns(slice, "endpoints: [{conditions: {ready: false}}]"));
+        assert!(!warns(slice, "endpoints: [{addresses: [10.0.0.1]}]"));
     }
 }

@@ -1,5 +1,8 @@
-//! Nodes.
+//! Nodes, and the components of the control plane.
 
+use serde_json::json;
+
+use super::conventional;
 use super::object::Object;
 use crate::verdict::Verdict;
 
@@ -20,6 +23,11 @@ pub fn node(object: Object) -> Verdict {
     }
     let pressures = object.conditions().filter(|c| c.is_true() && c.name().ends_with("Pressure"));
     pressures.fold(verdict, |verdict, pressure| verdict.warning(pressure.describe()))
+}
+
+/// Its conditions stand where other kinds have their status.
+pub fn component(object: Object) -> Verdict {
+    conventional::by(Object(&json!({"status": object.0})), "Healthy")
 }
 
 #[cfg(test)]
@@ -51,5 +59,19 @@ mod tests {
     fn a_cordon_only_warns() {
         let verdict = judge(NODE, "spec: {unschedulable: true}");
         assert!(verdict.is_ready() && verdict.warnings[0].contains("cordoned"));
+    }
+
+    #[test]
+    fn a_component_must_be_healthy() {
+        cases(
+            "{apiVersion: v1, kind: ComponentStatus}",
+            &[
+                ("conditions: [{type: Healthy, status: 'True'}]", "ready"),
+                (
+                    "conditions: [{type: Healthy, status: 'False'}]",
+                    "pending ConditionNotMet: Healthy is False",
+                ),
+            ],
+        );
     }
 }
