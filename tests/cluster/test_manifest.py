@@ -71,6 +71,16 @@ def test_each_workload_is_explained_by_its_own_pod(product, api, cluster):
     assert {each["reason"]: each["details"]["pod"] for each in look(product, objects)["problems"]} == expected
 
 
+def test_a_warning_names_its_object(product, api, namespace):
+    idle = api.create(workload("Deployment", "idle", replicas=0))
+    [warning] = product.run(check="manifest", definition=idle).expect("ready")["warnings"]
+    assert f"Deployment {namespace}/idle: it is scaled to zero" in warning
+
+
+def test_a_kind_in_lower_case_is_more_than_present(product, api):
+    look(product, api.create(workload("Deployment")) | {"kind": "deployment"}).expect("pending")
+
+
 def test_a_certificate_must_be_issued(product, api):
     manager = CertManager(api).install()
     certificate = manager.certificate("shop-tls", "shop.example.com")

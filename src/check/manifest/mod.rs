@@ -79,7 +79,8 @@ impl Declared {
             (object.name.as_deref()?, object.namespace.as_deref().unwrap_or(default_namespace));
         let ready =
             |stage| (stage, Box::new(Resource::declared(&object.kind, namespace, name)) as Box<dyn Check>);
-        let mut checks = match (group_of(object.kind.api_version.as_deref()?), object.kind.kind.as_str()) {
+        let kind_name = object.kind.built_in().map_or(object.kind.kind.as_str(), |kind| &kind.name);
+        let mut checks = match (group_of(object.kind.api_version.as_deref()?), kind_name) {
             ("", "Namespace") | ("apiextensions.k8s.io", "CustomResourceDefinition") => {
                 vec![ready(Stage::Foundation)]
             }
@@ -140,7 +141,9 @@ impl Declared {
             if verdict.reason == "ClusterIssuerNotFound" {
                 verdict.status = Status::Pending;
             }
-            Ok((*stage, part(kind.namespaced, verdict)))
+            let Part { target, mut verdict } = part(kind.namespaced, verdict);
+            verdict.warnings.iter_mut().for_each(|warning| *warning = format!("{target}: {warning}"));
+            Ok((*stage, Part { target, verdict }))
         }))
         .await
     }
