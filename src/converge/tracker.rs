@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use serde_json::json;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
@@ -19,6 +20,7 @@ use crate::verdict::{Status, Verdict};
 const LONGEST_TIMELINE: usize = 20;
 /// A look that took longer than this was waiting for something to heal.
 const LONGEST_SOUND_LOOK: Duration = Duration::from_secs(5);
+const LONGEST_REST: Duration = Duration::from_millis(200);
 
 pub struct Tracker<'a> {
     request: &'a CheckRequest,
@@ -129,10 +131,16 @@ impl<'a> Tracker<'a> {
             // Lets the verdict be acted on, and a burst of events be judged together.
             sleep(Duration::ZERO).await;
             tokio::select! {
-                () = look.outdated() => {}
+                () = sleep(self.rest_after(began)).then(|()| look.outdated()) => {}
                 () = self.until_stale() => {}
             }
         }
+    }
+
+    /// Keeps a large check from taking a whole core from the cluster that it waits for.
+    /// A ready one does not rest, since `stable_for` must see every change.
+    fn rest_after(&self, look_began: Instant) -> Duration {
+        if self.ready_since().is_some() { Duration::ZERO } else { LONGEST_REST.min(look_began.elapsed() * 4) }
     }
 
     async fn until_stale(&self) {
