@@ -19,7 +19,7 @@ pub struct Object {
     /// Absent only if the object has `generateName`.
     pub name: Option<String>,
     pub namespace: Option<String>,
-    /// As text it takes a twentieth of the memory of a `Value`.
+    /// As text it takes far less memory than as a `Value`.
     json: Rc<str>,
 }
 
