@@ -2,15 +2,13 @@
 
 import base64
 import contextlib
-import select
 import socket
-import ssl
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from .cluster import Cluster
 from .network import NODE_ADDRESS, free_port
-from .tcp import Listener, Request, read_request, response
+from .tcp import Listener, Request, read_request, readable, response
 
 
 def _copy(source: socket.socket, sink: socket.socket) -> None:
@@ -22,12 +20,8 @@ def _copy(source: socket.socket, sink: socket.socket) -> None:
 def _splice(client: socket.socket, server: socket.socket) -> None:
     """Copies both ways in one thread, since a TLS socket may not be shared between two."""
     peers = {client: server, server: client}
-    while True:
-        buffered = [each for each in peers if isinstance(each, ssl.SSLSocket) and each.pending()]
-        for source in buffered or select.select(list(peers), [], [])[0]:
-            if not (data := source.recv(65536)):
-                return
-            peers[source].sendall(data)
+    while data := (source := readable(client, server)).recv(65536):
+        peers[source].sendall(data)
 
 
 def _head(request: Request, target: str, headers: dict[str, str]) -> bytes:

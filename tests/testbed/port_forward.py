@@ -3,12 +3,10 @@
 import base64
 import hashlib
 import itertools
-import select
 import socket
-import ssl
 import struct
 
-from .tcp import Request
+from .tcp import Request, readable
 
 _DATA, _ERROR = b"\x00", b"\x01"
 _BINARY, _CLOSE, _PING, _PONG = 2, 8, 9, 10
@@ -38,8 +36,7 @@ def forward(client: socket.socket, request: Request, address: str, port: int) ->
 
 def _relay(client: socket.socket, backend: socket.socket) -> None:
     while True:
-        buffered = isinstance(client, ssl.SSLSocket) and client.pending()
-        if buffered or client in select.select([client, backend], [], [])[0]:
+        if readable(client, backend) is client:
             opcode, payload = _receive(client)
             if opcode == _CLOSE:
                 return

@@ -51,6 +51,17 @@ def hang(connection: socket.socket) -> None:
         pass
 
 
+def readable(*connections: socket.socket) -> socket.socket:
+    """Waits until one has data or has ended. `select` would refuse descriptors above 1023."""
+    for connection in connections:
+        if isinstance(connection, ssl.SSLSocket) and connection.pending():
+            return connection
+    poll = select.poll()
+    for connection in connections:
+        poll.register(connection, select.POLLIN)
+    return {connection.fileno(): connection for connection in connections}[poll.poll()[0][0]]
+
+
 class Listener:
     """Calls `serve` with each connection, in a thread, after a handshake if `tls` is set."""
 
@@ -110,7 +121,7 @@ class Relay(Listener):
     def _relay(self, client: socket.socket) -> None:
         with socket.create_connection(self._upstream) as server:
             while True:
-                source = select.select([client, server], [], [])[0][0]
+                source = readable(client, server)
                 time.sleep(self.delay if source is server else 0)
                 if not (data := source.recv(1 << 20)):
                     return
