@@ -137,3 +137,16 @@ def test_a_failing_webhook_does_not_turn_a_clash_into_an_invalid_object(product,
     eventually(lambda: not admit(product, workload("Deployment"), timeout=0)["converged"], "the webhook")
     changed = workload("Deployment", strategy={"type": "Recreate"})
     admit(product, changed, timeout=0).expect("pending", "WebhookUnavailable")
+
+
+def test_an_object_that_waits_for_a_crd_beside_it_is_told_so(product):
+    definition = crd("beside.example.com")
+    widget = {"apiVersion": "beside.example.com/v1", "kind": "Widget", "metadata": {"name": "one"}}
+    for objects, is_told in (
+        ([definition, widget], True),
+        ([definition, widget | {"kind": "Gadget"}], False),
+    ):
+        result = product.run(check="admission", definition=objects, timeout=0).expect(
+            "pending", "KindNotServed"
+        )
+        assert ("among these objects" in result["hint"]) == is_told

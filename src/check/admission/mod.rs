@@ -3,7 +3,7 @@
 mod answer;
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -29,6 +29,8 @@ const MOST_UNDER_WAY: usize = 24;
 pub struct Admission {
     objects: Objects,
     namespace: String,
+    /// The kinds that CRDs among the objects define.
+    own_kinds: HashSet<String>,
     /// When each object was last accepted.
     accepted: Vec<Cell<Option<Instant>>>,
     /// The longest that an accepted dry run took. A webhook that is slow again is not silent.
@@ -38,7 +40,16 @@ pub struct Admission {
 impl Admission {
     pub fn new(objects: &Objects, namespace: &str) -> Self {
         let accepted = vec![Cell::new(None); objects.items.len()];
-        Self { objects: objects.clone(), namespace: namespace.to_owned(), accepted, slowest: Cell::default() }
+        let own_kinds = of_kind(objects, CRD)
+            .filter_map(|crd| Some(crd.value()["spec"]["names"]["kind"].as_str()?.to_owned()))
+            .collect();
+        Self {
+            objects: objects.clone(),
+            namespace: namespace.to_owned(),
+            own_kinds,
+            accepted,
+            slowest: Cell::default(),
+        }
     }
 
     async fn judge(
@@ -77,16 +88,18 @@ impl Admission {
 
     fn waits_for_itself(&self, object: &Object, verdict: &Verdict) -> bool {
         let namespace = object.namespace.as_ref().unwrap_or(&self.namespace);
-        let declared =
-            |kind: Kind| self.objects.items.iter().filter(move |other| other.kind.built_in() == Some(&kind));
         match verdict.reason.as_str() {
-            "NotFound" => declared(NAMESPACE).any(|other| other.name.as_ref() == Some(namespace)),
-            "KindNotServed" => {
-                declared(CRD).any(|other| other.value()["spec"]["names"]["kind"] == object.kind.kind)
+            "NotFound" => {
+                of_kind(&self.objects, NAMESPACE).any(|other| other.name.as_ref() == Some(namespace))
             }
+            "KindNotServed" => self.own_kinds.contains(&object.kind.kind),
             _ => false,
         }
     }
+}
+
+fn of_kind(objects: &Objects, kind: Kind) -> impl Iterator<Item = &Object> {
+    objects.items.iter().filter(move |object| object.kind.built_in() == Some(&kind))
 }
 
 #[async_trait(?Send)]
