@@ -1,9 +1,6 @@
 //! `kube-converge lint`.
 
-use std::{
-    io::{ErrorKind, Write},
-    path::PathBuf,
-};
+use std::{io::Write, path::PathBuf};
 
 use crate::{
     lint::{
@@ -76,14 +73,13 @@ pub fn run(args: &Args) -> u8 {
     print(&output::render(&report, &rules, args.output), report.exit_status())
 }
 
-/// A reader that has seen enough, such as `head`, does not change the status.
 fn print(text: &str, status: u8) -> u8 {
-    match anstream::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+    match super::output::write(text) {
+        Err(error) => {
             complain(&format!("cannot write the report: {error}"));
             2
         }
-        _ => status,
+        Ok(()) => status,
     }
 }
 

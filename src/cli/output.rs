@@ -1,6 +1,6 @@
 //! Where and in what form a command's result goes.
 
-use std::io::Write;
+use std::io::{self, ErrorKind, Write};
 use std::path::PathBuf;
 
 use clap::ArgMatches;
@@ -31,7 +31,7 @@ impl Output {
 
     pub fn converge(&self, request: Request) -> u8 {
         if self.verbose {
-            trace::start(std::io::stderr);
+            trace::start(io::stderr);
         }
         let shows_progress = self.format == "text" && !request.timeout.is_zero();
         // A trace would tear through lines that are being redrawn.
@@ -65,14 +65,17 @@ impl Output {
     }
 }
 
-/// Returns the exit status. A reader that stops early, such as `head`, is no error.
-pub fn print(text: &str) -> u8 {
+/// A reader that stops early, such as `head`, is no error.
+pub fn write(text: &str) -> io::Result<()> {
     match anstream::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-            complain(&format!("error: cannot print: {error}"))
-        }
-        _ => 0,
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written,
     }
+}
+
+/// Returns the exit status.
+pub fn print(text: &str) -> u8 {
+    write(text).map_or_else(|error| complain(&format!("error: cannot print: {error}")), |()| 0)
 }
 
 fn complain(text: &str) -> u8 {

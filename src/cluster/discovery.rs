@@ -16,6 +16,7 @@ use tokio::time::Instant;
 
 use super::query::version_path;
 use super::{Client, Fault};
+use crate::health::object::{items, string};
 use crate::kinds::{Kind, Spelling};
 use crate::text::{nearest, some_of};
 use crate::verdict::Verdict;
@@ -188,7 +189,7 @@ async fn fetch_versions(client: &Client) -> Result<Vec<Version>, Fault> {
     let answer: Value = client.decode(&reply, ACTION)?;
     let mut versions = vec![("v1".to_owned(), None)];
     if answer["kind"] == "APIGroupDiscoveryList" {
-        versions.extend(items(&answer["items"]).flat_map(aggregated_versions));
+        versions.extend(items(&answer["items"]).iter().flat_map(aggregated_versions));
     } else {
         for mut group in client.decode::<APIGroupList>(&reply, ACTION)?.groups {
             group.versions.sort_by_key(|version| Some(version) != group.preferred_version.as_ref());
@@ -199,20 +200,16 @@ async fn fetch_versions(client: &Client) -> Result<Vec<Version>, Fault> {
     if versions.len() > 1 { Ok(versions) } else { Err(client.garbled(ACTION)) }
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
 fn aggregated_versions(group: &Value) -> impl Iterator<Item = Version> {
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    items(&group["versions"]).map(move |version| {
-        let api_version = format!("{}/{}", text(&group["metadata"]["name"]), text(&version["version"]));
-        let kinds = items(&version["resources"]).map(|resource| {
-            let (name, plural) = (text(&resource["responseKind"]["kind"]), text(&resource["resource"]));
+    items(&group["versions"]).iter().map(move |version| {
+        let api_version = format!("{}/{}", string(&group["metadata"]["name"]), string(&version["version"]));
+        let kinds = items(&version["resources"]).iter().map(|resource| {
+            let (name, plural) = (string(&resource["responseKind"]["kind"]), string(&resource["resource"]));
+            let other_names = items(&resource["shortNames"]).iter().chain([&resource["singularResource"]]);
             Served::new(
-                kind(&api_version, &name, &plural, resource["scope"] == "Namespaced"),
-                items(&resource["subresources"]).any(|sub| sub["subresource"] == "status"),
-                items(&resource["shortNames"]).chain([&resource["singularResource"]]).map(text).collect(),
+                kind(&api_version, name, plural, resource["scope"] == "Namespaced"),
+                items(&resource["subresources"]).iter().any(|sub| sub["subresource"] == "status"),
+                other_names.map(|name| string(name).to_owned()).collect(),
             )
         });
         let kinds = (version["freshness"] != "Stale").then(|| Rc::new(kinds.collect()));

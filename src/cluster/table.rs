@@ -8,6 +8,7 @@ use std::rc::{Rc, Weak};
 use serde_json::Value;
 use tokio::sync::Notify;
 
+use crate::health::object::Object;
 use crate::selector::Selector;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -19,8 +20,8 @@ pub struct Key {
 
 impl Key {
     pub fn of(object: &Value) -> Self {
-        let field = |name: &str| object["metadata"][name].as_str().unwrap_or_default().to_owned();
-        Self { name: field("name"), namespace: field("namespace") }
+        let object = Object(object);
+        Self { name: object.name().to_owned(), namespace: object.namespace().to_owned() }
     }
 }
 

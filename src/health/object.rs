@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
+use crate::kinds::group_of;
 use crate::text::excerpt;
 
 /// How much of a controller's own text a message quotes.
@@ -13,7 +14,7 @@ pub struct Object<'a>(pub &'a Value);
 
 impl<'a> Object<'a> {
     pub fn group(self) -> &'a str {
-        string(&self.0["apiVersion"]).split_once('/').map_or("", |(group, _)| group)
+        group_of(string(&self.0["apiVersion"]))
     }
 
     pub fn kind(self) -> &'a str {

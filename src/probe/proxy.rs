@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::review::{Answer, Call};
 use super::{Failure, Miss, twice};
 use crate::cluster::{Client, Fault, Key, Reply, object_path};
+use crate::health::object::string;
 use crate::kinds::POD;
 use crate::text::excerpt;
 
@@ -73,7 +74,7 @@ enum Origin {
 
 /// None if the `Status` is the backend's own: some webhooks are built on the API server's libraries.
 fn interpret(answer: &Answer, status: &Value) -> Option<Origin> {
-    let message = status["message"].as_str().unwrap_or_default();
+    let message = string(&status["message"]);
     let mentions = |words: &[&str]| words.iter().any(|word| message.contains(word));
     let no_route = || Origin::Route(Miss::NoRoute(excerpt(message, 200)));
     if let Some((_, cause)) = message.split_once("error trying to reach service: ") {

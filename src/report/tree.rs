@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::text::{DIM, Page, colour, mark, paint};
+use crate::health::object::{items, string};
 use crate::text::printable;
 use crate::verdict::Status;
 
@@ -16,14 +17,14 @@ pub fn chain(page: &mut Page, details: &Map<String, Value>) {
 }
 
 fn draw(page: &mut Page, link: &Value, branch: &str, trunk: &str) {
-    let (name, note) = (printable(text(link, "name")), text(link, "note"));
+    let (name, note) = (printable(string(&link["name"])), string(&link["note"]));
     let line = match link["ok"].as_bool() {
         Some(false) => format!("{name}  {}", paint(colour(Status::Failed), &format!("← {note}"))),
         _ => format!("{name}  {}", paint(DIM, note)),
     };
     let status =
         link["ok"].as_bool().map_or(Status::Unknown, |ok| if ok { Status::Ready } else { Status::Failed });
-    let behind = link["behind"].as_array().map_or(&[][..], Vec::as_slice);
+    let behind = items(&link["behind"]);
     let continuation = if behind.is_empty() { "  " } else { "│ " };
     page.line(&format!("{branch}{} ", mark(status)), &format!("{trunk}{continuation}"), &line);
     for (index, next) in behind.iter().enumerate() {
@@ -34,17 +35,17 @@ fn draw(page: &mut Page, link: &Value, branch: &str, trunk: &str) {
 
 /// Lists `details.problems`, and tells whether there were any.
 pub fn problems(page: &mut Page, details: &Map<String, Value>) -> bool {
-    let problems = details.get("problems").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+    let problems = details.get("problems").map(items).unwrap_or_default();
     let shown = &problems[..problems.len().min(MOST_PROBLEMS)];
     for (index, problem) in shown.iter().enumerate() {
-        let line = ["target", "reason", "message"].map(|key| printable(text(problem, key))).join(": ");
+        let line = ["target", "reason", "message"].map(|key| printable(string(&problem[key]))).join(": ");
         page.line("  - ", "    ", &line);
         if let Some(link) = problem["details"].get("chain") {
             draw(page, link, "    ", "    ");
         }
         // Neighbours with one remedy get it once.
         if shown.get(index + 1).is_none_or(|next| next["hint"] != problem["hint"]) {
-            page.hint("    ", text(problem, "hint"));
+            page.hint("    ", string(&problem["hint"]));
         }
     }
     let total = details.get("problem_count").and_then(Value::as_u64).unwrap_or_default() as usize;
@@ -52,8 +53,4 @@ pub fn problems(page: &mut Page, details: &Map<String, Value>) -> bool {
         page.line("  - ", "    ", &format!("and {} more", total - shown.len()));
     }
     !problems.is_empty()
-}
-
-fn text<'a>(value: &'a Value, key: &str) -> &'a str {
-    value[key].as_str().unwrap_or_default()
 }

@@ -42,10 +42,8 @@ impl Objects {
     /// The objects in these files and directories, which may be none.
     pub fn read(paths: &[PathBuf]) -> Result<Self, String> {
         let origin = crate::text::some_of(paths.iter().map(|path| path.display().to_string()), 3);
-        Self::new(
-            origin,
-            all(all(paths.iter().map(|path| files_at(path)))?.iter().map(|file| in_file(file)))?,
-        )
+        let files = all(paths.iter().map(|path| files_at(path)))?;
+        Self::new(origin, all(files.iter().map(|file| in_file(file)))?)
     }
 
     fn new(origin: String, items: Vec<Object>) -> Result<Self, String> {

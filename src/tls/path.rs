@@ -154,7 +154,8 @@ fn check_signature(
         Rejection::Wrong => {
             let place = if is_root { "trusted CA" } else { "served CA certificate" };
             let why = format!(
-                "{who} is signed by {issuer}, but the {place} of that name (valid from {}) has a different key",
+                "{who} is signed by {issuer}, but the {place} of that name (valid from {}) \
+                 has a different key",
                 ca.not_before
             );
             (Weight::WrongKey, Untrusted(why))
@@ -164,7 +165,7 @@ fn check_signature(
         }
         Rejection::BeyondUs(key) => {
             let why = format!("the CA certificate {issuer} has {key}, too large to verify");
-(Weight::Undecided, Undecidable(why))
+            (Weight::Undecided, Undecidable(why))
         }
     })
 }

@@ -11,6 +11,7 @@ import pytest
 from testbed import Identity, Json, authority
 from testbed.desk import MARKER, Desk, b64
 from testbed.middlemen import Gateway, Proxy
+from testbed.objects import config_map
 from testbed.processes import eventually
 
 SECRET = "hunter2hunter2"
@@ -102,7 +103,7 @@ def rotate_in_mid_wait(desk: Desk, rotate: Callable[[], object], revoke: bool) -
     rotate()
     gateway.admits = lambda visitor: not revoke or visitor.authorization == "Bearer new"
     gateway.listener.drop_connections()
-    api.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "marker"}})
+    api.create(config_map("marker"))
     run.result().expect("ready")
     assert [gateway.visitors[index].authorization for index in (0, -1)] == ["Bearer old", "Bearer new"]
 

@@ -30,6 +30,13 @@ def look(hook: Webhook, place: str, rules: list[Json], timeout: int = 0):
     return hook.cluster.product(kubeconfig, laptop=place == "laptop").run(**hook.check, timeout=timeout)
 
 
+def start_relay(cluster: Cluster) -> Relay:
+    relay = Relay(NODE_ADDRESS, free_port(), cluster.port)
+    cluster.defer(relay.stop)
+    relay.start()
+    return relay
+
+
 def assert_no_grace_was_waited_out(result: Json) -> None:
     assert "Forbidden" not in [change["reason"] for change in result["checks"][0]["timeline"]]
     assert result["elapsed"] < 15
@@ -157,9 +164,7 @@ def test_a_busy_cluster_is_no_reason_to_pass_a_certificate_unseen(cluster):
 
 def test_a_cluster_that_has_slowed_down_is_given_time_to_open_a_port_forward(cluster):
     hook = installed(cluster, identity=authority().issue("elsewhere"), state="NotReady")
-    relay = Relay(NODE_ADDRESS, free_port(), cluster.port)
-    cluster.defer(relay.stop)
-    relay.start()
+    relay = start_relay(cluster)
     user = cluster.user(unique("gate"), RIGHTS["forward"])
     kubeconfig = cluster.write_kubeconfig(user, server=f"https://{relay.address}:{relay.port}")
     run = cluster.product(kubeconfig, laptop=True).start(**hook.check).wait_for("BackendNotReady")
@@ -169,10 +174,8 @@ def test_a_cluster_that_has_slowed_down_is_given_time_to_open_a_port_forward(clu
 
 
 def test_the_distance_to_the_api_server_is_not_taken_for_a_silent_backend(cluster):
-    hook, relay = installed(cluster), Relay(NODE_ADDRESS, free_port(), cluster.port)
-    cluster.defer(relay.stop)
+    hook, relay = installed(cluster), start_relay(cluster)
     relay.delay = 0.4
-    relay.start()
     product = cluster.product(
         cluster.write_kubeconfig(server=f"https://{relay.address}:{relay.port}"), laptop=True
     )

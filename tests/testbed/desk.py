@@ -12,6 +12,7 @@ import yaml
 
 from .api import Json
 from .cluster import Cluster, rule
+from .objects import config_map
 from .pki import Identity
 from .processes import PATIENCE, scratch, tool, unique
 from .product import Product, Result
@@ -36,7 +37,7 @@ class Tenant:
     @staticmethod
     def create(cluster: Cluster) -> "Tenant":
         api = cluster.api.within(cluster.namespace())
-        api.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "marker"}})
+        api.create(config_map("marker"))
         api.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "alice"}})
         token = api.request("POST", api.path("ServiceAccount", "alice/token"), {"spec": {}})["status"][
             "token"
