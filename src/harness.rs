@@ -30,11 +30,9 @@ use std::{
 
 use serde_json::{Map, Value};
 
-use crate::{
-    lint::{self, rules},
-    playbook::{self, Call, Playbook},
-    text::nearest,
-};
+use crate::lint::{self, rules};
+use playbook::{self, Call, Playbook};
+use text::nearest;
 
 /// An expectation that does not hold, with the file, line and task.
 pub struct Failure(String);

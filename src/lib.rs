@@ -1,34 +1,24 @@
 //! Wait until a Kubernetes cluster really works.
 
-mod access;
-mod backends;
-mod check;
-mod cli;
-mod cluster;
-mod converge;
-mod explain;
-pub mod harness;
-mod health;
+#![warn(missing_docs)]
 
+mod backends;
+mod causes;
+mod checks;
+mod cli;
+mod client;
+mod cluster;
+mod engine;
+pub mod harness;
 mod lint;
 #[cfg(test)]
 mod manual;
 mod module;
 mod net;
-mod object;
-mod playbook;
-mod predicate;
+mod options;
 mod probe;
-
 mod report;
-mod request;
-mod secret;
-
-mod text;
-mod tls;
 mod trace;
-mod verdict;
-mod yaml;
 
 /// The program's entry point. It is public for the binary's sake and is not a stable API.
 #[doc(hidden)]

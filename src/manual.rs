@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::request::checks::CHECKS;
-use crate::request::options::{COMMON, RUN};
-use crate::{cli, request, yaml};
+use crate::cli;
+use crate::options;
+use crate::options::checks::CHECKS;
+use crate::options::table::{COMMON, RUN};
+use text::yaml;
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -38,7 +40,7 @@ fn every_reason_has_its_cause_and_remedy() {
     let rows = manual.lines().filter(|row| row.starts_with("| `") && !row.contains("| |"));
     let documented: Vec<_> = rows.flat_map(|row| row.split('|').nth(1).unwrap().split('`')).collect();
     let missing: Vec<_> =
-        crate::verdict::reason::ALL.iter().filter(|word| !documented.contains(word)).collect();
+        health::verdict::reason::ALL.iter().filter(|word| !documented.contains(word)).collect();
     assert!(missing.is_empty(), "missing from docs/reasons.md: {missing:?}");
 }
 
@@ -83,7 +85,7 @@ fn the_module_accepts_every_example() {
     assert!(found.len() > 20);
     let is_template = |value: &Value| value.as_str().is_some_and(|text| text.contains("{{"));
     for options in found {
-        request::validate(options.as_object().unwrap(), &is_template)
+        options::validate(options.as_object().unwrap(), &is_template)
             .unwrap_or_else(|error| panic!("{options}: {error}"));
     }
 }

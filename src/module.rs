@@ -9,11 +9,12 @@ use std::sync::OnceLock;
 
 use serde_json::{Map, Value};
 
-use crate::converge::Runner;
+use crate::engine::Runner;
+use crate::options::Request;
 use crate::report::{self, Report};
-use crate::request::Request;
-use crate::text::ascii_json;
-use crate::{trace, yaml};
+use crate::trace;
+use text::ascii_json;
+use text::yaml;
 
 /// Where the first panic happened. Its message is not kept, since it could quote a secret.
 static PANIC: OnceLock<String> = OnceLock::new();

@@ -10,10 +10,10 @@ use tokio::time::timeout;
 
 use super::route::twice;
 use super::{Address, Failure, ProbeError, Route};
-use crate::access::TransportError;
+use crate::client::TransportError;
 use crate::cluster::{Client, Key};
 use crate::net::{self, Stream};
-use crate::text::excerpt;
+use text::excerpt;
 
 /// With the round trips that it takes, this bounds what a missing route costs.
 const PATIENCE: Duration = Duration::from_millis(700);

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::cluster::Key;
-use crate::object::{Object, items, time};
+use health::object::{Object, items, time};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Slice {

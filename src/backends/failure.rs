@@ -1,6 +1,6 @@
 //! Each way in which a backend can fail, with its reason, words and remedy.
 
-use crate::verdict::{Reason, Verdict, reason};
+use health::verdict::{Reason, Verdict, reason};
 
 pub const LISTEN: &str = "Nothing listens there yet, or only on localhost. Read its log, \
     check the Service's targetPort, and give it a readiness probe on that port.";

@@ -2,7 +2,7 @@
 
 use super::pod::Pod;
 use super::{BackendReport, Routing};
-use crate::verdict::{Verdict, reason};
+use health::verdict::{Verdict, reason};
 
 /// Names the faulty pods that are no replicas of the server, which messages call `noun`.
 pub fn blame_foreign_pods(reports: &mut [BackendReport], routing: &Routing, noun: &str) {

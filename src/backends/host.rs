@@ -7,10 +7,9 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 use super::close;
-use crate::cluster::{Lens, Look, Query};
-use crate::object::kinds::SERVICE;
-use crate::object::string;
-use crate::tls;
+use crate::cluster::{Look, Projection, Query};
+use health::object::kinds::SERVICE;
+use health::object::string;
 
 const PATIENCE: Duration = Duration::from_millis(280);
 
@@ -25,7 +24,7 @@ pub async fn is_node(cx: &Look<'_>, node_address: &str) -> bool {
 
 /// Whether the Service `kubernetes`, which always works, works from here. None if we may not read it.
 pub(super) async fn routes_services(cx: &Look<'_>) -> Option<bool> {
-    let address = Lens::filtering(|service| {
+    let address = Projection::filtering(|service| {
         let port = service["spec"]["ports"][0]["port"].as_u64()?.try_into().ok()?;
         Some(SocketAddr::new(string(&service["spec"]["clusterIP"]).parse().ok()?, port))
     });

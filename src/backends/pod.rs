@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use crate::explain::Assessment;
-use crate::health::{self, Facts};
-use crate::object::{Object, items, string, time};
+use crate::causes::Assessment;
+use health::object::{Object, items, string, time};
+use health::{self, Facts};
 
 /// Labels that differ between the replicas or revisions of one workload.
 const PER_REPLICA: [&str; 7] = [

@@ -8,9 +8,9 @@ use serde_json::Value;
 use super::route::twice;
 use super::{Address, BackendReply, Failure, ProbeError};
 use crate::cluster::{Client, Reply, object_path};
-use crate::object::kinds::{POD, SERVICE};
-use crate::object::string;
-use crate::text::excerpt;
+use health::object::kinds::{POD, SERVICE};
+use health::object::string;
+use text::excerpt;
 
 /// What to request for `path` on that backend. None if it is no pod.
 pub fn url(scheme: &str, address: &Address, path: &str) -> Option<String> {

@@ -4,8 +4,8 @@ use k8s_openapi::api::core::v1::{ServicePort, ServiceSpec};
 
 use super::pod::Pod;
 use crate::cluster::Key;
-use crate::text::some_of;
-use crate::verdict::{Verdict, reason};
+use health::verdict::{Verdict, reason};
+use text::some_of;
 
 /// Which of a Service's ports.
 #[derive(Clone, Debug, PartialEq)]

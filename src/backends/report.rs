@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{Backend, Failure, Route, is_own_address};
-use crate::text::count;
-use crate::verdict::{Link, Status, Verdict, reason};
+use health::verdict::{Link, Status, Verdict, reason};
+use text::count;
 
 pub struct BackendReport<'a> {
     pub backend: &'a Backend,
@@ -73,7 +73,7 @@ impl<'a> BackendReport<'a> {
             "status": self.verdict.status,
             "reason": self.verdict.reason,
             "verified": self.verified,
-            "unverified": self.verdict.warnings,
+            "unverified": self.verdict.warnings(),
         })
     }
 }

@@ -8,7 +8,7 @@ use http_body_util::BodyExt;
 
 use super::Failure;
 use crate::cluster::{Fault, Key};
-use crate::text::bracketed;
+use text::bracketed;
 
 /// Longer than the moment in which a restarted API server denies everyone.
 const SECOND_TRY: Duration = Duration::from_millis(250);

@@ -12,10 +12,10 @@ use super::endpoints::{Endpoint, Slice, last_written};
 use super::pod::{Life, Pod};
 use super::port::{Port, no_such_container_port, service_port};
 use super::{Address, Failure, workload};
-use crate::cluster::{Fault, Key, Lens, Look, Query, clock};
-use crate::explain;
-use crate::object::kinds::{ENDPOINT_SLICE, POD, SERVICE};
-use crate::verdict::{Verdict, reason};
+use crate::causes;
+use crate::cluster::{Fault, Key, Look, Projection, Query, clock};
+use health::object::kinds::{ENDPOINT_SLICE, POD, SERVICE};
+use health::verdict::{Caveat, Verdict, reason};
 
 /// kube-proxy follows a change within about a second, and the time of the change is cut to the second.
 const SETTLING: SignedDuration = SignedDuration::from_millis(2700);
@@ -49,7 +49,7 @@ pub struct Routing {
     /// `port 443 to 9443`.
     pub summary: String,
     pub target_port: Option<u16>,
-    pub warnings: Vec<String>,
+    pub caveats: Vec<Caveat>,
 }
 
 impl Backend {
@@ -90,10 +90,10 @@ impl Routing {
 
 /// The inner error is a broken link.
 pub async fn follow(cx: &Look<'_>, key: &Key, port: &Port) -> Result<Result<Routing, Verdict>, Fault> {
-    let spec = Lens::new(|service| {
+    let spec = Projection::new(|service| {
         (ServiceSpec::deserialize(&service["spec"]).unwrap_or_default(), last_written(service))
     });
-    let slice = Lens::filtering(Slice::of);
+    let slice = Projection::filtering(Slice::of);
     let by_name = Query::within(&SERVICE, &key.namespace).named(&key.name);
     let by_service = Query::within(&ENDPOINT_SLICE, &key.namespace)
         .labelled(format!("kubernetes.io/service-name={}", key.name));
@@ -116,7 +116,7 @@ pub async fn follow(cx: &Look<'_>, key: &Key, port: &Port) -> Result<Result<Rout
         None => Vec::new(),
         Some(selector) => {
             let query = Query::within(&POD, &key.namespace).labelled(selector);
-            let view = cx.view(&query, &Lens::new(Life::of)).await?;
+            let view = cx.view(&query, &Projection::new(Life::of)).await?;
             view.iter().map(|(key, life)| (key.clone(), life.clone())).collect()
         }
     };
@@ -132,7 +132,7 @@ pub async fn follow(cx: &Look<'_>, key: &Key, port: &Port) -> Result<Result<Rout
             return Ok(Err(bare));
         };
         let explained = workload::with_cause(cx, bare.clone(), &key.namespace, labels);
-        return explain::patiently(cx, &bare, explained).await.map(Err);
+        return causes::patiently(cx, &bare, explained).await.map(Err);
     }
     let mut unready =
         routing.backends.iter_mut().filter_map(|backend| backend.pod.as_mut()?.unready.as_mut());
@@ -211,9 +211,9 @@ fn route(
                 return Err(no_such_container_port(key, &target, pod));
             }
             let name = &pod.name;
-            routing.warnings.push(format!(
+            routing.caveats.push(Caveat::Warning(format!(
                 "the Service {key} also selects pod {name}, which has no port {target} and gets no calls"
-            ));
+            )));
             continue;
         }
         let (pod_key, pod) = (Some(pod_key.clone()), Some(pod.clone()));

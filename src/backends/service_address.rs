@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use super::host::routes_services;
 use crate::cluster::Look;
 use crate::net;
-use crate::verdict::{Verdict, reason};
+use health::verdict::{Verdict, reason};
 
 /// A host without Services may drop what is sent to one, so the control is asked early.
 const FIRST_PATIENCE: Duration = Duration::from_millis(20);

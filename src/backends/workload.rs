@@ -7,12 +7,12 @@ use futures::future::join_all;
 use serde_json::Value;
 use tokio::time::timeout;
 
-use crate::cluster::{Lens, Look, Query};
-use crate::explain::{self, Assessment};
-use crate::health::{Facts, Judge};
-use crate::object::Object;
-use crate::object::kinds::{DAEMON_SET, DEPLOYMENT, STATEFUL_SET};
-use crate::verdict::Verdict;
+use crate::causes::{self, Assessment};
+use crate::cluster::{Look, Projection, Query};
+use health::object::Object;
+use health::object::kinds::{DAEMON_SET, DEPLOYMENT, STATEFUL_SET};
+use health::verdict::Verdict;
+use health::{Facts, Judge};
 
 const PATIENCE: Duration = Duration::from_millis(500);
 
@@ -51,7 +51,7 @@ pub async fn explain_pod(cx: &Look<'_>, pod: &mut Assessment) {
     let patience = PATIENCE + cx.client().round_trip() * 4;
     if let Some(subject) = &pod.subject
         && let Ok(cause) =
-            timeout(patience, Box::pin(explain::with_cause(cx, pod.verdict.clone(), subject))).await
+            timeout(patience, Box::pin(causes::with_cause(cx, pod.verdict.clone(), subject))).await
     {
         pod.verdict = cause;
     }
@@ -59,9 +59,9 @@ pub async fn explain_pod(cx: &Look<'_>, pod: &mut Assessment) {
 
 /// Best effort: what cannot be read only shortens the message.
 pub async fn with_cause(cx: &Look<'_>, mut verdict: Verdict, namespace: &str, selector: &Labels) -> Verdict {
-    let lens = Lens::keyed((selector.clone(), cx.judge().clone()), Workload::making);
+    let projection = Projection::keyed((selector.clone(), cx.judge().clone()), Workload::making);
     let queries = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET].map(|kind| Query::within(&kind, namespace));
-    let views = join_all(queries.iter().map(|query| cx.view(query, &lens))).await;
+    let views = join_all(queries.iter().map(|query| cx.view(query, &projection))).await;
     let workloads = views.iter().flatten().flat_map(|view| view.values());
     let Some(workload) = workloads.min_by_key(|workload| workload.idle.is_some()) else {
         if views.iter().all(Result::is_ok) {
@@ -75,7 +75,7 @@ pub async fn with_cause(cx: &Look<'_>, mut verdict: Verdict, namespace: &str, se
         return verdict.hint(hint);
     }
     if let Some(subject) = subject.as_ref().filter(|_| !own.is_ready()) {
-        let cause = Box::pin(explain::with_cause(cx, own.clone(), subject)).await;
+        let cause = Box::pin(causes::with_cause(cx, own.clone(), subject)).await;
         verdict.append(&format!("{}: {}: {}", workload.name, cause.reason, cause.message));
         if cause.reason.is_telling() && !cause.hint.is_empty() {
             verdict.hint = cause.hint;

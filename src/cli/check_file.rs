@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
-use crate::request::Invalid;
-use crate::yaml::{self, Dialect, Node};
+use crate::options::Invalid;
+use text::yaml::{self, Dialect, Node};
 
 pub struct CheckFile<'a> {
     path: &'a Path,

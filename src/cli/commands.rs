@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::{Arg, Args, Command, value_parser};
 
 use super::{flags, judge, lint};
-use crate::request::DOCTOR;
-use crate::request::checks::CHECKS;
+use crate::options::DOCTOR;
+use crate::options::checks::CHECKS;
 
 const OVERVIEW: &str = "\
 Examples:

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::{Arg, ArgAction, ArgMatches, ValueHint, value_parser};
 use serde_json::{Map, Value};
 
-use crate::request::checks::{Definition, Positional};
-use crate::request::options::{Opt, RUN, Type};
+use crate::options::checks::{Definition, Positional};
+use crate::options::table::{Opt, RUN, Type};
 
 fn flagged(options: &'static [Opt]) -> impl Iterator<Item = &'static Opt> {
     options.iter().filter(|opt| opt.flag.exists)

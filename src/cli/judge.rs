@@ -6,13 +6,13 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::output::Output;
-use crate::explain::saved;
-use crate::health::Judge;
-use crate::object::kinds::Spelling;
+use crate::causes::saved;
+use crate::options::health_rules;
+use crate::options::objects::{Declaration, Objects};
 use crate::report::{CheckReport, Report};
-use crate::request::health_rules;
-use crate::request::objects::{Declaration, Objects};
-use crate::verdict::{Verdict, reason};
+use health::Judge;
+use health::object::kinds::Spelling;
+use health::verdict::{Verdict, reason};
 
 pub const EXAMPLES: &str = "\
 Examples:

@@ -2,14 +2,12 @@
 
 use std::{io::Write, path::PathBuf};
 
-use crate::{
-    lint::{
-        self,
-        output::{self, Format},
-        rules::{self, Rule},
-    },
-    text::{nearest, printable},
+use crate::lint::{
+    self,
+    output::{self, Format},
+    rules::{self, Rule},
 };
+use text::{nearest, printable};
 
 pub const EXAMPLES: &str = "\
 Examples:

@@ -14,8 +14,8 @@ use std::path::{Path, PathBuf};
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgMatches, FromArgMatches};
 
-use crate::converge::Runner;
-use crate::request::{Request, checks, options};
+use crate::engine::Runner;
+use crate::options::{Request, checks, table};
 use check_file::CheckFile;
 use output::Output;
 
@@ -42,7 +42,7 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
     match matches.subcommand() {
         Some(("judge", matches)) => with_arguments(matches, judge::run),
         Some(("lint", matches)) => with_arguments(matches, lint::run),
-        Some(("schema", _)) => output::print(&format!("{:#}\n", options::schema())),
+        Some(("schema", _)) => output::print(&format!("{:#}\n", table::schema())),
         Some(("completions", matches)) => completions(matches),
         Some((name, matches)) => Output::of(matches).converge(|runner| request(runner, name, matches)),
         None => 2,
@@ -182,7 +182,7 @@ pub mod tests {
         if let Some(check) = checks::named(name) {
             let mut options = flags::check_options(check, matches).unwrap();
             flags::override_run_options(&mut options, matches);
-            crate::request::validate(&options, &|_| false)
+            crate::options::validate(&options, &|_| false)
                 .unwrap_or_else(|error| panic!("{example}: {error}"));
         }
     }

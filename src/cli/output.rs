@@ -6,10 +6,10 @@ use std::path::PathBuf;
 
 use clap::ArgMatches;
 
-use crate::converge::Runner;
+use crate::engine::Runner;
+use crate::options::Request;
 use crate::report::progress::Display;
 use crate::report::{Report, json, junit, text};
-use crate::request::Request;
 use crate::trace;
 
 pub struct Output {

@@ -16,8 +16,8 @@ use tokio::time::Instant;
 
 use super::query::version_path;
 use super::{Client, Fault};
-use crate::object::kinds::{Kind, Spelling};
-use crate::object::{items, string};
+use health::object::kinds::{Kind, Spelling};
+use health::object::{items, string};
 
 /// Newer servers answer this with every group's resources at once.
 const AGGREGATED: &str =

@@ -12,8 +12,8 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep_until};
 
 use super::{Fault, FaultClass, Reply};
-use crate::access::{Access, TransportError};
-use crate::text::excerpt;
+use crate::client::{Access, TransportError};
+use text::excerpt;
 
 const MOST_REQUESTS: usize = 12;
 const YOUNGEST_POOL: Duration = Duration::from_secs(1);

@@ -8,9 +8,9 @@ use tokio::time::{Instant, timeout};
 
 use super::catalogue::{Catalogue, Served};
 use super::{Client, Fault, FaultClass};
-use crate::object::kinds::{Kind, Spelling, group_of, is_custom_group};
-use crate::text::{nearest, some_of};
-use crate::verdict::Verdict;
+use health::object::kinds::{Kind, Spelling, group_of, is_custom_group};
+use health::verdict::Verdict;
+use text::{nearest, some_of};
 
 /// Suggestions may come from a catalogue this old.
 const SUGGESTION_AGE: Duration = Duration::from_secs(30);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::verdict::{Verdict, reason};
+use health::verdict::{Verdict, reason};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FaultClass {

@@ -13,7 +13,7 @@ use tokio::time::{Instant, timeout};
 use super::query::{Scope, escape};
 use super::snapshot::{Version, version_of};
 use super::{Client, Fault, FaultClass, Key, Reply};
-use crate::object::kinds::Kind;
+use health::object::kinds::Kind;
 
 const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 const METADATA_LIST: &str =

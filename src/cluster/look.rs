@@ -8,10 +8,10 @@ use tokio::time::Instant;
 
 use super::evidence::Reliance;
 use super::query::Scope;
-use super::{Client, Cluster, Evidence, Fault, FaultClass, Lens, Lookup, Query, View};
-use crate::health::Judge;
-use crate::object::kinds::Spelling;
-use crate::verdict::Verdict;
+use super::{Client, Cluster, Evidence, Fault, FaultClass, Lookup, Projection, Query, View};
+use health::Judge;
+use health::object::kinds::Spelling;
+use health::verdict::Verdict;
 
 /// Discovery cannot be watched, and a CRD can change.
 const RECHECK_KIND: Duration = Duration::from_secs(15);
@@ -57,32 +57,32 @@ impl<'a> Look<'a> {
         &self.cluster.judge
     }
 
-    /// What `lens` makes of each object that `query` matches.
+    /// What `projection` makes of each object that `query` matches.
     pub async fn view<T: Clone + PartialEq + 'static>(
         &self,
         query: &Query,
-        lens: &Lens<T>,
+        projection: &Projection<T>,
     ) -> Result<View<T>, Fault> {
-        let own = query.scope(lens.metadata_only);
+        let own = query.scope(projection.metadata_only);
         if let Some(shared) = self.cluster.feeds.shared_scope(&own).await {
-            match self.view_in(shared, query, lens).await {
+            match self.view_in(shared, query, projection).await {
                 // The user's rights may cover only some names.
                 Err(fault) if fault.is_forbidden() && query.name.is_some() => {}
                 view => return view,
             }
         }
-        self.view_in(own, query, lens).await
+        self.view_in(own, query, projection).await
     }
 
     async fn view_in<T: Clone + PartialEq + 'static>(
         &self,
         scope: Scope,
         query: &Query,
-        lens: &Lens<T>,
+        projection: &Projection<T>,
     ) -> Result<View<T>, Fault> {
         let is_one_object = query.name.is_some() && (scope.namespace.is_some() || !scope.kind.namespaced);
         let feed = self.cluster.feeds.feed(&self.cluster, scope);
-        let table = feed.table(lens, query.labels.as_deref())?;
+        let table = feed.table(projection, query.labels.as_deref())?;
         self.evidence.add_feed(&feed, Reliance::None);
         let filled = feed.until_filled(&*table).await;
         self.evidence.add_topic(&feed.state);

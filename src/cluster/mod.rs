@@ -8,13 +8,13 @@ mod evidence;
 mod fault;
 mod feed;
 mod feeds;
-mod lens;
-mod linger;
 mod listing;
 mod look;
 pub mod pace;
+mod projection;
 mod query;
 mod reply;
+mod slow_work;
 mod snapshot;
 mod table;
 mod topic;
@@ -33,15 +33,15 @@ pub use client::Client;
 pub use discovery::Lookup;
 pub use evidence::Evidence;
 pub use fault::{Fault, FaultClass};
-pub use lens::Lens;
 pub use look::{Look, Terms};
+pub use projection::Projection;
 pub use query::{Query, escape, object_path};
 pub use reply::Reply;
 pub use table::{Key, View};
 
-use crate::health::Judge;
 use discovery::Discovery;
 use feeds::Feeds;
+use health::Judge;
 
 const MOST_PROBES: usize = 24;
 

@@ -3,7 +3,7 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::Key;
-use crate::object::kinds::Kind;
+use health::object::kinds::Kind;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
@@ -134,7 +134,7 @@ pub fn object_path(kind: &Kind, namespace: Option<&str>, name: Option<&str>) -> 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::object::kinds::{DEPLOYMENT, NODE};
+    use health::object::kinds::{DEPLOYMENT, NODE};
 
     #[test]
     fn what_users_write_cannot_change_the_request() {

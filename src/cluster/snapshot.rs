@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use serde_json::Value;
 
 use super::Key;
-use crate::object::items;
+use health::object::items;
 
 /// A `resourceVersion`. Those of one kind rise with each change; what is no number counts as none.
 pub type Version = u64;

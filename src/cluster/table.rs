@@ -7,10 +7,10 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::Lens;
+use super::Projection;
 use super::topic::Topic;
-use crate::object::Object;
-use crate::object::selector::Selector;
+use health::object::Object;
+use health::object::selector::Selector;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Key {
@@ -57,9 +57,9 @@ impl<T> View<T> {
     }
 }
 
-/// The digests that one lens makes of the objects that one label selector matches.
+/// The digests that one projection makes of the objects that one label selector matches.
 pub struct Table<T> {
-    lens: Lens<T>,
+    projection: Projection<T>,
     labels: Option<String>,
     selector: Selector,
     rows: RefCell<Rc<BTreeMap<Key, T>>>,
@@ -71,9 +71,9 @@ pub struct Table<T> {
 }
 
 impl<T: 'static> Table<T> {
-    pub fn new(lens: &Lens<T>, labels: Option<&str>, selector: Selector) -> Self {
+    pub fn new(projection: &Projection<T>, labels: Option<&str>, selector: Selector) -> Self {
         Self {
-            lens: lens.clone(),
+            projection: projection.clone(),
             labels: labels.map(str::to_owned),
             selector,
             rows: RefCell::default(),
@@ -84,8 +84,8 @@ impl<T: 'static> Table<T> {
         }
     }
 
-    pub fn serves(&self, lens: &Lens<T>, labels: Option<&str>) -> bool {
-        self.labels.as_deref() == labels && self.lens == *lens
+    pub fn serves(&self, projection: &Projection<T>, labels: Option<&str>) -> bool {
+        self.labels.as_deref() == labels && self.projection == *projection
     }
 
     /// The rows of that name, or all, and the topic that tells when they change.
@@ -98,7 +98,7 @@ impl<T: 'static> Table<T> {
     }
 
     fn digest(&self, object: &Value) -> Option<T> {
-        self.selector.matches(&object["metadata"]["labels"]).then(|| self.lens.digest(object))?
+        self.selector.matches(&object["metadata"]["labels"]).then(|| self.projection.digest(object))?
     }
 
     fn announce(&self, key: &Key) -> bool {
@@ -171,8 +171,8 @@ mod tests {
 
     #[test]
     fn only_a_changed_digest_of_a_matching_object_outdates_a_look() {
-        let lens = Lens::new(|pod| pod["phase"].clone());
-        let table = Table::new(&lens, Some("app=a"), Selector::parse("app=a").unwrap());
+        let projection = Projection::new(|pod| pod["phase"].clone());
+        let table = Table::new(&projection, Some("app=a"), Selector::parse("app=a").unwrap());
         let outdates = |read: &str, app: &str, phase: &str, noise: u8| {
             let flag = Rc::default();
             table.view(Some(read)).1.subscribe(&flag);

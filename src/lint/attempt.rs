@@ -1,6 +1,6 @@
 //! What Ansible would make of one attempt at a task, given the module's result.
 
-use crate::playbook::{
+use playbook::{
     Task,
     jinja::{Abort, Expr, Value},
 };

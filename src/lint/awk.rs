@@ -1,7 +1,7 @@
 //! What an awk program makes of no input, or of one line. Its expressions are evaluated as Jinja.
 
 use super::filter::Exit;
-use crate::playbook::{
+use playbook::{
     jinja::{Expr, Value, is_word_char},
     shell::Command,
 };

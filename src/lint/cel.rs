@@ -1,6 +1,6 @@
 //! An `until` on the one object of a `k8s_info` task, as the module's `expression`.
 
-use crate::playbook::{
+use playbook::{
     Task, is_one_of,
     jinja::{Expr, Value},
 };

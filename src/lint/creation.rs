@@ -6,7 +6,7 @@ use super::{
     Context,
     attempt::{ends_retries, nothing_found},
 };
-use crate::playbook::{Call, Task, is_one_of, jinja::is_templated, shell::Command};
+use playbook::{Call, Task, is_one_of, jinja::is_templated, shell::Command};
 
 /// How many tasks back still counts as just before.
 const RECENT: usize = 8;

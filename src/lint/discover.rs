@@ -9,7 +9,8 @@ use std::{
 use ignore::WalkBuilder;
 
 use super::Unreadable;
-use crate::{playbook::is_one_of, yaml};
+use playbook::is_one_of;
+use text::yaml;
 
 pub struct Source {
     pub path: PathBuf,

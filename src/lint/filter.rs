@@ -1,7 +1,7 @@
 //! What `grep`, `wc` and their like make of the little that kubectl prints when it has nothing to show.
 
 use super::awk;
-use crate::playbook::{is_one_of, jinja::search, shell::Command};
+use playbook::{is_one_of, jinja::search, shell::Command};
 
 /// The exit status and output of a command, as far as they are known. The output is one line at most.
 pub type Exit = (Option<u8>, Option<String>);

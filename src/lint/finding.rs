@@ -11,12 +11,10 @@ use super::{
     hint,
     rules::{Rule, Severity, Violation},
 };
-use crate::{
-    playbook::Task,
-    secret::conceal,
-    text::printable,
-    yaml::{self, Position},
-};
+use playbook::Task;
+use text::printable;
+use text::secret::conceal;
+use text::yaml::{self, Position};
 
 /// How many characters of a line are shown.
 const WIDTH: usize = 160;

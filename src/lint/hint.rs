@@ -6,11 +6,9 @@ use super::{
     Context, cel,
     creation::{Target, creations},
 };
-use crate::{
-    playbook::{Call, Task},
-    secret::conceal,
-    yaml::{self, Dialect},
-};
+use playbook::{Call, Task};
+use text::secret::conceal;
+use text::yaml::{self, Dialect};
 
 /// An option of the module. One that is null is left out.
 type Setting = (&'static str, Value);

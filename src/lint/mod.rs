@@ -21,10 +21,11 @@ use std::path::{Path, PathBuf};
 pub use attempt::waits_for_success;
 pub use finding::{Finding, LintReport, Unreadable};
 
-use crate::{playbook::Playbook, yaml};
 use discover::Source;
 use noqa::Noqa;
+use playbook::Playbook;
 use rules::Rule;
+use text::yaml;
 use usage::Project;
 
 /// The largest task file, in bytes.

@@ -2,10 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::{
-    playbook::Task,
-    yaml::{self, Node},
-};
+use playbook::Task;
+use text::yaml::{self, Node};
 
 pub struct Noqa<'a> {
     lines: &'a [&'a str],

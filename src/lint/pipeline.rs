@@ -4,7 +4,7 @@ use super::{
     attempt::command_result,
     filter::{self, Exit},
 };
-use crate::playbook::{
+use playbook::{
     Call, Task, is_one_of,
     jinja::Value,
     shell::{Command, Pipeline, Script},

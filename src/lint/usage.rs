@@ -11,7 +11,7 @@ use super::{
     discover::{Source, has_extension, walk},
     read,
 };
-use crate::playbook::{
+use playbook::{
     Task, is_one_of,
     jinja::{is_word_char, words},
 };

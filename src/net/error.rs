@@ -3,8 +3,8 @@
 use std::error::Error;
 use std::io::{self, ErrorKind};
 
-use crate::text::{causes, excerpt};
-use crate::tls::HandshakeError;
+use text::{causes, excerpt};
+use tls::HandshakeError;
 
 /// A short cause, such as "connection refused".
 pub fn describe(error: &(dyn Error + 'static)) -> String {

@@ -10,7 +10,6 @@ use ipnet::IpNet;
 use rustls::ClientConfig;
 
 use super::{Stream, Url, basic_authorization, dial, secret_header, tunnel};
-use crate::tls;
 
 #[derive(Clone)]
 pub struct Proxy {

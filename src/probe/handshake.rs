@@ -9,7 +9,7 @@ use super::Probe;
 use super::review::Call;
 use crate::backends::{BackendConnection, BackendReply, Connector, Failure, ProbeError, Route, close};
 use crate::net::{self, Stream};
-use crate::tls::{self, Chain, HandshakeError};
+use tls::{self, Chain, HandshakeError};
 
 /// A port-forward's error follows the end of its data closely.
 const FORWARD_ERROR_DELAY: Duration = Duration::from_millis(200);

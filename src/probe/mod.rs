@@ -16,9 +16,9 @@ pub use review::Call;
 
 use crate::backends::{self, Address, BackendReply, Connector, Failure, ProbeError, Route, pod_proxy};
 use crate::cluster::{Fault, Look};
-use crate::request::checks::webhook::Depth;
-use crate::tls::Chain;
+use crate::options::checks::webhook::Depth;
 use handshake::Handshake;
+use tls::Chain;
 
 const CONCURRENT_CALLS: usize = 2;
 /// What a request may take, on a new connection, to get from us to the API server and back.

@@ -1,7 +1,7 @@
 //! What a probe has seen of a backend.
 
 use crate::backends::{Failure, Route};
-use crate::tls::Chain;
+use tls::Chain;
 
 /// Each `Err` says why that part could not be seen.
 #[derive(Clone, Debug, PartialEq)]

@@ -6,7 +6,7 @@ use http::{Request, StatusCode, header};
 use serde_json::json;
 
 use crate::backends::{BackendReply, Failure, ProbeError};
-use crate::text::excerpt;
+use text::excerpt;
 
 const PATH: &str = "Make the path in the webhook's clientConfig one that the server handles.";
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 
 use super::{CheckReport, Report};
-use crate::text::{ascii_json, printable};
-use crate::verdict::{Part, Verdict};
+use health::verdict::{Part, Verdict};
+use text::{ascii_json, printable};
 
 /// Ansible gives these a meaning of its own.
 const RESERVED: [&str; 3] = ["skipped", "results", "items"];
@@ -77,8 +77,9 @@ fn details(verdict: &Verdict) -> Map<String, Value> {
     if let Some(log) = verdict.log() {
         add("logs", json!(log));
     }
-    if !verdict.unverified.is_empty() {
-        add("unverified", json!(verdict.unverified));
+    let unverified = verdict.unverified_links();
+    if !unverified.is_empty() {
+        add("unverified", json!(unverified));
     }
     all
 }
@@ -101,7 +102,7 @@ fn seconds(duration: Duration) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::verdict::reason;
+    use health::verdict::reason;
 
     #[test]
     fn details_rise_to_the_top_without_replacing_anything() {

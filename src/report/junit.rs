@@ -1,8 +1,8 @@
 //! The result as a JUnit report, one test case for each check.
 
 use super::{CheckReport, Ending, Report};
-use crate::text::printable;
-use crate::verdict::{Status, Verdict, reason};
+use health::verdict::{Status, Verdict, reason};
+use text::printable;
 
 pub fn render(report: &Report) -> String {
     // A run that did not conclude must not look like a suite with no failures.
@@ -55,8 +55,8 @@ fn test_case(check: &CheckReport) -> String {
         xml +=
             &format!("      <{element}{kind} message=\"{message}\">{}</{element}>\n", escape(&verdict.hint));
     }
-    if !verdict.warnings.is_empty() {
-        xml += &format!("      <system-out>{}</system-out>\n", escape(&verdict.warnings.join("; ")));
+    if !verdict.caveats.is_empty() {
+        xml += &format!("      <system-out>{}</system-out>\n", escape(&verdict.warnings().join("; ")));
     }
     xml + "    </testcase>\n"
 }

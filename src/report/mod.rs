@@ -9,9 +9,9 @@ mod tree;
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use crate::request::DOCTOR;
-use crate::text::{count, printable};
-use crate::verdict::{Reason, Status, Verdict, reason};
+use crate::options::DOCTOR;
+use ::text::{count, printable};
+use health::verdict::{Reason, Status, Verdict, reason};
 
 /// How many causes `msg` spells out. The rest are in `checks`.
 pub const MOST_CAUSES: usize = 5;
@@ -164,7 +164,8 @@ impl Report {
     pub fn all_warnings(&self) -> Vec<String> {
         let of_checks = self.checks.iter().flat_map(|check| {
             let unmet = (!check.required && !check.verdict.is_ready()).then(|| check.line());
-            let own = check.verdict.warnings.iter().map(|warning| format!("{}: {warning}", check.title()));
+            let own =
+                check.verdict.warnings().into_iter().map(|warning| format!("{}: {warning}", check.title()));
             unmet.into_iter().chain(own)
         });
         self.warnings.iter().cloned().chain(of_checks).map(|warning| printable(&warning)).collect()

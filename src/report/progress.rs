@@ -8,7 +8,7 @@ use console::Term;
 use super::CheckReport;
 use super::text::{BOLD, DIM, colour, mark, paint};
 
-use crate::text::printable;
+use text::printable;
 
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
 
@@ -140,7 +140,7 @@ fn fit(line: &str, width: usize) -> String {
 mod tests {
     use super::*;
     use crate::report::Change;
-    use crate::verdict::{Verdict, reason};
+    use health::verdict::{Verdict, reason};
 
     #[test]
     fn live_lines_fit_any_screen_and_keep_the_reason() {

@@ -3,8 +3,8 @@
 use anstyle::{AnsiColor, Style};
 
 use super::{CheckReport, Ending, Report, tree};
-use crate::text::printable;
-use crate::verdict::Status;
+use health::verdict::Status;
+use text::printable;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -85,7 +85,7 @@ pub fn render(report: &Report, width: Option<usize>) -> String {
     let mut page = Page { text: String::new(), width };
     for check in &report.checks {
         page.check(check);
-        check.verdict.warnings.iter().for_each(|warning| page.warning(INDENT, warning));
+        check.verdict.warnings().iter().for_each(|warning| page.warning(INDENT, warning));
     }
     report.warnings.iter().for_each(|warning| page.warning("", warning));
     let (status, outcome) = match (&report.ending, report.rc()) {

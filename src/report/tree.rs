@@ -1,8 +1,8 @@
 //! The details that are worth drawing: a webhook's chain, and the problems of many objects.
 
 use super::text::{DIM, Page, colour, mark, paint};
-use crate::text::printable;
-use crate::verdict::{Link, Part, Problems, Status, Verdict};
+use health::verdict::{Link, Part, Problems, Status, Verdict};
+use text::printable;
 
 const MOST_PROBLEMS: usize = 25;
 

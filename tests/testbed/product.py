@@ -29,8 +29,18 @@ class Result(dict[str, Any]):
         assert len(self.get("checks", [])) == 1, self
         return dict(self["checks"][0])
 
-    def expect(self, status: str, reason: str | None = None, *evidence: str) -> "Result":
-        """Asserts the verdict of a single required check, and that `msg` alone gives reason and evidence."""
+    def expect(
+        self,
+        status: str,
+        reason: str | None = None,
+        *evidence: str,
+        warns: Sequence[str] = (),
+        unverified: Sequence[str] = (),
+    ) -> "Result":
+        """Asserts the verdict of a single required check, and that `msg` alone gives reason and evidence.
+
+        A pass must have no caveat but those named: words of each warning, and the links that went unverified.
+        """
         shown = json.dumps(self, indent=1)
         assert (self.check["status"], self.check["reason"]) == (status, reason or self.check["reason"]), shown
         assert self["rc"] == {"ready": 0, "unknown": 3}.get(status, 1), shown
@@ -38,6 +48,14 @@ class Result(dict[str, Any]):
         assert self["changed"] is False, shown
         for words in (*evidence, *([reason] if reason and status != "ready" else [])):
             assert words in self["msg"], f"{words!r} is not in msg: {shown}"
+        warnings = self.get("warnings", [])
+        for words in warns:
+            assert any(words in warning for warning in warnings), f"no warning says {words!r}: {shown}"
+        if status == "ready":
+            assert self.check["details"].get("unverified", []) == sorted(unverified), shown
+            # What went unverified comes with warnings of its own.
+            unnamed = [warning for warning in warnings if not any(words in warning for words in warns)]
+            assert warnings if unverified else not unnamed, f"unexpected warnings: {shown}"
         return self
 
 

@@ -18,8 +18,8 @@ use super::snapshot::{Snapshot, Stamp, Version};
 use super::table::{AnyTable, Table};
 use super::topic::Topic;
 use super::watch::Watch;
-use super::{Fault, FaultClass, Lens};
-use crate::object::selector::Selector;
+use super::{Fault, FaultClass, Projection};
+use health::object::selector::Selector;
 
 /// The first failure may be one dead connection. The second was on a new one.
 const MOST_WATCH_FAILURES: u32 = 2;
@@ -99,16 +99,16 @@ impl Feed {
 
     pub fn table<T: Clone + PartialEq + 'static>(
         &self,
-        lens: &Lens<T>,
+        projection: &Projection<T>,
         labels: Option<&str>,
     ) -> Result<Rc<Table<T>>, Fault> {
         let mut tables = self.tables.borrow_mut();
         let mut of_this_type =
             tables.iter().filter_map(|table| (Rc::clone(table) as Rc<dyn Any>).downcast::<Table<T>>().ok());
-        if let Some(table) = of_this_type.find(|table| table.serves(lens, labels)) {
+        if let Some(table) = of_this_type.find(|table| table.serves(projection, labels)) {
             return Ok(table);
         }
-        let table = Rc::new(Table::new(lens, labels, selector(labels)?));
+        let table = Rc::new(Table::new(projection, labels, selector(labels)?));
         tables.push(Rc::clone(&table) as Rc<dyn AnyTable>);
         self.changed.notify_waiters();
         Ok(table)

@@ -1,6 +1,8 @@
 //! Workflow commands, which GitHub Actions shows beside the code.
 
-use crate::{lint::LintReport, text::printable, yaml::Position};
+use crate::lint::LintReport;
+use text::printable;
+use text::yaml::Position;
 
 pub fn render(report: &LintReport) -> String {
     let findings = report.findings.iter().map(|finding| {

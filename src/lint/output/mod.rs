@@ -7,7 +7,7 @@ mod text;
 pub use text::{explain, list};
 
 use super::{LintReport, rules::Rule};
-use crate::text::ascii_json;
+use ::text::ascii_json;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Format {

@@ -2,13 +2,11 @@
 
 use anstyle::{AnsiColor, Style};
 
-use crate::{
-    lint::{
-        Finding, LintReport,
-        rules::{Rule, Severity},
-    },
-    text::{count, excerpt, printable},
+use crate::lint::{
+    Finding, LintReport,
+    rules::{Rule, Severity},
 };
+use text::{count, excerpt, printable};
 
 const BOLD: Style = Style::new().bold();
 const FRAME: Style = AnsiColor::Blue.on_default().bold();

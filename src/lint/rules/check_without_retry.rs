@@ -1,8 +1,6 @@
 use super::{Rule, Severity, Violation};
-use crate::{
-    lint::{Context, attempt, hint, pipeline::KubectlPipeline, usage::reads_output},
-    playbook::Task,
-};
+use crate::lint::{Context, attempt, hint, pipeline::KubectlPipeline, usage::reads_output};
+use playbook::Task;
 
 pub const RULE: Rule = Rule {
     name: "check-without-retry",

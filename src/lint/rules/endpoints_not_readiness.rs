@@ -1,8 +1,6 @@
 use super::{Rule, Severity, Violation};
-use crate::{
-    lint::{Context, attempt, hint, pipeline::KubectlPipeline},
-    playbook::{Call, Task},
-};
+use crate::lint::{Context, attempt, hint, pipeline::KubectlPipeline};
+use playbook::{Call, Task};
 
 pub const RULE: Rule = Rule {
     name: "endpoints-not-readiness",

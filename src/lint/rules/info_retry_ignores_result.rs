@@ -1,15 +1,13 @@
 use super::{Rule, Severity, Violation};
-use crate::{
-    lint::{
-        Context,
-        attempt::{info_result, nothing_found, passes},
-        creation::Target,
-        hint,
-    },
-    playbook::{
-        Task,
-        jinja::{Expr, Value},
-    },
+use crate::lint::{
+    Context,
+    attempt::{info_result, nothing_found, passes},
+    creation::Target,
+    hint,
+};
+use playbook::{
+    Task,
+    jinja::{Expr, Value},
 };
 
 pub const RULE: Rule = Rule {

@@ -1,13 +1,11 @@
 use super::{Rule, Severity, Violation};
-use crate::{
-    lint::{
-        Context,
-        attempt::{info_result, passes},
-        creation::Target,
-        hint,
-    },
-    playbook::{Task, jinja::Value},
+use crate::lint::{
+    Context,
+    attempt::{info_result, passes},
+    creation::Target,
+    hint,
 };
+use playbook::{Task, jinja::Value};
 
 pub const RULE: Rule = Rule {
     name: "info-wait-passes-when-absent",

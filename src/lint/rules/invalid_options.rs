@@ -1,11 +1,9 @@
 use serde_json::Value;
 
 use super::{Rule, Severity, Violation};
-use crate::{
-    lint::{Context, hint},
-    playbook::{Action, Task, jinja::is_templated},
-    request,
-};
+use crate::lint::{Context, hint};
+use crate::options;
+use playbook::{Action, Task, jinja::is_templated};
 
 pub const RULE: Rule = Rule {
     name: "invalid-options",
@@ -38,10 +36,10 @@ fn check(_: &Context, task: &Task) -> Option<Violation> {
 }
 
 /// Why the module would refuse these options.
-pub fn refusal(action: &Action) -> Option<request::Invalid> {
+pub fn refusal(action: &Action) -> Option<options::Invalid> {
     match action.has_hidden_options {
         true => None,
-        false => request::validate(&action.options, &is_unknown).err(),
+        false => options::validate(&action.options, &is_unknown).err(),
     }
 }
 

@@ -18,7 +18,8 @@ pub use invalid_options::refusal;
 use serde::Serialize;
 
 use super::{Context, hint};
-use crate::{playbook::Task, yaml::Position};
+use playbook::Task;
+use text::yaml::Position;
 
 pub const ALL: &[&Rule] = &[
     &no_subcommand::RULE,

@@ -1,8 +1,6 @@
 use super::{Rule, Severity, Violation};
-use crate::{
-    lint::{Context, hint},
-    playbook::{Call, Task},
-};
+use crate::lint::{Context, hint};
+use playbook::{Call, Task};
 
 pub const RULE: Rule = Rule {
     name: "no-subcommand",

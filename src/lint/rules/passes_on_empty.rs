@@ -1,17 +1,15 @@
 use super::{Rule, Severity, Violation};
-use crate::{
-    lint::{
-        Context,
-        attempt::{command_result, ends_retries, info_result, nothing_found, passes},
-        creation::Target,
-        hint,
-        pipeline::{KubectlPipeline, Scenario},
-    },
-    playbook::{
-        Call, Task, is_one_of,
-        jinja::{Expr, Value, words},
-        shell::Command,
-    },
+use crate::lint::{
+    Context,
+    attempt::{command_result, ends_retries, info_result, nothing_found, passes},
+    creation::Target,
+    hint,
+    pipeline::{KubectlPipeline, Scenario},
+};
+use playbook::{
+    Call, Task, is_one_of,
+    jinja::{Expr, Value, words},
+    shell::Command,
 };
 
 pub const RULE: Rule = Rule {

@@ -1,13 +1,11 @@
 use super::{Rule, Severity, Violation};
-use crate::{
-    lint::{
-        Context,
-        attempt::{command_result, ends_retries, passes},
-        pipeline::{KubectlPipeline, Scenario},
-        usage::{reads_output, reads_status},
-    },
-    playbook::{Task, is_one_of, jinja::Value},
+use crate::lint::{
+    Context,
+    attempt::{command_result, ends_retries, passes},
+    pipeline::{KubectlPipeline, Scenario},
+    usage::{reads_output, reads_status},
 };
+use playbook::{Task, is_one_of, jinja::Value};
 
 pub const RULE: Rule = Rule {
     name: "pipe-hides-exit-code",

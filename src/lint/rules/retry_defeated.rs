@@ -1,10 +1,8 @@
 use super::{Rule, Severity, Violation};
-use crate::{
-    lint::{Context, attempt::ends_retries, hint},
-    playbook::{
-        Task,
-        jinja::{Expr, Value},
-    },
+use crate::lint::{Context, attempt::ends_retries, hint};
+use playbook::{
+    Task,
+    jinja::{Expr, Value},
 };
 
 pub const RULE: Rule = Rule {

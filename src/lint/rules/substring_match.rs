@@ -1,13 +1,11 @@
 use super::{Rule, Severity, Violation};
-use crate::{
-    lint::{Context, hint, pipeline::KubectlPipeline},
-    playbook::{
-        Task, is_one_of,
-        jinja::Expr,
-        shell::{Command, Script},
-    },
-    yaml::Position,
+use crate::lint::{Context, hint, pipeline::KubectlPipeline};
+use playbook::{
+    Task, is_one_of,
+    jinja::Expr,
+    shell::{Command, Script},
 };
+use text::yaml::Position;
 
 pub const RULE: Rule = Rule {
     name: "substring-match",

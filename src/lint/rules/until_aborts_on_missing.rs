@@ -1,14 +1,12 @@
 use super::{Rule, Severity, Violation};
-use crate::{
-    lint::{
-        Context,
-        attempt::{ends_retries, nothing_found},
-        creation::Target,
-        hint,
-        pipeline::{KubectlPipeline, Scenario},
-    },
-    playbook::{Task, is_one_of, jinja::Expr},
+use crate::lint::{
+    Context,
+    attempt::{ends_retries, nothing_found},
+    creation::Target,
+    hint,
+    pipeline::{KubectlPipeline, Scenario},
 };
+use playbook::{Task, is_one_of, jinja::Expr};
 
 pub const RULE: Rule = Rule {
     name: "until-aborts-on-missing",

@@ -1,10 +1,8 @@
 use super::{Rule, Severity, Violation};
-use crate::{
-    lint::{Context, hint},
-    playbook::{
-        Task, is_one_of,
-        jinja::{Expr, words},
-    },
+use crate::lint::{Context, hint};
+use playbook::{
+    Task, is_one_of,
+    jinja::{Expr, words},
 };
 
 pub const RULE: Rule = Rule {

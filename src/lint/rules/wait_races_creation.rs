@@ -1,12 +1,10 @@
 use super::{Rule, Severity, Violation};
-use crate::{
-    lint::{
-        Context,
-        creation::{Creation, Target, creations},
-        hint,
-    },
-    playbook::{Call, Task, is_one_of},
+use crate::lint::{
+    Context,
+    creation::{Creation, Target, creations},
+    hint,
 };
+use playbook::{Call, Task, is_one_of};
 
 pub const RULE: Rule = Rule {
     name: "wait-races-creation",

@@ -1,0 +1,59 @@
+//! What the status of a release's newest revision means.
+
+use super::release::Release;
+use super::storage::Revision;
+use crate::cluster::Key;
+use health::object::quoting;
+use health::verdict::{Verdict, reason};
+
+/// None if it is deployed. The release gives the words of a failure.
+pub fn undeployed(revision: &Revision, release: Option<&Release>) -> Option<Verdict> {
+    let Revision { release: Key { name, namespace }, number, status, .. } = revision;
+    let since = revision.created.map(|created| format!(" since {created}")).unwrap_or_default();
+    Some(match status.as_str() {
+        "deployed" => return None,
+        "failed" => {
+            let description = release.map_or("", |release| &release.description);
+            Verdict::failed(
+                reason::RELEASE_FAILED,
+                quoting(format!("revision {number} has failed"), description),
+            )
+            .hint(format!(
+                "Mend the cause and upgrade again, or go back: helm rollback {name} -n {namespace}."
+            ))
+        }
+        "uninstalled" => {
+            Verdict::pending(reason::NOT_FOUND, format!("it was uninstalled at revision {number}"))
+                .hint("Install it again.")
+        }
+        "uninstalling" => Verdict::pending(reason::TERMINATING, "it is being uninstalled").hint(format!(
+            "If Helm no longer runs, finish that: helm uninstall {name} -n {namespace} --no-hooks."
+        )),
+        _ => {
+            let remedy = if status == "pending-install" { "uninstall" } else { "rollback" };
+            Verdict::pending(reason::RELEASE_PENDING, format!("revision {number} is {status}{since}")).hint(format!(
+                "If Helm still runs, it waits for a hook or for pods. If it was interrupted, the release is stuck: \
+                 helm {remedy} {name} -n {namespace}."
+            ))
+        }
+    })
+}
+
+pub fn unreadable(revision: &Revision, cause: &str) -> Verdict {
+    let Revision { number, store, record, .. } = revision;
+    Verdict::failed(
+        reason::RELEASE_UNREADABLE,
+        format!("revision {number}, in {} {record}, {cause}", store.name),
+    )
+    .hint("See whether `helm status` can read it, and wait for its objects with other checks.")
+}
+
+pub fn other_version(revision: &Revision, release: &Release, wanted: &str) -> Verdict {
+    let (Revision { number, status, .. }, has) = (revision, &release.chart.version);
+    let message =
+        format!("the newest revision, {number}, has chart version {has}, not {wanted}, and is {status}");
+    Verdict::pending(reason::NOT_APPLIED_YET, quoting(message, &release.description)).hint(format!(
+        "Check that the upgrade was started, and was not rolled back: helm history {} -n {}.",
+        revision.release.name, revision.release.namespace
+    ))
+}

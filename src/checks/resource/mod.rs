@@ -1,0 +1,193 @@
+//! `resource`: the objects that match are in the state asked for, and there are enough.
+
+mod goal;
+mod returned;
+mod tally;
+
+use std::cell::OnceCell;
+
+use async_trait::async_trait;
+use futures::future::try_join_all;
+use serde_json::Value;
+
+use self::goal::Judged;
+use self::tally::{Match, Tally};
+use super::Check;
+use crate::causes::{Assessment, confirm_all, patiently, with_cause, with_likely_slip};
+use crate::cluster::{Fault, Look, Lookup, Projection, Query, Served, clock};
+use crate::options::checks::resource::{self as options, State};
+use health::Facts;
+use health::object::kinds::Kind;
+use health::verdict::{Caveat, Verdict, reason};
+use text::some_of;
+
+pub struct Resource {
+    wanted: options::Resource,
+    namespace: String,
+    /// What each spelling turned out to mean, for the target.
+    kinds: Vec<OnceCell<Kind>>,
+}
+
+impl Resource {
+    pub fn new(wanted: &options::Resource, namespace: &str) -> Self {
+        let kinds = vec![OnceCell::new(); wanted.kinds.len()];
+        Self { wanted: wanted.clone(), namespace: namespace.to_owned(), kinds }
+    }
+
+    /// One for each name, so that the right to get those objects is enough.
+    fn queries(&self, kind: &Kind) -> impl Iterator<Item = Query> {
+        let names = self.wanted.names.iter().cloned().map(Some);
+        names.chain(self.wanted.names.is_empty().then_some(None)).map(|name| Query {
+            kind: kind.clone(),
+            namespace: (!self.wanted.all_namespaces).then(|| self.namespace.clone()),
+            name,
+            labels: self.wanted.labels.clone(),
+            fields: self.wanted.fields.clone(),
+        })
+    }
+
+    fn projection(&self, cx: &Look, served: &Served) -> Projection<Judged> {
+        let key = (self.wanted.goal.clone(), cx.judge().clone(), served.custom_with_status);
+        Projection::keyed(key, |&(ref goal, ref judge, custom_with_status), object| {
+            Some(Judged::of(object, goal, judge, Facts { custom_with_status, now: clock::now() }))
+        })
+    }
+
+    /// The kinds that are served, each once, and the verdicts on the others.
+    async fn served(&self, cx: &Look<'_>) -> Result<(Vec<Served>, Vec<Verdict>), Fault> {
+        let (mut served, mut unserved) = (Vec::<Served>::new(), Vec::new());
+        for (spelling, known) in self.wanted.kinds.iter().zip(&self.kinds) {
+            let lookup = match self.wanted.goal.state {
+                State::Absent => cx.kind_for_certain(spelling).await?,
+                _ => cx.kind(spelling).await?,
+            };
+            match lookup {
+                Lookup::Unserved(lookup) => unserved.push(lookup.verdict()),
+                Lookup::Served(found) => {
+                    let kind = known.get_or_init(|| found.kind.clone());
+                    if !served
+                        .iter()
+                        .any(|other| other.kind.name == kind.name && other.kind.group() == kind.group())
+                    {
+                        served.push(found);
+                    }
+                }
+            }
+        }
+        Ok((served, unserved))
+    }
+
+    async fn look_at(&self, cx: &Look<'_>, served: &[Served]) -> Result<Verdict, Fault> {
+        let views = served.iter().flat_map(|served| {
+            self.queries(&served.kind).map(async |query| {
+                let view = cx.view(&query, &self.projection(cx, served)).await?;
+                Ok::<_, Fault>((query, view))
+            })
+        });
+        let views = try_join_all(views).await?;
+        let rows = || views.iter().flat_map(|(query, view)| view.iter().map(move |row| (&query.kind, row)));
+        let confirmed = confirm_all(cx, rows().map(|(_, (_, judged))| &judged.assessment)).await?;
+        let matches = Vec::from_iter(rows().zip(&confirmed).map(|((kind, (key, judged)), assessment)| {
+            Match { kind, key, assessment, standing: &judged.standing }
+        }));
+        let tally = Tally::of(&matches, &self.wanted);
+        let mut verdict = self.judge(cx, &matches, &tally).await?;
+
+        let found_nothing = |query: &&Query| match (&query.name, tally.missing.first()) {
+            (Some(name), Some(missing)) => name == missing,
+            _ => matches.is_empty(),
+        };
+        let in_vain = views.iter().map(|(query, _)| query).find(found_nothing);
+        if let Some(query) = in_vain.filter(|_| !verdict.is_ready()) {
+            verdict = patiently(cx, &verdict, Box::pin(with_likely_slip(cx, verdict.clone(), query))).await?;
+        }
+        let objects = rows().filter_map(|(_, (_, judged))| judged.object.as_deref().cloned());
+        Ok(self.with_matches(verdict, matches.len(), objects))
+    }
+
+    async fn judge(&self, cx: &Look<'_>, matches: &[Match<'_>], tally: &Tally<'_>) -> Result<Verdict, Fault> {
+        let wanted = &self.wanted;
+        let means_one_object = wanted.most_matches() == Some(1);
+        match (matches, tally.obstacle()) {
+            ([], _) if wanted.goal.state == State::Absent => {
+                Ok(Verdict::ready(reason::ABSENT, "nothing matches"))
+            }
+            ([], _) if means_one_object => Ok(tally.not_found("it does not exist")),
+            ([only], _) if means_one_object => self.explained(cx, only.assessment, |verdict| verdict).await,
+            (_, Some(worst)) => {
+                self.explained(cx, worst.assessment, |cause| tally.verdict(Some(cause))).await
+            }
+            (_, None) => Ok(tally.verdict(None)),
+        }
+    }
+
+    /// The verdict on one match with its cause, as `present` words it.
+    async fn explained(
+        &self,
+        cx: &Look<'_>,
+        assessment: &Assessment,
+        present: impl Fn(Verdict) -> Verdict,
+    ) -> Result<Verdict, Fault> {
+        let bare = present(assessment.verdict.clone());
+        let Some(subject) = &assessment.subject else {
+            return Ok(bare);
+        };
+        let explained = async { present(with_cause(cx, assessment.verdict.clone(), subject).await) };
+        patiently(cx, &bare, Box::pin(explained)).await
+    }
+
+    fn with_matches(
+        &self,
+        verdict: Verdict,
+        matched: usize,
+        objects: impl Iterator<Item = Value>,
+    ) -> Verdict {
+        let verdict = verdict.detail("matched", matched);
+        if self.wanted.goal.returned.is_none() {
+            return verdict;
+        }
+        verdict.detail("resources", Value::from_iter(objects)).detail("api_found", true)
+    }
+}
+
+#[async_trait(?Send)]
+impl Check for Resource {
+    fn target(&self) -> String {
+        let wanted = &self.wanted;
+        let known =
+            || wanted.kinds.iter().zip(&self.kinds).map(|(own, found)| (own, own.built_in().or(found.get())));
+        let kind =
+            Vec::from_iter(known().map(|(own, kind)| kind.map_or(&*own.kind, |kind| &kind.name))).join(",");
+        let is_within =
+            !wanted.all_namespaces && known().any(|(_, kind)| kind.is_none_or(|kind| kind.namespaced));
+        let names = some_of(&wanted.names, 5);
+        let mut target = match (wanted.names.is_empty(), is_within) {
+            (false, true) => format!("{kind} {}/{names}", self.namespace),
+            (false, false) => format!("{kind} {names}"),
+            (true, true) => format!("{kind} in {}", self.namespace),
+            (true, false) => kind,
+        };
+        let selectors: Vec<&str> = wanted.labels.iter().chain(&wanted.fields).map(String::as_str).collect();
+        if !selectors.is_empty() {
+            target += &format!(" with {}", selectors.join(","));
+        }
+        target
+    }
+
+    async fn look(&self, cx: &Look) -> Result<Verdict, Fault> {
+        let (served, mut unserved) = self.served(cx).await?;
+        let wants_absence = self.wanted.goal.state == State::Absent;
+        let without_matches = |verdict| {
+            let mut verdict = self.with_matches(verdict, 0, std::iter::empty());
+            verdict.details.entry("api_found").and_modify(|found| *found = false.into());
+            verdict
+        };
+        let mut verdict = match (&served[..], &unserved[..]) {
+            (_, [_, ..]) if !wants_absence => return Ok(without_matches(unserved.remove(0))),
+            ([], _) => without_matches(Verdict::ready(reason::ABSENT, "its kind is not served")),
+            _ => self.look_at(cx, &served).await?,
+        };
+        verdict.caveats.extend(unserved.into_iter().map(|verdict| Caveat::Warning(verdict.message)));
+        Ok(verdict)
+    }
+}

@@ -1,0 +1,220 @@
+//! From the verdict on each match to the verdict on the selection.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use crate::causes::Assessment;
+use crate::cluster::Key;
+use crate::options::checks::resource::{Resource, State};
+use health::leftover::{Leftovers, Standing};
+use health::object::kinds::Kind;
+use health::verdict::{Status, Verdict, reason};
+use text::{count, some_of};
+
+/// How many objects a result lists by name.
+const MOST_NAMED: usize = 10;
+
+#[derive(Clone, Copy)]
+pub struct Match<'a> {
+    pub kind: &'a Kind,
+    pub key: &'a Key,
+    pub assessment: &'a Assessment,
+    pub standing: &'a Standing,
+}
+
+pub struct Tally<'a> {
+    wanted: &'a Resource,
+    met: Vec<Match<'a>>,
+    /// The one that explains most comes first.
+    unmet: Vec<Match<'a>>,
+    leftovers: Vec<Match<'a>>,
+    /// The names that must exist, and do not.
+    pub missing: Vec<&'a str>,
+}
+
+impl<'a> Tally<'a> {
+    pub fn of(matches: &[Match<'a>], wanted: &'a Resource) -> Self {
+        let leftovers = Leftovers::among(matches.iter().map(|each| each.standing));
+        let (met, rest): (Vec<Match>, Vec<Match>) =
+            matches.iter().partition(|each| each.assessment.verdict.is_ready());
+        let (leftovers, mut unmet): (Vec<Match>, Vec<Match>) = rest
+            .into_iter()
+            .partition(|each| may_be_excused(each, wanted) && leftovers.includes(each.standing));
+        unmet.sort_by_cached_key(|each| {
+            Reverse((status(each, wanted), each.assessment.verdict.reason.is_telling()))
+        });
+        Self { wanted, met, unmet, leftovers, missing: missing(matches, wanted) }
+    }
+
+    fn has_quorum(&self) -> bool {
+        self.wanted.min_ready.is_some_and(|min_ready| self.met.len() >= min_ready)
+    }
+
+    /// The match that stands in the way and explains most.
+    pub fn obstacle(&self) -> Option<&Match<'a>> {
+        self.unmet.first().filter(|_| !self.has_quorum())
+    }
+
+    /// `cause` is the verdict on the obstacle, explained.
+    pub fn verdict(&self, cause: Option<Verdict>) -> Verdict {
+        let verdict = match cause.zip(self.obstacle()) {
+            Some((cause, obstacle)) => self.by_obstacle(cause, obstacle),
+            None => self.by_number(),
+        };
+        let mut verdict = self.with_missing(verdict);
+        if !self.leftovers.is_empty() {
+            let left_out = format!(
+                "{} left out: {}",
+                count(self.leftovers.len(), "failed pod"),
+                self.list(&self.leftovers)
+            );
+            if verdict.reason == reason::NO_MATCHES {
+                verdict.append(&left_out);
+            }
+            verdict = verdict.warning(left_out);
+        }
+        for each in self.met.iter() {
+            verdict
+                .caveats
+                .extend(each.assessment.verdict.caveats.iter().map(|caveat| caveat.about(&self.label(each))));
+        }
+
+        let listed = self.unmet.iter().take(MOST_NAMED).map(|Match { kind, key, assessment, .. }| {
+            let reason = &assessment.verdict.reason;
+            json!({"kind": kind.name, "name": key.name, "namespace": key.namespace, "reason": reason})
+        });
+        verdict.detail("unmet", Value::from_iter(listed))
+    }
+
+    fn by_obstacle(&self, mut cause: Verdict, obstacle: &Match) -> Verdict {
+        let (met, unmet, goal) = (self.met.len(), self.unmet.len(), self.goal());
+        let score = match self.wanted.min_ready {
+            Some(min_ready) => format!(" ({goal}: {met} of the {min_ready} wanted)"),
+            None if met + unmet > 1 => format!(" (not {goal}: {unmet} of {})", met + unmet),
+            None => String::new(),
+        };
+        cause.message = format!("{}: {}{score}", self.label(obstacle), cause.message);
+        if cause.status == Status::Failed
+            && (may_be_retried(obstacle, self.wanted) || self.may_reach_quorum())
+        {
+            cause.status = Status::Pending;
+        }
+        cause
+    }
+
+    /// Unless the names limit them, more matches may come.
+    fn may_reach_quorum(&self) -> bool {
+        let failed =
+            self.unmet.iter().filter(|each| each.assessment.verdict.status == Status::Failed).count();
+        let fits = |min_ready| self.wanted.most_matches().is_none_or(|most| failed + min_ready <= most);
+        self.wanted.min_ready.is_some_and(fits)
+    }
+
+    /// The verdict when no match stands in the way.
+    fn by_number(&self) -> Verdict {
+        let (met, goal) = (self.met.len(), self.goal());
+        let (total, min_count) = (met + self.unmet.len(), self.wanted.min_count);
+        let enough = min_count.max(self.wanted.min_ready.unwrap_or(0));
+        match &self.met[..] {
+            [] => Verdict::pending(reason::NO_MATCHES, "nothing matches")
+                .hint("Check the selectors and the namespace, and that the objects were applied."),
+            _ if total < enough => {
+                let option = if total < min_count { "min_count" } else { "min_ready" };
+                Verdict::pending(reason::NO_MATCHES, format!("only {total} of the {enough} wanted are there"))
+                    .hint(format!("Allow more time, or check the selectors and `{option}`."))
+            }
+            [only] if total == 1 => Verdict {
+                message: format!("{}: {}", self.label(only), only.assessment.verdict.message),
+                caveats: Vec::new(),
+                ..only.assessment.verdict.clone()
+            },
+            [first, ..] => {
+                let message = if met == total {
+                    format!("all {met} matches are {goal}")
+                } else {
+                    format!(
+                        "{met} of {total} matches are {goal}, which is enough; not {}",
+                        self.list(&self.unmet)
+                    )
+                };
+                Verdict::ready(first.assessment.verdict.reason.clone(), message)
+            }
+        }
+    }
+
+    fn with_missing(&self, mut verdict: Verdict) -> Verdict {
+        if self.missing.is_empty() {
+            return verdict;
+        }
+        let verb = if self.missing.len() == 1 { "does" } else { "do" };
+        let clause = format!("{} {verb} not exist", some_of(&self.missing, MOST_NAMED));
+        if self.has_quorum() {
+            verdict = verdict.warning(clause);
+        } else if verdict.status == Status::Failed {
+            verdict.append(&clause);
+        } else {
+            let others = std::mem::replace(&mut verdict, self.not_found(&clause));
+            if self.obstacle().is_some() {
+                verdict.append(&others.message);
+            }
+        }
+        verdict.detail("missing", self.missing.clone())
+    }
+
+    pub fn not_found(&self, clause: &str) -> Verdict {
+        let is_selected = self.wanted.labels.is_some() || self.wanted.fields.is_some();
+        let pronoun = if self.missing.len() == 1 { "it" } else { "them" };
+        let or_else =
+            if is_selected { format!(", or the selectors exclude {pronoun}") } else { String::new() };
+        Verdict::pending(reason::NOT_FOUND, format!("{clause}{or_else}"))
+            .hint("Check the name and the namespace, and that whatever creates it has been applied.")
+            .detail("missing", self.missing.clone())
+    }
+
+    fn label(&self, Match { kind, key, .. }: &Match) -> String {
+        let name = if self.wanted.all_namespaces { key.to_string() } else { key.name.clone() };
+        format!("{} {name}", kind.name)
+    }
+
+    fn list(&self, matches: &[Match]) -> String {
+        some_of(
+            matches.iter().map(|each| format!("{} ({})", self.label(each), each.assessment.verdict.reason)),
+            3,
+        )
+    }
+
+    fn goal(&self) -> &'static str {
+        match self.wanted.goal.state {
+            _ if !self.wanted.goal.predicates.is_empty() => "as asked",
+            State::Ready => "ready",
+            State::Present => "present",
+            State::Absent => "gone",
+        }
+    }
+}
+
+fn missing<'a>(matches: &[Match], wanted: &'a Resource) -> Vec<&'a str> {
+    // One name in all namespaces is a selection like any other.
+    let is_selection = wanted.names.len() <= usize::from(wanted.all_namespaces);
+    if is_selection || wanted.goal.state == State::Absent {
+        return Vec::new();
+    }
+    let found: HashSet<&str> = matches.iter().map(|each| each.key.name.as_str()).collect();
+    wanted.names.iter().map(String::as_str).filter(|name| !found.contains(name)).collect()
+}
+
+/// A failed pod counts in full if the user has named it, or has said what a failure is.
+fn may_be_excused(each: &Match, wanted: &Resource) -> bool {
+    wanted.names.is_empty() && each.assessment.verdict.reason != reason::FAIL_CONDITION_MET
+}
+
+/// A Job may yet follow a failed pod with another.
+fn may_be_retried(each: &Match, wanted: &Resource) -> bool {
+    may_be_excused(each, wanted) && each.standing.is_failed_try()
+}
+
+fn status(each: &Match, wanted: &Resource) -> Status {
+    if may_be_retried(each, wanted) { Status::Pending } else { each.assessment.verdict.status }
+}

@@ -1,0 +1,123 @@
+//! The end of one check's time. A watch can die without a sign, so an old verdict proves nothing:
+//! just before its deadline a check must look again, and what it cannot vouch for is withdrawn.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::LONGEST_SINGLE_LOOK;
+use super::tracker::Tracker;
+use crate::cluster::{Cluster, Evidence};
+use health::verdict::{Status, Verdict, reason};
+
+/// How long before the deadline the last look begins, besides the time that looking takes.
+const LEAD: Duration = Duration::from_secs(1);
+/// What is this much older than the last look still counts for it.
+const CURRENT: Duration = Duration::from_millis(200);
+/// How long past the deadline a look may still end.
+pub const OVERTIME: Duration = Duration::from_millis(600);
+/// A single look still tries again for this long when the cluster does not answer.
+const SINGLE_LOOK_RETRIES: Duration = Duration::from_millis(700);
+
+pub struct LastLook<'a> {
+    pub tracker: &'a Tracker<'a>,
+    cluster: &'a Cluster,
+    run_began: Instant,
+    /// When it begins, and the oldest evidence that it takes.
+    plan: Option<(Instant, Instant)>,
+}
+
+impl<'a> LastLook<'a> {
+    pub fn new(tracker: &'a Tracker<'a>, cluster: &'a Cluster, run_began: Instant) -> Self {
+        Self { tracker, cluster, run_began, plan: None }
+    }
+
+    /// When to begin a look that must have ended `timeout` into the run.
+    pub fn start(cluster: &Cluster, run_began: Instant, timeout: Duration) -> Instant {
+        run_began + timeout - (LEAD + cluster.time_to_look()).min(timeout / 2)
+    }
+
+    /// When even a look that is under way is waited for no more.
+    pub fn limit(run_began: Instant, timeout: Duration) -> Instant {
+        run_began + if timeout.is_zero() { LONGEST_SINGLE_LOOK } else { timeout + OVERTIME }
+    }
+
+    /// Takes the next step, and returns whether the check's time is over.
+    pub fn advance(&mut self) -> bool {
+        let (tracker, now, timeout) = (self.tracker, Instant::now(), self.tracker.timeout());
+        if tracker.is_stopped() || now >= Self::limit(self.run_began, timeout) {
+            return true;
+        }
+        if timeout.is_zero() {
+            let may_retry = now < self.run_began + SINGLE_LOOK_RETRIES;
+            return tracker.record().status().is_some_and(|status| status != Status::Unknown || !may_retry);
+        }
+        if self.plan.is_none() {
+            let start = Self::start(self.cluster, self.run_began, timeout);
+            let since = (start - CURRENT - self.cluster.round_trip() * 3).max(self.run_began);
+            self.plan = (now + Evidence::NOTICE >= since).then_some((start, since));
+        }
+        let (Some((start, since)), evidence) = (self.plan, tracker.evidence()) else {
+            return false;
+        };
+        if now < start {
+            evidence.inspect(|evidence| evidence.prepare_refresh(since));
+            return false;
+        }
+        evidence.inspect(|evidence| evidence.refresh_since(since));
+        if !self.has_answered() {
+            tracker.demand(since);
+        }
+        now >= self.run_began + timeout && self.has_answered() && self.heard().iter().all(|heard| *heard)
+    }
+
+    fn since(&self) -> Instant {
+        self.plan.map_or(self.run_began, |(_, since)| since)
+    }
+
+    fn has_answered(&self) -> bool {
+        self.tracker.record().answered_at >= Some(self.since())
+    }
+
+    fn heard(&self) -> Vec<bool> {
+        self.tracker.evidence().map(|evidence| evidence.heard_since(self.since())).unwrap_or_default()
+    }
+
+    /// Replaces a verdict that the last look has not vouched for.
+    pub fn withdraw_if_unproven(&self) {
+        let (tracker, status, heard) = (self.tracker, self.tracker.record().status(), self.heard());
+        // A cause needs less proof than a pass: much of what was read only explains it.
+        let is_heard = !heard.contains(&false) || (!tracker.is_ready() && heard.contains(&true));
+        if tracker.is_stopped() || status == Some(Status::Unknown) || (self.has_answered() && is_heard) {
+            return;
+        }
+        let unfinished = match self.cluster.client.as_ref().filter(|_| tracker.needs_cluster()) {
+            None => "its probes had not ended by the deadline",
+            Some(client) if client.is_receiving() => {
+                "the API server's answers were still arriving at the deadline"
+            }
+            Some(_) if tracker.has_lingered_since(self.since()) => {
+                "the API server answers, but the probes or dry runs had not ended by the deadline"
+            }
+            Some(client) if client.is_answering() => {
+                "the API server answers, but the reads had not ended by the deadline"
+            }
+            Some(client) => {
+                return tracker.record_unobserved(client.silence(self.since().elapsed()).verdict());
+            }
+        };
+        // A cause that was seen still stands, but a pass does not.
+        if status.is_none() || tracker.is_ready() {
+            tracker.record_unobserved(
+                Verdict::unknown(reason::NOT_CHECKED, unfinished).hint("Allow more time."),
+            );
+        }
+    }
+
+    /// Ends a timeout of the check's own.
+    pub fn end_own_time(&mut self) {
+        self.withdraw_if_unproven();
+        self.tracker.end_own_time();
+        self.plan = None;
+    }
+}
