@@ -39,8 +39,11 @@ fn every_reason_has_its_cause_and_remedy() {
     let manual = read("docs/reasons.md");
     let rows = manual.lines().filter(|row| row.starts_with("| `") && !row.contains("| |"));
     let documented: Vec<_> = rows.flat_map(|row| row.split('|').nth(1).unwrap().split('`')).collect();
-    let missing: Vec<_> =
-        health::verdict::reason::ALL.iter().filter(|word| !documented.contains(word)).collect();
+    let missing: Vec<_> = health::verdict::reason::KNOWN
+        .iter()
+        .map(|(word, _)| word)
+        .filter(|word| !documented.contains(word))
+        .collect();
     assert!(missing.is_empty(), "missing from docs/reasons.md: {missing:?}");
 }
 
