@@ -19,7 +19,20 @@ pub async fn confirm<'a>(cx: &Look<'_>, assessment: &'a Assessment) -> Result<Co
     Ok(Cow::Owned(Assessment { verdict, subject: Some(subject.clone()), is_provisional: false }))
 }
 
+/// For objects that are among others: in a manifest, a selection or a whole cluster.
 pub async fn confirm_all<'a>(
+    cx: &Look<'_>,
+    assessments: impl IntoIterator<Item = &'a Assessment>,
+) -> Result<Vec<Cow<'a, Assessment>>, Fault> {
+    let mut all = confirm_named(cx, assessments).await?;
+    for each in all.iter_mut().filter(|each| each.verdict.holds_only_by_name) {
+        each.to_mut().verdict = each.verdict.clone().among_others();
+    }
+    Ok(all)
+}
+
+/// For objects that the user has asked for by name.
+pub async fn confirm_named<'a>(
     cx: &Look<'_>,
     assessments: impl IntoIterator<Item = &'a Assessment>,
 ) -> Result<Vec<Cow<'a, Assessment>>, Fault> {
@@ -34,7 +47,7 @@ pub async fn confirm_all<'a>(
 }
 
 async fn overrule(cx: &Look<'_>, verdict: Verdict, subject: &Subject) -> Result<Verdict, Fault> {
-    let verdict = follow(cx, verdict).await?;
+    let verdict = follow(cx, verdict, &[]).await?;
     let verdict = count_pods(cx, verdict, subject).await?;
     Ok(on_crash_window(cx, verdict, subject))
 }

@@ -26,11 +26,17 @@ enum LeadState {
 }
 
 /// The first lead that is not ready decides.
-pub async fn follow(cx: &Look<'_>, mut verdict: Verdict) -> Result<Verdict, Fault> {
+pub async fn follow(
+    cx: &Look<'_>,
+    mut verdict: Verdict,
+    dependencies: &[Dependency],
+) -> Result<Verdict, Fault> {
+    verdict.leads.extend_from_slice(dependencies);
     for lead in std::mem::take(&mut verdict.leads) {
         let is_decided;
         (verdict, is_decided) = match lead {
             Dependency::Object(reference) => weigh(verdict, &reference, look_for(cx, &reference).await?),
+            Dependency::HelmRelease { .. } => (verdict, false),
             Dependency::Nodes(placement) => {
                 let projection =
                     Projection::keyed(placement, |placement, node| placement.barred_by(Object(node)));
@@ -74,6 +80,7 @@ fn among(saved: &[(Value, Verdict)], mut verdict: Verdict) -> Verdict {
             (Dependency::Object(to), Some((_, led))) => {
                 weigh(verdict, to, LeadState::Seen(among(saved, led.clone()).into()))
             }
+            (Dependency::HelmRelease { .. }, _) => (verdict, false),
             (Dependency::Nodes(_), None) => (unverified(verdict, "nodes", TAINTS, MISSING), false),
             (Dependency::Nodes(placement), Some(_)) => {
                 let nodes =

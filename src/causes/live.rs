@@ -15,7 +15,7 @@ use health::rules::Leads;
 use health::verdict::{Status, Verdict, reason};
 
 /// The verdict that `explained` comes to. If that takes long, the bare one stands meanwhile.
-pub async fn patiently(
+pub async fn until_explained(
     cx: &Look<'_>,
     bare: &Verdict,
     explained: impl Future<Output = Verdict>,

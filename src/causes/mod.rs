@@ -10,18 +10,24 @@ mod live_pods;
 pub mod logs;
 mod pods;
 pub mod saved;
-mod slip;
 mod storage;
 mod subject;
+mod suggestion;
 #[cfg(test)]
 mod tests;
 
 use serde_json::Value;
 
-pub use self::confirm::confirm_all;
-pub use self::live::{latest_warning, patiently, with_cause};
-pub use self::slip::with_likely_slip;
+pub use self::live::{latest_warning, until_explained as patiently, with_cause};
 pub use self::subject::Subject;
+pub use self::suggestion::with_suggestion as with_likely_slip;
+#[allow(unused_imports)]
+pub use self::{
+    confirm::{confirm_all, confirm_named},
+    dependencies::follow,
+    live::until_explained,
+    suggestion::with_suggestion,
+};
 use health::crash_window::CrashWindow;
 use health::object::Object;
 use health::rules::{self, Leads};
@@ -44,12 +50,19 @@ impl Assessment {
         if let Some(verdict) = judge.by_own_rule(object) {
             return Self::with_verdict(object, verdict);
         }
-        let (verdict, typed) = (judge.readiness(object, facts), Object(object));
-        let is_provisional = rules::of(typed.group(), typed.kind()).leads != Leads::Nowhere
+        let (mut verdict, typed) = (judge.readiness(object, facts), Object(object));
+        verdict.leads.extend((rules::of(typed.group(), typed.kind()).dependencies)(typed));
+        let is_provisional = rules::of(typed.group(), typed.kind()).leads != Leads::Nothing
             || CrashWindow::of(typed).is_some()
             || !verdict.leads.is_empty();
         let subject = (is_provisional || !verdict.is_ready()).then(|| Box::new(Subject::of(object)));
         Self { verdict, subject, is_provisional }
+    }
+
+    /// A verdict that rests on no status, so that nothing can overrule or explain it.
+    #[allow(dead_code)]
+    pub fn settled(verdict: Verdict) -> Self {
+        Self { verdict, subject: None, is_provisional: false }
     }
 
     pub fn with_verdict(object: &Value, verdict: Verdict) -> Self {

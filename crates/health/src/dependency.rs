@@ -11,6 +11,12 @@ pub enum Dependency {
     Object(Reference),
     /// The nodes, which tell why pods with this placement run nowhere.
     Nodes(Placement),
+    /// The Helm release that a k3s HelmChart installs. `chart` holds what the rule kept of the HelmChart.
+    HelmRelease {
+        namespace: String,
+        name: String,
+        chart: Value,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,6 +49,7 @@ impl Dependency {
                     && (object.namespace(), object.name()) == (namespace, name)
             }
             Self::Nodes(_) => object.is("", "Node"),
+            Self::HelmRelease { .. } => false,
         }
     }
 }

@@ -124,25 +124,37 @@ const RBAC: &str = "rbac.authorization.k8s.io/v1";
 pub const API_SERVICE: Kind = Kind::new("apiregistration.k8s.io/v1", "APIService", "apiservices", false);
 pub const CERTIFICATE: Kind = Kind::new("cert-manager.io/v1", "Certificate", "certificates", true);
 pub const CLAIM: Kind = Kind::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims", true);
+pub const CONFIG_MAP: Kind = Kind::new("v1", "ConfigMap", "configmaps", true);
 pub const CRD: Kind =
     Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", false);
 pub const DAEMON_SET: Kind = Kind::new("apps/v1", "DaemonSet", "daemonsets", true);
 pub const DEPLOYMENT: Kind = Kind::new("apps/v1", "Deployment", "deployments", true);
+pub const DISRUPTION_BUDGET: Kind =
+    Kind::new("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", true);
 pub const ENDPOINT_SLICE: Kind = Kind::new("discovery.k8s.io/v1", "EndpointSlice", "endpointslices", true);
 pub const EVENT: Kind = Kind::new("v1", "Event", "events", true);
+pub const HELM_CHART: Kind = Kind::new("helm.cattle.io/v1", "HelmChart", "helmcharts", true);
+pub const HELM_CHART_CONFIG: Kind =
+    Kind::new("helm.cattle.io/v1", "HelmChartConfig", "helmchartconfigs", true);
 pub const INGRESS: Kind = Kind::new("networking.k8s.io/v1", "Ingress", "ingresses", true);
+pub const INGRESS_CLASS: Kind = Kind::new("networking.k8s.io/v1", "IngressClass", "ingressclasses", false);
 pub const JOB: Kind = Kind::new("batch/v1", "Job", "jobs", true);
+pub const LEASE: Kind = Kind::new("coordination.k8s.io/v1", "Lease", "leases", true);
 pub const MUTATING_WEBHOOKS: Kind =
     Kind::new(ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", false);
 pub const NAMESPACE: Kind = Kind::new("v1", "Namespace", "namespaces", false);
 pub const NODE: Kind = Kind::new("v1", "Node", "nodes", false);
 pub const POD: Kind = Kind::new("v1", "Pod", "pods", true);
 pub const REPLICA_SET: Kind = Kind::new("apps/v1", "ReplicaSet", "replicasets", true);
+pub const SECRET: Kind = Kind::new("v1", "Secret", "secrets", true);
 pub const SERVICE: Kind = Kind::new("v1", "Service", "services", true);
 pub const STATEFUL_SET: Kind = Kind::new("apps/v1", "StatefulSet", "statefulsets", true);
 pub const STORAGE_CLASS: Kind = Kind::new("storage.k8s.io/v1", "StorageClass", "storageclasses", false);
 pub const VALIDATING_WEBHOOKS: Kind =
     Kind::new(ADMISSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations", false);
+pub const VOLUME: Kind = Kind::new("v1", "PersistentVolume", "persistentvolumes", false);
+pub const VOLUME_ATTACHMENT: Kind =
+    Kind::new("storage.k8s.io/v1", "VolumeAttachment", "volumeattachments", false);
 
 /// Kinds, with their short names, that need no discovery.
 pub static BUILT_IN: &[(Kind, &[&str])] = &[
@@ -162,10 +174,10 @@ pub static BUILT_IN: &[(Kind, &[&str])] = &[
     (SERVICE, &["svc"]),
     (STATEFUL_SET, &["sts"]),
     (VALIDATING_WEBHOOKS, &[]),
-    (Kind::new("v1", "ConfigMap", "configmaps", true), &["cm"]),
-    (Kind::new("v1", "PersistentVolume", "persistentvolumes", false), &["pv"]),
+    (CONFIG_MAP, &["cm"]),
+    (VOLUME, &["pv"]),
     (CLAIM, &["pvc"]),
-    (Kind::new("v1", "Secret", "secrets", true), &[]),
+    (SECRET, &[]),
     (Kind::new("v1", "ServiceAccount", "serviceaccounts", true), &["sa"]),
     (Kind::new("batch/v1", "CronJob", "cronjobs", true), &["cj"]),
     (Kind::new(RBAC, "ClusterRole", "clusterroles", false), &[]),

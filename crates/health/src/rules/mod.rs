@@ -11,7 +11,7 @@ mod infrastructure;
 mod job;
 mod k3s;
 pub mod namespace;
-mod network;
+pub mod network;
 mod network_addons;
 mod node;
 mod olm;
@@ -25,6 +25,7 @@ mod workload;
 
 use super::rule_builder::RuleBuilder;
 use super::{Facts, conventional};
+use crate::dependency::Dependency;
 use crate::object::Object;
 use crate::object::kinds::is_custom_group;
 use crate::verdict::{Verdict, reason};
@@ -57,6 +58,8 @@ const FAMILIES: &[&[Row]] = &[
 /// Applied once the object is known not to be deleted, and its status not to be stale.
 type Rule = fn(Object, Facts) -> Verdict;
 
+type Dependencies = fn(Object) -> Vec<Dependency>;
+
 /// All that is known of some kinds.
 pub struct Row {
     /// One that starts with a dot stands for every group that ends so.
@@ -65,7 +68,10 @@ pub struct Row {
     pub kinds: &'static [&'static str],
     pub rule: Rule,
     pub stage: Stage,
-    pub leads: Leads,
+    pub leads: Manages,
+    pub manages: Manages,
+    /// The other objects that must work for this one to work, in the order in which they are asked.
+    pub dependencies: Dependencies,
     /// Where `doctor` reports it.
     pub area: Option<Area>,
 }
@@ -83,10 +89,12 @@ pub enum Stage {
     Operated,
 }
 
-/// The objects that explain one of this kind.
+pub type Leads = Manages;
+
+/// What an object of this kind runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Leads {
-    Nowhere,
+pub enum Manages {
+    Nothing,
     /// Those that `spec.selector` matches.
     Pods,
     /// Those that `spec.selector` matches, and then their pods.
@@ -133,7 +141,16 @@ impl Area {
 }
 
 const fn row(groups: &'static [&'static str], kinds: &'static [&'static str], rule: Rule) -> Row {
-    Row { groups, kinds, rule, stage: Stage::Configuration, leads: Leads::Nowhere, area: None }
+    Row {
+        groups,
+        kinds,
+        rule,
+        stage: Stage::Configuration,
+        leads: Manages::Nothing,
+        manages: Manages::Nothing,
+        dependencies: |_| Vec::new(),
+        area: None,
+    }
 }
 
 const fn operated(groups: &'static [&'static str], kinds: &'static [&'static str], rule: Rule) -> Row {
@@ -166,7 +183,15 @@ impl Row {
     }
 
     const fn leads(self, leads: Leads) -> Self {
-        Self { leads, ..self }
+        self.manages(leads)
+    }
+
+    const fn manages(self, manages: Manages) -> Self {
+        Self { manages, leads: manages, ..self }
+    }
+
+    pub const fn depends_on(self, dependencies: Dependencies) -> Self {
+        Self { dependencies, ..self }
     }
 
     const fn area(self, area: Area) -> Self {

@@ -1,6 +1,7 @@
 //! Services and Ingresses are ready once they have an address. Endpoints have no status to wait for.
 
 use super::{Area, Row, row};
+use crate::dependency::Dependency;
 use crate::object::{Object, items};
 use crate::verdict::{Verdict, reason};
 
@@ -26,6 +27,11 @@ fn ingress(object: Object) -> Verdict {
         object,
         "Check that an ingress controller serves its class, and that the controller has an address.",
     )
+}
+
+/// The Services and TLS Secrets that an Ingress needs.
+pub fn ingress_backends(_: Object) -> Vec<Dependency> {
+    Vec::new()
 }
 
 /// An Endpoints object or an EndpointSlice, which exists as soon as its Service does.

@@ -48,6 +48,8 @@ pub struct Verdict {
     pub caveats: Vec<Caveat>,
     /// It is not ready for want of a sign, with no evidence of trouble or progress.
     pub lacks_indicator: bool,
+    /// It holds only a check that asks for this object by name: such objects are often idle by design.
+    pub holds_only_by_name: bool,
     /// The objects that have yet to have their say, in order.
     pub leads: Vec<Dependency>,
     pub chain: Option<Box<Link>>,
@@ -65,6 +67,7 @@ impl Verdict {
             details: Map::new(),
             caveats: Vec::new(),
             lacks_indicator: false,
+            holds_only_by_name: false,
             leads: Vec::new(),
             chain: None,
             problems: None,
@@ -114,6 +117,20 @@ impl Verdict {
     #[must_use]
     pub fn for_lack_of_indicator(self) -> Self {
         Self { lacks_indicator: true, ..self }
+    }
+
+    #[must_use]
+    pub fn only_by_name(self) -> Self {
+        Self { holds_only_by_name: true, ..self }
+    }
+
+    /// The verdict on an object that is one of many: in a manifest, a selection or a whole cluster.
+    #[must_use]
+    pub fn among_others(self) -> Self {
+        if self.is_ready() || !self.holds_only_by_name {
+            return self;
+        }
+        Self::ready(reason::READY, &self.message).with_caveats(self.caveats).warning(self.message)
     }
 
     /// Adds a clause to the message. Controllers end their own text with a full stop.

@@ -1,4 +1,4 @@
-//! What suggests that a query found nothing because of a slip.
+//! Why a query may have found nothing: a namespace that does not exist, or a misspelt name.
 
 use crate::cluster::{Look, Projection, Query, View};
 use health::object::kinds::{Kind, NAMESPACE};
@@ -7,7 +7,7 @@ use text::nearest;
 
 const MOST_CANDIDATES: usize = 5000;
 
-pub async fn with_likely_slip(cx: &Look<'_>, mut verdict: Verdict, query: &Query) -> Verdict {
+pub async fn with_suggestion(cx: &Look<'_>, mut verdict: Verdict, query: &Query) -> Verdict {
     let Some(namespace) = query.namespace.as_deref().filter(|_| query.kind.namespaced) else {
         return verdict;
     };
