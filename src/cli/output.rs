@@ -37,8 +37,9 @@ impl Output {
         }
         let shows_progress = Cell::new(false);
         let read = |runner: &mut Runner| {
-            read(runner)
-                .inspect(|request| shows_progress.set(self.format == "text" && !request.timeout.is_zero()))
+            let request = read(runner)?;
+            shows_progress.set(request.progress && self.format == "text" && !request.timeout.is_zero());
+            Ok(request)
         };
         // A trace would tear through lines that are being redrawn.
         let mut display = if self.verbose { Display::log() } else { Display::for_stdout() };

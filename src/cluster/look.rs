@@ -11,7 +11,7 @@ use super::query::Scope;
 use super::{Client, Cluster, Evidence, Fault, FaultClass, Lookup, Projection, Query, View};
 use health::Judge;
 use health::object::kinds::Spelling;
-use health::verdict::Verdict;
+use health::verdict::{Caveat, Verdict};
 
 /// Discovery cannot be watched, and a CRD can change.
 const RECHECK_KIND: Duration = Duration::from_secs(15);
@@ -72,6 +72,22 @@ impl<'a> Look<'a> {
             }
         }
         self.view_in(own, query, projection).await
+    }
+
+    /// A view that the verdict can do without. If it is forbidden, the inner error lists `what` as unverified.
+    pub async fn view_if_allowed<T: Clone + PartialEq + 'static>(
+        &self,
+        what: &'static str,
+        query: &Query,
+        projection: &Projection<T>,
+    ) -> Result<Result<View<T>, Caveat>, Fault> {
+        match self.view(query, projection).await {
+            Err(fault) if fault.is_forbidden() => {
+                let warning = format!("{} could not be checked: {}", query.kind.resource(), fault.message);
+                Ok(Err(Caveat::unverified(what, warning)))
+            }
+            view => view.map(Ok),
+        }
     }
 
     async fn view_in<T: Clone + PartialEq + 'static>(

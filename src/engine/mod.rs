@@ -122,6 +122,7 @@ fn trackers<'a>(request: &'a Request, client: Option<&Client>, began: Instant) -
 fn report(request: &Request, trackers: &[Tracker], began: Instant, ending: Ending) -> Report {
     Report {
         single: request.single,
+        check_mode: request.check_mode,
         elapsed: began.elapsed(),
         ending,
         ..Report::of(trackers.iter().map(Tracker::report).collect())

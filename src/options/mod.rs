@@ -3,6 +3,7 @@
 pub mod checks;
 pub mod coerce;
 pub mod connection;
+mod fail_early;
 mod fields;
 pub mod health_rules;
 mod k8s_info;
@@ -22,6 +23,7 @@ use health::Judge;
 
 use checks::{CHECKS, Definition, Spec};
 use connection::Connection;
+pub use fail_early::FailEarly;
 use fields::{Fields, IsUnknown};
 use table::{COMMON, DEFAULT_TIMEOUT, ENTRY, Opt, RUN};
 
@@ -65,6 +67,9 @@ pub struct Request {
     pub strict: bool,
     /// How many lines to return of a container at fault.
     pub logs: usize,
+    /// Whether to print what the run is waiting for.
+    pub progress: bool,
+    pub check_mode: bool,
 }
 
 #[derive(Clone)]
@@ -75,6 +80,7 @@ pub struct CheckRequest {
     pub required: bool,
     /// Its own, if it has one.
     pub timeout: Option<Duration>,
+    pub fail_early: FailEarly,
     pub spec: Spec,
 }
 
@@ -101,6 +107,12 @@ impl Request {
 
     pub fn parse(options: &Map<String, Value>) -> Result<Self, Invalid> {
         Reader { reading: Reading::ToRun, is_unknown: &|_| false }.request(&k8s_info::completed(options))
+    }
+
+    /// Under Ansible's `--check` the tasks before have applied nothing, so the run looks once and only warns.
+    #[must_use]
+    pub fn in_check_mode(self) -> Self {
+        Self { check_mode: true, timeout: Duration::ZERO, stable_for: Duration::ZERO, ..self }
     }
 }
 
@@ -148,6 +160,8 @@ impl<'a> Reader<'a> {
             single: single && !is_doctor,
             strict: fields.flag("strict")?,
             logs: fields.get("logs", coerce::amount)?.unwrap_or_default(),
+            progress: fields.flag("progress")?,
+            check_mode: false,
             timeout,
             stable_for,
             namespace,
@@ -180,6 +194,7 @@ impl<'a> Reader<'a> {
     }
 
     fn list(&self, run: &Fields) -> Result<Vec<CheckRequest>, Invalid> {
+        let fail_early = FailEarly::read(run)?;
         let Some(given) = run.outline("checks") else {
             return Ok(Vec::new());
         };
@@ -208,8 +223,9 @@ impl<'a> Reader<'a> {
             let (fields, check) = self.fields_of_check(Some(index), options, ENTRY)?;
             fields.require_one_of(&["check"])?;
             let Some(check) = check else { continue };
-            let check =
-                CheckRequest { timeout: self.own_timeout(&fields, run)?, ..self.check(check, &fields)? };
+            let mut check = self.check(check, &fields)?;
+            check.timeout = self.own_timeout(&fields, run)?;
+            check.fail_early = check.fail_early.or(&fail_early);
             if let Some(id) = check.id.clone().filter(|id| !ids.insert(id.clone())) {
                 return Err(fields.invalid("id", format!("another check has the `id` {id}")));
             }
@@ -243,6 +259,7 @@ impl<'a> Reader<'a> {
             namespace: fields.name("namespace", names::label)?,
             required: fields.flag("required")?,
             timeout: None,
+            fail_early: FailEarly::read(fields)?,
             spec: (check.read)(fields)?,
         })
     }

@@ -122,6 +122,10 @@ pub const RUN: &[Opt] = &[
     opt("checks", Type::List, "Checks to run concurrently, each a mapping with `check` and its options.").no_flag(),
     opt("timeout", Type::Duration, "One deadline for everything: seconds, or 240s, 5m, 1m30s. 0 looks once.").alias(&["wait_timeout"]).default(DEFAULT_TIMEOUT),
     opt("stable_for", Type::Duration, "How long everything must stay ready, with probes repeated.").default("0"),
+    opt("fail_after", Type::Duration, "Fail a check that has shown a fault, as opposed to progress, for this long without a break. By default a fault is waited out."),
+    opt("fail_on", Type::List, "Only these reasons count as faults. Without `fail_after`, they fail the check at once.")
+        .repeated("REASON").flag_help("Only this reason counts as a fault, and without --fail-after it fails at once; may be repeated"),
+    opt("progress", Type::Bool, "Whether to print what the run is waiting for.").default("true"),
     opt("namespace", Type::Str, "The namespace of checks that name none. The default is the context's.")
         .short('n').flag_help("The namespace; the default is the context's"),
     opt("strict", Type::Bool, "Hold a check that would pass with a warning, or with something unverified.").default("false"),
@@ -161,6 +165,8 @@ pub const COMMON: &[Opt] = &[
 #[rustfmt::skip]
 pub const ENTRY: &[Opt] = &[
     opt("timeout", Type::Duration, "An entry of `checks` may have its own, no longer than the run's.").alias(&["wait_timeout"]),
+    opt("fail_after", Type::Duration, "An entry of `checks` may have its own, in place of the run's."),
+    opt("fail_on", Type::List, "An entry of `checks` may have its own, in place of the run's."),
 ];
 
 const CHECK_NAMES: [&str; CHECKS.len()] = {

@@ -22,7 +22,7 @@ pub fn value(report: &Report) -> Value {
         "changed": false,
         "failed": rc != 0,
         "rc": rc,
-        "converged": rc == 0,
+        "converged": report.has_converged(),
         "elapsed": seconds(report.elapsed),
         "api_retries": report.api_retries,
         "warnings": report.all_warnings(),

@@ -32,6 +32,8 @@ pub struct Report {
     pub checks: Vec<CheckReport>,
     /// Whether the one check's details also stand at the top level.
     pub single: bool,
+    /// Under Ansible's `--check`, what is not ready only warns.
+    pub check_mode: bool,
     pub elapsed: Duration,
     pub api_retries: u64,
     /// Those that belong to no check.
@@ -90,6 +92,15 @@ impl CheckReport {
     fn blocks(&self) -> bool {
         self.required && !self.verdict.is_ready()
     }
+
+    /// Whether the cluster could not be read or refuses the question, which no earlier task would have changed.
+    fn fails_in_check_mode(&self) -> bool {
+        let unobserved = [reason::API_UNAVAILABLE, reason::UNAUTHORIZED, reason::FORBIDDEN];
+        match self.verdict.status {
+            Status::Unknown => unobserved.contains(&self.verdict.reason),
+            _ => self.verdict.reason == reason::REQUEST_REJECTED,
+        }
+    }
 }
 
 impl Report {
@@ -98,6 +109,7 @@ impl Report {
             ending: Ending::Concluded,
             checks,
             single: false,
+            check_mode: false,
             elapsed: Duration::ZERO,
             api_retries: 0,
             warnings: Vec::new(),
@@ -123,9 +135,19 @@ impl Report {
         blockers
     }
 
+    fn fails_the_run(&self, check: &CheckReport) -> bool {
+        check.blocks() && (!self.check_mode || check.fails_in_check_mode())
+    }
+
+    pub fn has_converged(&self) -> bool {
+        self.rc() == 0 && !self.checks.iter().any(CheckReport::blocks)
+    }
+
     /// 0 converged, 1 not converged, 2 bad arguments or configuration, 3 cluster not observable.
+    /// In check mode, 0 says only that the task does not fail.
     pub fn rc(&self) -> u8 {
-        let worst = self.blockers().into_iter().max_by_key(|check| check.severity());
+        let failures = self.checks.iter().filter(|check| self.fails_the_run(check));
+        let worst = failures.max_by_key(|check| check.severity());
         match (&self.ending, worst.map(|check| check.verdict.status)) {
             (Ending::Refused(_), _) => 2,
             (Ending::Broken(_), _) | (Ending::Concluded, Some(Status::Unknown)) => 3,
@@ -160,10 +182,10 @@ impl Report {
         self.blockers().first().map(|check| check.verdict.hint.as_str())
     }
 
-    /// What could not be verified, and every optional check that is not ready.
+    /// What could not be verified, and every check that is not ready and yet does not fail the run.
     pub fn all_warnings(&self) -> Vec<String> {
         let of_checks = self.checks.iter().flat_map(|check| {
-            let unmet = (!check.required && !check.verdict.is_ready()).then(|| check.line());
+            let unmet = (!check.verdict.is_ready() && !self.fails_the_run(check)).then(|| check.line());
             let own =
                 check.verdict.warnings().into_iter().map(|warning| format!("{}: {warning}", check.title()));
             unmet.into_iter().chain(own)
@@ -211,6 +233,19 @@ mod tests {
         let report = Report::of(vec![check("a", Status::Ready, true), check("b\x1b", Status::Failed, false)]);
         assert_eq!((report.rc(), report.msg()), (0, "1 of 2 checks ready".to_owned()));
         assert_eq!(report.all_warnings(), [r"namespace b\u{1b}: Why: because"]);
+    }
+
+    #[test]
+    fn check_mode_warns_unless_the_cluster_cannot_be_read() {
+        let in_check_mode = |checks| Report { check_mode: true, ..Report::of(checks) };
+        let failed = check("a", Status::Failed, true);
+        let report = in_check_mode(vec![failed.clone()]);
+        assert_eq!((report.rc(), report.has_converged()), (0, false));
+        assert_eq!(report.all_warnings(), ["namespace a: Why: because"]);
+        assert!(in_check_mode(vec![check("a", Status::Ready, true)]).has_converged());
+
+        let down = CheckReport::new("api", "server".into(), Verdict::unknown(reason::API_UNAVAILABLE, "down"));
+        assert_eq!(in_check_mode(vec![failed, down]).rc(), 3);
     }
 
     #[test]
