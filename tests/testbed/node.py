@@ -1,43 +1,42 @@
-"""A cluster of one real node: kubelet, kube-proxy, scheduler, containerd and runc, set up as by kubeadm."""
+"""A cluster of real nodes: kubelet, kube-proxy, scheduler, containerd and runc, set up as by kubeadm."""
 
+import contextlib
 import itertools
-import json
-import os
-import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from .api import Json
 from .cluster import Cluster
-from .containers import BUSYBOX, image_archive, node_file
+from .containers import BUSYBOX
 from .control_plane import Daemon
-from .network import POD_NETWORK, SERVICE_NETWORK, Laptop, sh
-from .processes import eventually, scratch, tool
+from .machine import POD_NETWORKS, Machine
+from .network import SERVICE_NETWORK, Laptop, sh
+from .processes import eventually, scratch
 from .product import Product
-from .sandbox import Sandbox
 
 NAME = "node"
-_POD_NETWORKS = [POD_NETWORK, "fd00:244::/64"]
 _SERVICE_NETWORKS = [SERVICE_NETWORK, "fd00:96::/112"]
-_CONTAINERD_SOCKET = "/run/containerd/containerd.sock"
 
 
 class Node(Cluster):
-    """Dual-stack, IPv4 first. The API server calls webhooks at their Service's address."""
+    """One node. Dual-stack, IPv4 first. The API server calls webhooks at their Service's address."""
 
     _numbers = itertools.count(1)
 
     def __init__(self) -> None:
         self._number = next(self._numbers)
         super().__init__(f"10.250.{self._number}.1")
-        self.sandbox = Sandbox()
         client = {"kubeconfig": self.kubeconfig, "leader-elect": "false", "secure-port": 0}
         self.scheduler = Daemon("kube-scheduler", client)
-        self.containerd = Daemon("containerd", {"config": self._containerd_config()})
-        self.real_kubelet = Daemon("kubelet", self._kubelet_flags())
-        self.kube_proxy = Daemon("kube-proxy", self._kube_proxy_flags())
+        self.machines = self._machines()
+        first = self.machines[0]
+        self.sandbox = first.sandbox
+        """Of the first machine, in whose network the control plane and the product run."""
+        self.real_kubelet = first.kubelet
+        self.kube_proxy = first.kube_proxy
+        self.containerd = first.containerd
 
     def __enter__(self) -> Self:
         try:
@@ -73,73 +72,61 @@ class Node(Cluster):
 
     def load_image(self, name: str) -> None:
         """Makes busybox available under that name."""
-        ctr = [tool("ctr"), f"--address={_CONTAINERD_SOCKET}", "--namespace=k8s.io", "images", "import", "-"]
-        archive = image_archive(name)
-        subprocess.run([*self.sandbox.inside, *ctr], input=archive, stdout=subprocess.DEVNULL, check=True)
+        for machine in self.machines:
+            machine.load_image(name)
+
+    def _machines(self) -> list[Machine]:
+        return [Machine(self, NAME, [self.address, "fd00:250::1"], [POD_NETWORKS[0], "fd00:244::/64"])]
 
     def _boot(self) -> None:
-        self.defer(self.sandbox.stop)
-        self.sandbox.start(NAME)
         self._connect()
         for daemon in (self.etcd, self.api_server, self.controllers, self.scheduler):
             daemon.prefix = self.sandbox.in_network
             self.defer(daemon.kill)
-        environment = self._environment()
-        for daemon in (self.containerd, self.real_kubelet, self.kube_proxy):
-            daemon.prefix = self.sandbox.inside
-            daemon.env = environment
-            self.defer(daemon.kill)
-        self.containerd.start()
         self.start()
         self.load_image(BUSYBOX)
-        self.real_kubelet.start()
+        for machine in self.machines:
+            machine.kubelet.start()
         self.scheduler.start()
-        eventually(self._is_schedulable, "the node to be Ready")
-        self.kube_proxy.start()
+        eventually(self._is_schedulable, "every node to be Ready")
+        for machine in self.machines:
+            machine.kube_proxy.start()
         self.api.wait("ServiceAccount", "default")
         eventually(self._routes_services, "kube-proxy's first rules")
 
-    def _environment(self) -> dict[str, str]:
-        """In which the node's programs find each other. Only an installed iptables has its usual names."""
-        links = scratch("iptables")
-        links.mkdir()
-        for family, suffix in itertools.product(["iptables", "ip6tables"], ["", "-save", "-restore"]):
-            (links / f"{family}{suffix}").symlink_to(node_file("usr/sbin/xtables-nft-multi"))
-        extensions = node_file("usr/lib/*/xtables")
-        return {
-            "PATH": f"{links}:{node_file('usr/bin')}:{node_file('usr/sbin')}:{os.environ['PATH']}",
-            "LD_LIBRARY_PATH": str(extensions.parent),
-            "XTABLES_LIBDIR": str(extensions),
-            "TMPDIR": str(self.sandbox.directory),
-        }
-
     def _connect(self) -> None:
-        """Links the node to this process's network."""
-        link, node = f"node{self._number}", self.sandbox.in_network
-        sh("ip", "link", "add", link, "type", "veth", "peer", "name", "eth0", "netns", str(self.sandbox.pid))
-        sh("ip", "address", "add", f"10.250.{self._number}.2/24", "dev", link)
-        sh("ip", "link", "set", link, "up")
-        # The default routes are dead ends, but a Service's address needs some route before it is translated.
-        commands = f"""
-            address add {self.address}/24 dev eth0
-            address add fd00:250::1/64 dev eth0 nodad
-            link set eth0 up
-            route add 0.0.0.0/0 dev eth0
-            route add ::/0 dev eth0
-        """
-        sh(*node, "ip", "-batch", str(scratch("ip", commands)))
+        """Starts the machines on a bridge in this process's network, and routes their pods to each other."""
+        bridge = f"nodes{self._number}"
+        sh(
+            "ip",
+            "link",
+            "add",
+            bridge,
+            "up",
+            "address",
+            f"02:00:00:00:00:{self._number:02x}",
+            "type",
+            "bridge",
+        )
+        sh("ip", "address", "add", f"10.250.{self._number}.2/24", "dev", bridge)
+        for machine in self.machines:
+            self.defer(machine.stop)
+            machine.start(bridge)
+        for machine, other in itertools.permutations(self.machines, 2):
+            machine.route_to(other)
 
     def _is_schedulable(self) -> bool:
-        for daemon in (self.containerd, self.real_kubelet, self.controllers, self.scheduler):
-            daemon.require_alive()
-        return any(not node["spec"].get("taints") for node in self.api.items("Node"))
+        for machine in self.machines:
+            machine.containerd.require_alive()
+            machine.kubelet.require_alive()
+        self.controllers.require_alive()
+        self.scheduler.require_alive()
+        return sum(not node["spec"].get("taints") for node in self.api.items("Node")) == len(self.machines)
 
     def _routes_services(self) -> bool:
-        self.kube_proxy.require_alive()
-        rules = subprocess.check_output(
-            [*self.sandbox.in_network, "nft", "list", "ruleset"], text=True, stderr=subprocess.DEVNULL
-        )
-        return "KUBE-SEP-" in rules
+        for machine in self.machines:
+            machine.kube_proxy.require_alive()
+        return all("KUBE-SEP-" in machine.rules() for machine in self.machines)
 
     def _api_server_flags(self, etcd_url: str) -> Json:
         client = self.ca.issue("kube-apiserver")
@@ -158,59 +145,32 @@ class Node(Cluster):
             "flex-volume-plugin-dir": scratch("volume-plugins"),
         }
 
-    def _kube_proxy_flags(self) -> Json:
-        return {
-            "kubeconfig": self.kubeconfig,
-            "proxy-mode": "iptables",
-            "cluster-cidr": ",".join(_POD_NETWORKS),
-            "oom-score-adj": 0,
-            # Zero leaves each of these settings of the kernel as it is.
-            "conntrack-max-per-core": 0,
-            "conntrack-tcp-timeout-established": 0,
-            "conntrack-tcp-timeout-close-wait": 0,
-        }
 
-    def _containerd_config(self) -> Path:
-        ipam = {"type": "host-local", "ranges": [[{"subnet": network}] for network in _POD_NETWORKS]}
-        bridge = {"type": "bridge", "bridge": "cni0", "isDefaultGateway": True, "ipam": ipam}
-        networks = scratch("cni")
-        networks.mkdir()
-        network = {"cniVersion": "1.0.0", "name": "pods", "plugins": [bridge]}
-        (networks / "pods.conflist").write_text(json.dumps(network))
-        config = f"""
-            version = 2
-            disabled_plugins = ["io.containerd.internal.v1.opt"]
-            [plugins."io.containerd.grpc.v1.cri"]
-            sandbox_image = "{BUSYBOX}"
-            # Asking for a lower score takes CAP_SYS_RESOURCE, which a build machine may lack.
-            restrict_oom_score_adj = true
-            disable_apparmor = true
-            cni = {{ bin_dir = "{node_file("usr/lib/cni")}", conf_dir = "{networks}" }}
-        """
-        return scratch("containerd", config)
+class ThreeNodes(Node):
+    """node-1, which has the control plane, node-2 and node-3. The pods of node-N are in 10.244.N.0/24."""
 
-    def _kubelet_flags(self) -> Json:
-        config = {
-            "apiVersion": "kubelet.config.k8s.io/v1beta1",
-            "kind": "KubeletConfiguration",
-            "cgroupDriver": "cgroupfs",
-            "failSwapOn": False,
-            "oomScoreAdj": 0,
-            "evictionHard": {"memory.available": "1Mi"},
-            "imageGCHighThresholdPercent": 100,
-            "resolvConf": "",
-            # Nothing serves it, but without one every pod gets MissingClusterDNS warnings.
-            "clusterDNS": ["10.96.0.10"],
-            "volumePluginDir": "/var/lib/kubelet/volumeplugins",
-            "makeIPTablesUtilChains": False,
-            "tlsCertFile": str(self.serving.cert_file),
-            "tlsPrivateKeyFile": str(self.serving.key_file),
-            "authentication": {"x509": {"clientCAFile": str(self.ca.cert_file)}},
-            "authorization": {"mode": "AlwaysAllow"},
-        }
-        return {
-            "config": scratch("kubelet", json.dumps(config)),
-            "kubeconfig": self.kubeconfig,
-            "node-ip": self.address,
-            "container-runtime-endpoint": f"unix://{_CONTAINERD_SOCKET}",
-        }
+    @contextlib.contextmanager
+    def route_cut(self, one: Machine, other: Machine) -> Iterator[None]:
+        """Packets from either machine to the other's pods vanish, as when an overlay network breaks."""
+        with contextlib.ExitStack() as cuts:
+            for sender, receiver in itertools.permutations([one, other]):
+                nft = [*receiver.sandbox.in_network, "nft"]
+                sources = f"{{ {sender.addresses[0]}, {sender.pod_networks[0]} }}"
+                chain = "type filter hook prerouting priority raw"
+                drop = f"ip saddr {sources} ip daddr {receiver.pod_networks[0]} drop"
+                sh(*nft, f"table ip cut {{ chain incoming {{ {chain}; {drop}; }}; }}")
+                cuts.callback(sh, *nft, "delete table ip cut")
+            yield
+
+    def _machines(self) -> list[Machine]:
+        def machine(number: int, address: str) -> Machine:
+            pod_networks = [f"10.244.{number}.0/24", f"fd00:244:0:{number}::/64"]
+            return Machine(self, f"node-{number}", [address, f"fd00:250::{number}"], pod_networks)
+
+        return [machine(1, self.address), *(machine(n, f"10.250.{self._number}.1{n}") for n in (2, 3))]
+
+    def _boot(self) -> None:
+        super()._boot()
+        self.api.patch(
+            "Node", "node-1", {"metadata": {"labels": {"node-role.kubernetes.io/control-plane": ""}}}
+        )
