@@ -1,6 +1,8 @@
 //! One request to the API server: bounded in time and number, with its failure classified.
 
 mod exchange;
+mod retry;
+mod turns;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Weak;
@@ -8,16 +10,15 @@ use std::time::Duration;
 
 use http::{Request, Response, header};
 use kube::client::Body;
-use tokio::sync::Semaphore;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 
+use self::retry::Availability;
+use self::turns::Turns;
 use super::{Fault, FaultClass, Reply};
 use crate::client::{Access, TransportError};
 use text::excerpt;
 
-const MOST_REQUESTS: usize = 12;
 const YOUNGEST_POOL: Duration = Duration::from_secs(1);
-const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
 
 pub struct Client {
     pub access: Access,
@@ -25,12 +26,11 @@ pub struct Client {
     connect: Box<dyn Fn(&Access) -> kube::Client>,
     /// The connection pool, and when it was made.
     pool: RefCell<(kube::Client, Instant)>,
-    patience: Duration,
-    turns: Semaphore,
+    request_timeout: Duration,
+    turns: Turns,
     /// Dry runs hang while a webhook is silent, and must not hold up reads.
-    dry_run_turns: Semaphore,
-    /// Set by `Retry-After`.
-    quiet_until: Cell<Instant>,
+    dry_run_turns: Turns,
+    availability: Availability,
     blind_until: Cell<Option<Instant>>,
     /// When a piece of a long answer last arrived.
     received_at: Cell<Option<Instant>>,
@@ -58,10 +58,10 @@ impl Client {
             pool: RefCell::new((connect(&access), Instant::now())),
             connect: Box::new(connect),
             access,
-            patience: Duration::from_secs(if looks_once { 5 } else { 35 }),
-            turns: Semaphore::new(MOST_REQUESTS),
-            dry_run_turns: Semaphore::new(MOST_REQUESTS),
-            quiet_until: Cell::new(Instant::now()),
+            request_timeout: Duration::from_secs(if looks_once { 5 } else { 35 }),
+            turns: Turns::default(),
+            dry_run_turns: Turns::default(),
+            availability: Availability::default(),
             blind_until: Cell::new(None),
             received_at: Cell::new(None),
             read_time: Cell::default(),
@@ -107,7 +107,7 @@ impl Client {
 
     /// Whether requests have met silence or been told to wait since that moment.
     pub fn was_held_up_since(&self, moment: Instant) -> bool {
-        self.pool.borrow().1.max(self.quiet_until.get()) > moment
+        self.pool.borrow().1 > moment || self.availability.quiet_until.get() > Some(moment)
     }
 
     /// When a read last got through after one that met silence.
@@ -120,26 +120,6 @@ impl Client {
         self.saw_audit_id.get() && !response.headers().contains_key("audit-id")
     }
 
-    pub async fn wait_out_retry_after(&self) {
-        while self.quiet_until.get() > Instant::now() {
-            sleep_until(self.quiet_until.get()).await;
-        }
-    }
-
-    pub fn honour_retry_after<B>(&self, response: &Response<B>) {
-        let asked = response.headers().get(header::RETRY_AFTER).and_then(|value| value.to_str().ok());
-        let Some(asked) = asked.map(str::trim).filter(|_| !response.status().is_success()) else {
-            return;
-        };
-        let until_date = || {
-            let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(asked).ok()?;
-            date.duration_since(jiff::Timestamp::now()).try_into().ok()
-        };
-        if let Some(delay) = asked.parse().map(Duration::from_secs).ok().or_else(until_date) {
-            self.quiet_until.set(self.quiet_until.get().max(Instant::now() + delay.min(LONGEST_RETRY_AFTER)));
-        }
-    }
-
     /// One attempt, with no time limit.
     pub async fn send(&self, request: Request<Vec<u8>>) -> Result<Response<Body>, Fault> {
         self.wait_out_retry_after().await;
@@ -149,7 +129,7 @@ impl Client {
         // Through a proxy subresource, the date is that of a pod.
         let is_proxied = request.uri().path().contains("/proxy/");
         let response =
-            self.kube().send(request.map(Body::from)).await.map_err(|error| self.trouble(&error))?;
+            self.kube().send(request.map(Body::from)).await.map_err(|error| self.fault_of(&error))?;
         tracing::debug!("{line}: {}", response.status());
         if !is_proxied {
             super::clock::observe(response.headers(), began.elapsed());
@@ -160,7 +140,7 @@ impl Client {
         Ok(response)
     }
 
-    fn trouble(&self, error: &kube::Error) -> Fault {
+    fn fault_of(&self, error: &kube::Error) -> Fault {
         let server = &self.access.server;
         self.note(match TransportError::of(error) {
             TransportError::Network(cause) => {

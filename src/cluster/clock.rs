@@ -8,7 +8,7 @@ use jiff::fmt::rfc2822::DateTimeParser;
 use jiff::{SignedDuration, Timestamp};
 
 thread_local! {
-    /// How far the API server is ahead of this host. Lenses need it too, and can capture nothing.
+    /// How far the API server is ahead of this host. Projections need it too, and can capture nothing.
     static AHEAD: Cell<SignedDuration> = const { Cell::new(SignedDuration::ZERO) };
 }
 

@@ -31,7 +31,7 @@ struct FeedUse {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reliance {
-    /// It gave a fault, which the check did without.
+    /// The verdict does without it, as after a fault.
     None,
     /// Each object was named and found, so an unchanged version proves that nothing happened.
     Versions,
@@ -63,6 +63,11 @@ impl Evidence {
             _lease: Rc::clone(&feed.readers),
         });
         used.reliance = used.reliance.max(reliance);
+    }
+
+    /// A look that a fault cut short keeps the feeds of the one before going, so that they need no new read.
+    pub fn keep_feeds_of(&self, earlier: &Self) {
+        earlier.feeds(Reliance::None).iter().for_each(|feed| self.add_feed(feed, Reliance::None));
     }
 
     pub(super) fn add_topic(&self, topic: &Rc<Topic>) {

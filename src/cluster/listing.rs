@@ -8,7 +8,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use tokio::time::{Instant, timeout};
+use tokio::task::yield_now;
+use tokio::time::{Instant, sleep, timeout};
 
 use super::query::{Scope, escape};
 use super::snapshot::{Version, version_of};
@@ -21,6 +22,8 @@ const METADATA_LIST: &str =
 const LARGEST_EVENT: usize = 32 << 20;
 /// Pages are sized to about this many bytes, so that memory does not grow with the cluster.
 const PAGE_BYTES: usize = 4 << 20;
+/// Judging a page may take long. After this much of it, the other checks and the deadline get their turn.
+const LONGEST_STRETCH: Duration = Duration::from_millis(20);
 
 fn request(client: &Client, url: &str, accept: Option<&'static str>) -> Result<Request<Vec<u8>>, Fault> {
     let mut request = client.request(Method::GET, url)?;
@@ -59,8 +62,16 @@ pub async fn list(
         require_served(client, &reply, &scope.kind)?;
         let page: Page = client.decode(&reply, &action)?;
         let items = page.items.unwrap_or_default();
-        if !page.kind.ends_with("List") || items.iter().try_for_each(|item| each(item.get())).is_none() {
+        if !page.kind.ends_with("List") {
             return Err(client.garbled(&action));
+        }
+        let mut yielded_at = Instant::now();
+        for item in &items {
+            each(item.get()).ok_or_else(|| client.garbled(&action))?;
+            if yielded_at.elapsed() > LONGEST_STRETCH {
+                yield_now().await;
+                yielded_at = Instant::now();
+            }
         }
         match page.metadata.continue_.filter(|next| !next.is_empty()) {
             Some(next) if next == token => return Err(client.garbled(&action)),
@@ -132,6 +143,10 @@ pub enum WatchError {
     Denied,
     /// The API server no longer has the changes since that version.
     Expired,
+    /// The API server is busy or cannot be reached.
+    Refused,
+    /// It ended before its time.
+    Cut,
     Broken,
 }
 
@@ -144,27 +159,35 @@ pub async fn watch(
     duration: Duration,
     mut each: impl AsyncFnMut(WatchEvent),
 ) -> Result<(), WatchError> {
+    let turn = client.turn_to_watch().await;
     let (started, seconds) = (Instant::now(), duration.as_secs());
     let url = format!(
         "{}watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}&resourceVersion={version}",
         scope.url()
     );
-    let patience = duration.max(Duration::from_secs(5)) + client.suspicious_silence() / 2;
+    let longest_silence = duration.max(Duration::from_secs(5)) + client.suspicious_silence() / 2;
     let overdue = |_| {
-        client.note(client.silence(patience));
+        client.note(client.silence(longest_silence));
         client.reconnect();
         WatchError::Broken
     };
     let request = request(client, &url, scope.metadata_only.then_some(METADATA));
-    let response = timeout(patience, async { client.send(request?).await }).await;
-    let response = response.map_err(overdue)?.map_err(|_| WatchError::Broken)?;
-    client.honour_retry_after(&response);
-    if !response.status().is_success() {
-        return Err(WatchError::of(response.status().as_u16().into()));
+    let response = timeout(longest_silence, async { client.send(request?).await }).await;
+    let response = response.map_err(overdue)?.map_err(|_| WatchError::Refused)?;
+    let code = response.status();
+    if code == StatusCode::TOO_MANY_REQUESTS || code.is_server_error() {
+        let asked = client.note_failure(code, response.headers(), turn.as_ref());
+        drop(turn);
+        sleep(asked.unwrap_or_default()).await;
+        return Err(WatchError::Refused);
+    }
+    drop(turn);
+    if !code.is_success() {
+        return Err(WatchError::of(code.as_u16().into()));
     }
     let (mut body, mut line) = (response.into_body(), Vec::new());
-    while let Some(frame) = timeout(patience, body.frame()).await.map_err(overdue)? {
-        let data = frame.map_err(|_| WatchError::Broken)?.into_data().unwrap_or_default();
+    while let Some(frame) = timeout(longest_silence, body.frame()).await.map_err(overdue)? {
+        let data = frame.map_err(|_| WatchError::Cut)?.into_data().unwrap_or_default();
         for piece in data.split_inclusive(|byte| *byte == b'\n') {
             line.extend_from_slice(piece);
             if line.ends_with(b"\n") {
@@ -172,11 +195,11 @@ pub async fn watch(
             }
         }
         if line.len() > LARGEST_EVENT {
-            break;
+            return Err(WatchError::Broken);
         }
     }
     let has_lasted = started.elapsed() >= duration.mul_f32(0.99);
-    if line.is_empty() && has_lasted { Ok(()) } else { Err(WatchError::Broken) }
+    if line.is_empty() && has_lasted { Ok(()) } else { Err(WatchError::Cut) }
 }
 
 impl WatchError {

@@ -25,6 +25,7 @@ pub struct Terms<'a> {
     /// When the check's time ends, or none if it looks once.
     pub deadline: Option<Instant>,
     pub needs_cluster: bool,
+    pub is_required: bool,
     /// Whether the check stands so early in `checks` that the run's message would quote it.
     pub is_prominent: bool,
     /// Told that the look still goes on although the API server answers, with the cause if one is known.
@@ -63,15 +64,17 @@ impl<'a> Look<'a> {
         query: &Query,
         projection: &Projection<T>,
     ) -> Result<View<T>, Fault> {
-        let own = query.scope(projection.metadata_only);
-        if let Some(shared) = self.cluster.feeds.shared_scope(&own).await {
-            match self.view_in(shared, query, projection).await {
-                // The user's rights may cover only some names.
-                Err(fault) if fault.is_forbidden() && query.name.is_some() => {}
-                view => return view,
-            }
-        }
-        self.view_in(own, query, projection).await
+        self.view_of(query, projection, None).await
+    }
+
+    /// Only the digests that a grouped projection puts in that group. No others wake the check.
+    pub async fn view_group<T: Clone + PartialEq + 'static>(
+        &self,
+        query: &Query,
+        projection: &Projection<T>,
+        group: &str,
+    ) -> Result<View<T>, Fault> {
+        self.view_of(query, projection, Some(group)).await
     }
 
     /// A view that the verdict can do without. If it is forbidden, the inner error lists `what` as unverified.
@@ -90,15 +93,33 @@ impl<'a> Look<'a> {
         }
     }
 
+    async fn view_of<T: Clone + PartialEq + 'static>(
+        &self,
+        query: &Query,
+        projection: &Projection<T>,
+        group: Option<&str>,
+    ) -> Result<View<T>, Fault> {
+        let own = query.scope(projection.metadata_only);
+        if let Some(shared) = self.cluster.feeds.shared_scope(&own).await {
+            match self.view_in(shared, query, projection, group).await {
+                // The user's rights may cover only some names.
+                Err(fault) if fault.is_forbidden() && query.name.is_some() => {}
+                view => return view,
+            }
+        }
+        self.view_in(own, query, projection, group).await
+    }
+
     async fn view_in<T: Clone + PartialEq + 'static>(
         &self,
         scope: Scope,
         query: &Query,
         projection: &Projection<T>,
+        group: Option<&str>,
     ) -> Result<View<T>, Fault> {
         let is_one_object = query.name.is_some() && (scope.namespace.is_some() || !scope.kind.namespaced);
         let feed = self.cluster.feeds.feed(&self.cluster, scope);
-        let table = feed.table(projection, query.labels.as_deref())?;
+        let table = feed.table(query, projection)?;
         self.evidence.add_feed(&feed, Reliance::None);
         let filled = feed.until_filled(&*table).await;
         self.evidence.add_topic(&feed.state);
@@ -106,7 +127,10 @@ impl<'a> Look<'a> {
             self.cluster.discovery.forget();
         }
         filled?;
-        let (view, topic) = table.view(query.name.as_deref());
+        let (view, topic) = match group {
+            Some(group) => table.view_group(group),
+            None => table.view(query.name.as_deref()),
+        };
         self.evidence.add_topic(&topic);
         let is_found = is_one_object && view.first().is_some();
         self.evidence.add_feed(&feed, if is_found { Reliance::Versions } else { Reliance::Events });
@@ -165,9 +189,10 @@ impl<'a> Look<'a> {
         self.evidence.rely_on(seen_at);
     }
 
-    /// Bounds the connections that the probes of all checks hold.
+    /// Bounds the connections that the probes of all checks hold. Optional checks cannot take the turns of required ones.
     pub async fn turn_to_probe(&self) -> Option<SemaphorePermit<'_>> {
-        self.cluster.probes.acquire().await.ok()
+        let Cluster { required_probes, optional_probes, .. } = &*self.cluster;
+        if self.terms.is_required { required_probes } else { optional_probes }.acquire().await.ok()
     }
 
     /// Whether this missing name is among the first of the run, which get a "did you mean".

@@ -58,7 +58,8 @@ pub struct Cluster {
     stable_for: Duration,
     discovery: Discovery,
     feeds: Feeds,
-    probes: Semaphore,
+    required_probes: Semaphore,
+    optional_probes: Semaphore,
     /// The missing names that get a "did you mean".
     suggested_for: RefCell<HashSet<String>>,
     time_to_look: Cell<Duration>,
@@ -80,7 +81,8 @@ impl Cluster {
             stable_for,
             discovery: Discovery::default(),
             feeds: Feeds::default(),
-            probes: Semaphore::new(MOST_PROBES),
+            required_probes: Semaphore::new(MOST_PROBES),
+            optional_probes: Semaphore::new(MOST_PROBES),
             suggested_for: RefCell::default(),
             time_to_look: Cell::default(),
         })

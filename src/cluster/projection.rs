@@ -9,6 +9,8 @@ use serde_json::Value;
 pub struct Projection<T> {
     digest: Rc<dyn Digest<T>>,
     pub(super) metadata_only: bool,
+    pub(super) group: Option<fn(&T) -> &str>,
+    pub(super) is_kept: Option<fn(&T) -> bool>,
 }
 
 impl<T: 'static> Projection<T> {
@@ -26,13 +28,25 @@ impl<T: 'static> Projection<T> {
         digest: F,
     ) -> Self {
         const { assert!(size_of::<F>() == 0, "a projection may capture nothing: put it into the key") };
-        Self { digest: Rc::new(Keyed(key, digest)), metadata_only: false }
+        Self { digest: Rc::new(Keyed(key, digest)), metadata_only: false, group: None, is_kept: None }
     }
 
     /// Its function needs only `apiVersion`, `kind` and `metadata`, so no more is downloaded.
     #[must_use]
     pub fn metadata_only(self) -> Self {
         Self { metadata_only: true, ..self }
+    }
+
+    /// For [`super::Look::view_group`]: as events are grouped by the object that they are about.
+    #[must_use]
+    pub fn grouped_by(self, group: fn(&T) -> &str) -> Self {
+        Self { group: Some(group), ..self }
+    }
+
+    /// A digest that passes this test stays when its object is deleted, until another object takes the name.
+    #[must_use]
+    pub fn kept_after_deletion(self, is_kept: fn(&T) -> bool) -> Self {
+        Self { is_kept: Some(is_kept), ..self }
     }
 
     pub(super) fn digest(&self, object: &Value) -> Option<T> {
@@ -48,7 +62,8 @@ impl<T> Clone for Projection<T> {
 
 impl<T: 'static> PartialEq for Projection<T> {
     fn eq(&self, other: &Self) -> bool {
-        self.digest.equals(&*other.digest)
+        let features = |of: &Self| (of.group.is_some(), of.is_kept.is_some());
+        features(self) == features(other) && self.digest.equals(&*other.digest)
     }
 }
 

@@ -8,8 +8,8 @@ use tokio::time::{Instant, sleep};
 use super::{Client, Fault, Look};
 use health::verdict::Verdict;
 
-const SHORTEST_PATIENCE: Duration = Duration::from_millis(300);
-/// What sound work may take by way of the API server. Until then a silence is only distance.
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(300);
+/// What healthy work may take by way of the API server. Until then a silence is only distance.
 const ROUND_TRIPS: u32 = 12;
 
 impl Look<'_> {
@@ -29,13 +29,13 @@ impl Look<'_> {
         Ok(())
     }
 
-    /// Waits for such work. Each time that `patience` runs out, `so_far` is reported, so that a
+    /// Waits for such work. After each `interval`, `so_far` is reported, so that a
     /// deadline finds the real cause. If what the look has read changes meanwhile, the work is
     /// dropped and that report is the inner error.
     pub async fn report_while<T>(
         &self,
         work: impl Future<Output = T>,
-        patience: Duration,
+        interval: Duration,
         so_far: impl Fn() -> Option<Verdict>,
     ) -> Result<Result<T, Verdict>, Fault> {
         self.evidence.add_own_request();
@@ -46,21 +46,21 @@ impl Look<'_> {
         // A report would end a check that looks once, so it is kept for the run's deadline.
         let reports_from = match self.terms.deadline {
             Some(_) => Instant::now() + round_trip * ROUND_TRIPS,
-            None => deadline - patience.min(deadline - Instant::now()),
+            None => deadline - interval.min(deadline - Instant::now()),
         };
         let report = async {
             // The deadline may come before the first report, and must not find the API server silent.
-            if Instant::now() + patience > deadline && self.ping_api_server().await.is_ok() {
+            if Instant::now() + interval > deadline && self.ping_api_server().await.is_ok() {
                 (self.terms.meanwhile)(None);
             }
-            // A run that is shorter than the patience still gets its answer.
-            let is_whole_run = deadline < self.cluster.began + patience * 2;
-            let patience = if is_whole_run { patience.min(deadline - Instant::now()) } else { patience };
+            // A run that is shorter than the interval still gets its answer.
+            let is_whole_run = deadline < self.cluster.began + interval * 2;
+            let interval = if is_whole_run { interval.min(deadline - Instant::now()) } else { interval };
             loop {
                 if let Some(client) = self.client_in_use() {
                     client.wait_out_retry_after().await;
                 }
-                sleep(patience.max(SHORTEST_PATIENCE)).await;
+                sleep(interval.max(SHORTEST_INTERVAL)).await;
                 let verdict =
                     so_far().filter(|verdict| !verdict.is_ready() && Instant::now() >= reports_from);
                 match self.ping_api_server().await {

@@ -52,18 +52,18 @@ impl Fingerprint {
 
 impl Stamp {
     /// Whether the step to a later version looks like a heartbeat. One that left nothing changed was undone.
-    fn is_routine(&self, later: &Self) -> bool {
+    fn is_heartbeat(&self, later: &Self) -> bool {
         let both = self.fingerprint.as_ref().zip(later.fingerprint.as_ref());
         both.is_some_and(|(old, new)| old.content != new.content && old.transitions == new.transitions)
     }
 }
 
 /// How a later snapshot differs.
-pub struct Drift<'a> {
+pub struct Difference<'a> {
     /// The objects that may have been through any state meanwhile.
     pub missed: HashSet<&'a Key>,
     /// Whether others have changed too, but only as by a heartbeat.
-    pub has_routine: bool,
+    pub has_heartbeats: bool,
 }
 
 impl Snapshot {
@@ -75,13 +75,13 @@ impl Snapshot {
         other.version.is_some() && other.objects.values().all(is_past) && self.objects.iter().all(is_due)
     }
 
-    pub fn difference<'a>(&'a self, later: &'a Self) -> Drift<'a> {
+    pub fn difference<'a>(&'a self, later: &'a Self) -> Difference<'a> {
         let gone = self.objects.keys().filter(|key| !later.objects.contains_key(key));
-        let mut difference = Drift { missed: gone.collect(), has_routine: false };
+        let mut difference = Difference { missed: gone.collect(), has_heartbeats: false };
         for (key, new) in &later.objects {
             match self.objects.get(key) {
                 Some(old) if old.version == new.version => {}
-                Some(old) if old.is_routine(new) => difference.has_routine = true,
+                Some(old) if old.is_heartbeat(new) => difference.has_heartbeats = true,
                 _ => drop(difference.missed.insert(key)),
             }
         }

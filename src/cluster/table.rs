@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use serde_json::Value;
@@ -10,7 +10,6 @@ use serde_json::Value;
 use super::Projection;
 use super::topic::Topic;
 use health::object::Object;
-use health::object::selector::Selector;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Key {
@@ -57,35 +56,35 @@ impl<T> View<T> {
     }
 }
 
-/// The digests that one projection makes of the objects that one label selector matches.
+/// The digests that one projection makes of the objects that its feed gives it.
 pub struct Table<T> {
-    projection: Projection<T>,
-    labels: Option<String>,
-    selector: Selector,
+    pub projection: Projection<T>,
     rows: RefCell<Rc<BTreeMap<Key, T>>>,
     is_filled: Cell<bool>,
-    /// The rows of a listing that is not complete yet.
-    staged: RefCell<BTreeMap<Key, T>>,
+    /// The rows of a listing that is not complete yet. None is an object that has no digest.
+    staged: RefCell<BTreeMap<Key, Option<T>>>,
     whole: Rc<Topic>,
     by_name: RefCell<HashMap<String, Rc<Topic>>>,
+    groups: RefCell<HashMap<String, Group>>,
 }
 
-impl<T: 'static> Table<T> {
-    pub fn new(projection: &Projection<T>, labels: Option<&str>, selector: Selector) -> Self {
+#[derive(Default)]
+struct Group {
+    members: BTreeSet<Key>,
+    topic: Rc<Topic>,
+}
+
+impl<T: Clone + PartialEq + 'static> Table<T> {
+    pub fn new(projection: &Projection<T>) -> Self {
         Self {
             projection: projection.clone(),
-            labels: labels.map(str::to_owned),
-            selector,
             rows: RefCell::default(),
             is_filled: Cell::new(false),
             staged: RefCell::default(),
             whole: Rc::default(),
             by_name: RefCell::default(),
+            groups: RefCell::default(),
         }
-    }
-
-    pub fn serves(&self, projection: &Projection<T>, labels: Option<&str>) -> bool {
-        self.labels.as_deref() == labels && self.projection == *projection
     }
 
     /// The rows of that name, or all, and the topic that tells when they change.
@@ -97,24 +96,51 @@ impl<T: 'static> Table<T> {
         (View { rows: Rc::clone(&self.rows.borrow()), name: name.map(str::to_owned) }, topic)
     }
 
-    fn digest(&self, object: &Value) -> Option<T> {
-        self.selector.matches(&object["metadata"]["labels"]).then(|| self.projection.digest(object))?
+    pub fn view_group(&self, group: &str) -> (View<T>, Rc<Topic>) {
+        let (rows, mut groups) = (self.rows.borrow(), self.groups.borrow_mut());
+        let Group { members, topic } = groups.entry(group.to_owned()).or_default();
+        let rows = members.iter().map(|key| (key.clone(), rows[key].clone())).collect();
+        (View { rows: Rc::new(rows), name: None }, Rc::clone(topic))
     }
 
-    fn announce(&self, key: &Key) -> bool {
-        self.whole.advance() | self.by_name.borrow().get(&key.name).is_some_and(|topic| topic.advance())
+    fn is_kept(&self, digest: &T) -> bool {
+        self.projection.is_kept.is_some_and(|is_kept| is_kept(digest))
+    }
+
+    /// Counts one more state of a row, and returns whether that outdates a look.
+    fn announce(&self, key: &Key, old: Option<&T>, new: Option<&T>) -> bool {
+        let by_name = self.by_name.borrow().get(&key.name).is_some_and(|topic| topic.advance());
+        self.whole.advance() | by_name | self.regroup(key, old, new)
+    }
+
+    fn regroup(&self, key: &Key, old: Option<&T>, new: Option<&T>) -> bool {
+        let Some(group_of) = self.projection.group else {
+            return false;
+        };
+        let (old, new) = (old.map(group_of), new.map(group_of));
+        let (mut groups, mut outdates) = (self.groups.borrow_mut(), false);
+        if let Some(left) = old.filter(|_| old != new).and_then(|old| groups.get_mut(old)) {
+            left.members.remove(key);
+            outdates |= left.topic.advance();
+        }
+        if let Some(joined) = new.map(|new| groups.entry(new.to_owned()).or_default()) {
+            joined.members.insert(key.clone());
+            outdates |= joined.topic.advance();
+        }
+        outdates
     }
 }
 
-/// A table of any digest, as its feed fills it.
+/// A table of any digest, as its feed fills it. A change returns whether it outdates a look.
 pub trait AnyTable: Any {
     fn is_filled(&self) -> bool;
     fn begin_listing(&self);
-    fn stage(&self, object: &Value);
+    fn stage(&self, key: &Key, object: &Value);
     /// `missed` are the objects that may have been through states which nobody saw.
     fn finish_listing(&self, missed: &HashSet<&Key>);
-    /// `None` is a deletion. Returns whether this outdates a look.
-    fn apply(&self, key: &Key, object: Option<&Value>) -> bool;
+    /// `None` is an object that no longer belongs here.
+    fn update(&self, key: &Key, object: Option<&Value>) -> bool;
+    fn delete(&self, key: &Key) -> bool;
 }
 
 impl<T: Clone + PartialEq + 'static> AnyTable for Table<T> {
@@ -126,40 +152,49 @@ impl<T: Clone + PartialEq + 'static> AnyTable for Table<T> {
         self.staged.take();
     }
 
-    fn stage(&self, object: &Value) {
-        if let Some(digest) = self.digest(object) {
-            self.staged.borrow_mut().insert(Key::of(object), digest);
+    fn stage(&self, key: &Key, object: &Value) {
+        let digest = self.projection.digest(object);
+        if digest.is_some() || self.rows.borrow().contains_key(key) {
+            self.staged.borrow_mut().insert(key.clone(), digest);
         }
     }
 
     fn finish_listing(&self, missed: &HashSet<&Key>) {
-        let old = self.rows.replace(Rc::new(self.staged.take()));
-        if !self.is_filled.replace(true) {
-            return;
+        let (mut staged, old) = (self.staged.take(), self.rows.take());
+        for (key, kept) in old.iter().filter(|(_, digest)| self.is_kept(digest)) {
+            staged.entry(key.clone()).or_insert_with(|| Some(kept.clone()));
         }
-        let new = self.rows.borrow();
+        let new = BTreeMap::from_iter(staged.into_iter().filter_map(|(key, digest)| Some((key, digest?))));
         for key in old.keys().chain(new.keys().filter(|key| !old.contains_key(key))) {
-            if missed.contains(key) {
+            let (old, new) = (old.get(key), new.get(key));
+            if missed.contains(key) && self.is_filled() {
                 // Once for the state that was not seen, and once for the present one.
-                self.announce(key);
-                self.announce(key);
-            } else if old.get(key) != new.get(key) {
-                self.announce(key);
+                self.announce(key, old, old);
+                self.announce(key, old, new);
+            } else if old != new {
+                self.announce(key, old, new);
             }
         }
+        self.rows.replace(Rc::new(new));
+        self.is_filled.set(true);
     }
 
-    fn apply(&self, key: &Key, object: Option<&Value>) -> bool {
-        let digest = object.and_then(|object| self.digest(object));
+    fn update(&self, key: &Key, object: Option<&Value>) -> bool {
+        let digest = object.and_then(|object| self.projection.digest(object));
         let mut rows = self.rows.borrow_mut();
         if rows.get(key) == digest.as_ref() {
             return false;
         }
-        match digest {
+        let old = match digest {
             Some(digest) => Rc::make_mut(&mut rows).insert(key.clone(), digest),
             None => Rc::make_mut(&mut rows).remove(key),
         };
-        self.announce(key)
+        self.announce(key, old.as_ref(), rows.get(key))
+    }
+
+    fn delete(&self, key: &Key) -> bool {
+        let is_kept = self.rows.borrow().get(key).is_some_and(|digest| self.is_kept(digest));
+        !is_kept && self.update(key, None)
     }
 }
 
@@ -169,25 +204,64 @@ mod tests {
 
     use super::*;
 
+    fn key(name: &str) -> Key {
+        Key { name: name.to_owned(), ..Key::default() }
+    }
+
+    fn phases() -> Projection<String> {
+        Projection::new(|pod| pod["phase"].as_str().unwrap().to_owned())
+    }
+
+    fn is_outdated_by(topic: &Topic, change: impl FnOnce() -> bool) -> bool {
+        let flag = Rc::default();
+        topic.subscribe(&flag);
+        change();
+        flag.is_raised()
+    }
+
+    fn list(table: &Table<String>, pods: &[(&str, &str)]) {
+        table.begin_listing();
+        pods.iter().for_each(|(name, phase)| table.stage(&key(name), &json!({"phase": phase})));
+        table.finish_listing(&HashSet::new());
+    }
+
     #[test]
-    fn only_a_changed_digest_of_a_matching_object_outdates_a_look() {
-        let projection = Projection::new(|pod| pod["phase"].clone());
-        let table = Table::new(&projection, Some("app=a"), Selector::parse("app=a").unwrap());
-        let outdates = |read: &str, app: &str, phase: &str, noise: u8| {
-            let flag = Rc::default();
-            table.view(Some(read)).1.subscribe(&flag);
-            let pod =
-                json!({"metadata": {"name": "p", "labels": {"app": app}}, "phase": phase, "noise": noise});
-            table.apply(&Key::of(&pod), Some(&pod));
-            flag.is_raised()
+    fn only_a_changed_digest_of_the_name_that_was_read_outdates_a_look() {
+        let table = Table::new(&phases());
+        let outdates = |read: &str, phase: &str, noise: u8| {
+            let pod = json!({"phase": phase, "noise": noise});
+            is_outdated_by(&table.view(Some(read)).1, || table.update(&key("p"), Some(&pod)))
         };
-        assert!(!outdates("p", "b", "Pending", 0));
-        assert!(outdates("p", "a", "Pending", 0));
-        assert!(!outdates("p", "a", "Pending", 1));
-        assert!(!outdates("o", "a", "Running", 1));
-        assert_eq!(table.view(Some("p")).0.first(), Some(&json!("Running")));
+        assert!(outdates("p", "Pending", 0));
+        assert!(!outdates("p", "Pending", 1));
+        assert!(!outdates("o", "Running", 1));
+        assert_eq!(table.view(Some("p")).0.first().unwrap(), "Running");
         assert_eq!(table.view(Some("o")).0.first(), None);
-        assert!(outdates("p", "b", "Running", 1));
-        assert_eq!(table.view(None).0.first(), None);
+    }
+
+    #[test]
+    fn a_group_has_its_own_rows_and_wakes_only_for_them() {
+        let table = Table::new(&phases().grouped_by(String::as_str));
+        let names = |group| Vec::from_iter(table.view_group(group).0.iter().map(|(key, _)| key.name.clone()));
+        list(&table, &[("a", "Running"), ("b", "Pending"), ("c", "Running")]);
+        assert_eq!(names("Running"), ["a", "c"]);
+        let set = |name, phase| table.update(&key(name), Some(&json!({"phase": phase})));
+        assert!(!is_outdated_by(&table.view_group("Running").1, || set("b", "Failed")));
+        assert!(is_outdated_by(&table.view_group("Running").1, || set("a", "Failed")));
+        list(&table, &[("a", "Failed")]);
+        assert_eq!((names("Running"), names("Failed")), (vec![], vec!["a".to_owned()]));
+    }
+
+    #[test]
+    fn a_kept_digest_outlives_its_object_until_the_name_is_taken() {
+        let table = Table::new(&phases().kept_after_deletion(|phase| phase == "Succeeded"));
+        let rows = || Vec::from_iter(table.view(None).0.values().cloned());
+        list(&table, &[("a", "Succeeded"), ("b", "Running")]);
+        table.delete(&key("a"));
+        table.delete(&key("b"));
+        list(&table, &[]);
+        assert_eq!(rows(), ["Succeeded"]);
+        list(&table, &[("a", "Pending")]);
+        assert_eq!(rows(), ["Pending"]);
     }
 }

@@ -19,6 +19,10 @@ pub const SHORTEST_WATCH: Duration = Duration::from_secs(1);
 const RETRY_DENIED: Duration = Duration::from_secs(30);
 /// Lets the feeds that join together cause one restart.
 const GATHERING: Duration = Duration::from_millis(50);
+/// A watch that is interrupted is resumed, which loses nothing. After this many in a row that did not
+/// last, its feeds are told, and find out by a read what is wrong.
+const MOST_RESUMPTIONS: u32 = 3;
+const RESUME_DELAY: Duration = Duration::from_millis(30);
 
 pub struct Watch {
     pub scope: Scope,
@@ -68,6 +72,7 @@ impl Watch {
     }
 
     pub async fn run(self: Rc<Self>, cluster: Rc<Cluster>) {
+        let mut interruptions = 0;
         loop {
             self.feeds.borrow_mut().retain(|feed| feed.keeps_watch());
             cluster.client().wait_out_retry_after().await;
@@ -78,7 +83,7 @@ impl Watch {
             self.position.set(Some(version));
             let is_short = self.wanted_end.get().is_some_and(|at| at <= Instant::now() + SHORTEST_WATCH);
             let duration = if is_short { SHORTEST_WATCH } else { cluster.feeds.watch_duration() };
-            let end = Instant::now() + duration;
+            let (began, end) = (Instant::now(), Instant::now() + duration);
             let dispatch = async |event| self.dispatch(&event).await;
             let outcome = tokio::select! {
                 biased;
@@ -87,9 +92,16 @@ impl Watch {
             };
             match outcome {
                 Ok(()) => {
+                    interruptions = 0;
                     self.wanted_end.set(self.wanted_end.get().filter(|wanted| *wanted > end));
                     self.in_step().for_each(|feed| feed.note_watched_until(end));
                     cluster.news.notify_one();
+                }
+                // A proxy may close every watch after a few seconds. Short ones still end as asked.
+                Err(WatchError::Cut) if !is_short && began.elapsed() > SHORTEST_WATCH => interruptions = 0,
+                Err(WatchError::Cut | WatchError::Refused) if interruptions < MOST_RESUMPTIONS => {
+                    interruptions += 1;
+                    sleep(RESUME_DELAY * interruptions).await;
                 }
                 Err(error) => {
                     self.denied_at.set((error == WatchError::Denied).then(Instant::now));

@@ -102,8 +102,12 @@ impl<'a> LastLook<'a> {
             Some(client) if client.is_answering() => {
                 "the API server answers, but the reads had not ended by the deadline"
             }
+            Some(client) if client.retrying().is_some() && client.has_served_since(self.since()) => {
+                "the API server is busy, and the reads that it refused had not been repeated by the deadline"
+            }
             Some(client) => {
-                return tracker.record_unobserved(client.silence(self.since().elapsed()).verdict());
+                let silence = || client.silence(self.since().elapsed()).verdict();
+                return tracker.record_unobserved(client.retrying().map_or_else(silence, |fault| fault.verdict()));
             }
         };
         // A cause that was seen still stands, but a pass does not.

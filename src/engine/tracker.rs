@@ -175,8 +175,9 @@ impl<'a> Tracker<'a> {
         let deadline = (!self.timeout().is_zero()).then(|| self.run_began + self.timeout());
         let is_prominent =
             self.run.checks.iter().take(MOST_CAUSES).any(|each| std::ptr::eq(each, self.request));
-        let look =
-            Look::new(cluster, Terms { fresh_since, deadline, needs_cluster, is_prominent, meanwhile });
+        let is_required = self.is_required();
+        let terms = Terms { fresh_since, deadline, needs_cluster, is_required, is_prominent, meanwhile };
+        let look = Look::new(cluster, terms);
         let outcome = self.check.look(&look).await;
         let evidence = Rc::new(look.into_evidence());
         let earlier = self.evidence.replace(Some(Rc::clone(&evidence)));
@@ -198,6 +199,7 @@ impl<'a> Tracker<'a> {
                 self.add(verdict, self.fresh_since.get() + took);
             }
             Err(fault) => {
+                earlier.inspect(|earlier| evidence.keep_feeds_of(earlier));
                 evidence.again_in(pace.delay());
                 self.record_fault(&fault);
             }

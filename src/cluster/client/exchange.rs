@@ -4,11 +4,12 @@
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
-use http::{HeaderValue, Request, Response, header};
+use http::{HeaderMap, HeaderValue, Request, Response, header};
 use kube::client::Body;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::Client;
+use super::turns::Turn;
 use crate::cluster::{Fault, Reply};
 
 const SUSPICIOUS_SILENCE: Duration = Duration::from_secs(3);
@@ -17,26 +18,6 @@ const LONG_ANSWER: Duration = Duration::from_millis(300);
 const LONGEST_HOLD_UP: Duration = Duration::from_secs(30);
 
 impl Client {
-    /// The whole answer, whatever its status code. The request must be safe to repeat.
-    pub async fn call(&self, request: Request<Vec<u8>>) -> Result<Reply, Fault> {
-        Ok(self.call_with_tag(request).await?.0)
-    }
-
-    /// With its ETag.
-    pub async fn call_with_tag(
-        &self,
-        request: Request<Vec<u8>>,
-    ) -> Result<(Reply, Option<HeaderValue>), Fault> {
-        let turns = if request.method().is_safe() { &self.turns } else { &self.dry_run_turns };
-        let _turn = turns.acquire().await;
-        // Unboxed, its state would be part of every future that may make a request, and there are thousands.
-        Box::pin(self.exchange(request)).await
-    }
-
-    pub async fn call_out_of_turn(&self, request: Request<Vec<u8>>) -> Result<Reply, Fault> {
-        Ok(Box::pin(self.exchange(request)).await?.0)
-    }
-
     /// Whether a long answer is arriving.
     pub fn is_receiving(&self) -> bool {
         self.received_at.get().is_some_and(|at| at.elapsed() < SUSPICIOUS_SILENCE / 2)
@@ -53,9 +34,12 @@ impl Client {
         (self.read_time.get() * 2).clamp(SUSPICIOUS_SILENCE, SUSPICIOUS_SILENCE * 4)
     }
 
-    async fn exchange(&self, mut request: Request<Vec<u8>>) -> Result<(Reply, Option<HeaderValue>), Fault> {
+    pub(super) async fn exchange(
+        &self,
+        mut request: Request<Vec<u8>>,
+        turn: Option<&Turn<'_>>,
+    ) -> Result<(Reply, HeaderMap), Fault> {
         request.headers_mut().insert(header::ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
-        self.wait_out_retry_after().await;
         let (began, silence) = (Rc::new(Instant::now()), self.suspicious_silence());
         self.unanswered.borrow_mut().retain(|began| began.strong_count() > 0);
         self.unanswered.borrow_mut().push(Rc::downgrade(&began));
@@ -71,9 +55,9 @@ impl Client {
             response = first => response,
             response = self.overtake(&request, silence) => response,
         }?;
-        self.honour_retry_after(&response);
-        let (tag, answered_at) = (response.headers().get(header::ETAG).cloned(), Instant::now());
+        let (headers, answered_at) = (response.headers().clone(), Instant::now());
         let progress = || {
+            turn.inspect(|turn| turn.note_activity());
             if answered_at.elapsed() > LONG_ANSWER {
                 self.received_at.set(Some(Instant::now()));
             }
@@ -82,10 +66,10 @@ impl Client {
             self.reconnect();
             self.note(Fault::unavailable(format!("the API server's answer {cause}")))
         })?;
-        Ok((reply, tag))
+        Ok((reply, headers))
     }
 
-    /// Repeats a request after each `silence`, until patience runs out.
+    /// Repeats a request after each `silence`, until its time is up.
     async fn overtake(&self, request: &Request<Vec<u8>>, silence: Duration) -> Result<Response<Body>, Fault> {
         let began = Instant::now();
         let quiet_since = || self.received_at.get().unwrap_or(began).clamp(began, began + LONGEST_HOLD_UP);
@@ -104,7 +88,7 @@ impl Client {
                 }
             }
         };
-        let rest = self.patience.saturating_sub(silence).max(silence / 2);
+        let rest = self.request_timeout.saturating_sub(silence).max(silence / 2);
         timeout(rest, repeat).await.map_err(|_| self.note(self.silence(silence + rest)))?
     }
 }

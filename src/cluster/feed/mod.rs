@@ -3,22 +3,23 @@
 //! A watch brings each change. Reading the objects again proves that it has kept up, and replaces
 //! it where it has not. Only reads report faults, so a user who may not watch simply polls.
 
+mod tables;
 mod upkeep;
 
-use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
+use self::tables::Tables;
 use super::listing::{WatchError, WatchEvent};
 use super::query::Scope;
 use super::snapshot::{Snapshot, Stamp, Version};
 use super::table::{AnyTable, Table};
 use super::topic::Topic;
 use super::watch::Watch;
-use super::{Fault, FaultClass, Projection};
+use super::{Fault, FaultClass, Projection, Query};
 use health::object::selector::Selector;
 
 /// The first failure may be one dead connection. The second was on a new one.
@@ -29,7 +30,7 @@ const LARGEST_SMALL_FEED: usize = 32 << 10;
 pub struct Feed {
     pub scope: Scope,
     selector: Selector,
-    tables: RefCell<Vec<Rc<dyn AnyTable>>>,
+    tables: RefCell<Tables>,
     /// The objects that the tables show.
     known: RefCell<Snapshot>,
     /// How many bytes they came to.
@@ -99,17 +100,14 @@ impl Feed {
 
     pub fn table<T: Clone + PartialEq + 'static>(
         &self,
+        query: &Query,
         projection: &Projection<T>,
-        labels: Option<&str>,
     ) -> Result<Rc<Table<T>>, Fault> {
         let mut tables = self.tables.borrow_mut();
-        let mut of_this_type =
-            tables.iter().filter_map(|table| (Rc::clone(table) as Rc<dyn Any>).downcast::<Table<T>>().ok());
-        if let Some(table) = of_this_type.find(|table| table.serves(projection, labels)) {
+        if let Some(table) = tables.find(query, projection) {
             return Ok(table);
         }
-        let table = Rc::new(Table::new(projection, labels, selector(labels)?));
-        tables.push(Rc::clone(&table) as Rc<dyn AnyTable>);
+        let table = tables.add(query, projection)?;
         self.changed.notify_waiters();
         Ok(table)
     }
@@ -206,7 +204,7 @@ impl Feed {
         }
         self.history.update(|history| History { is_as_read: false, ..history });
         self.changed.notify_waiters();
-        self.tables.borrow().iter().filter(|table| table.apply(key, is_member.then_some(object))).count() > 0
+        self.tables.borrow().apply(key, object, !is_member)
     }
 }
 

@@ -6,12 +6,12 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout};
 
+use super::tables::Tables;
 use super::{Feed, History, MOST_WATCH_FAILURES};
 use crate::cluster::listing::{self, WatchError};
 use crate::cluster::pace::Pace;
 use crate::cluster::query::Scope;
 use crate::cluster::snapshot::{Fingerprint, Snapshot, Stamp, version_of};
-use crate::cluster::table::AnyTable;
 use crate::cluster::{Client, Cluster, Fault, Key};
 
 /// A run that passes at its first look ends before this, and opens no watch.
@@ -71,7 +71,7 @@ impl Feed {
     }
 
     fn needs_filling(&self) -> bool {
-        self.tables.borrow().iter().any(|table| !table.is_filled())
+        self.tables.borrow().all().any(|table| !table.is_filled())
     }
 
     fn needs_read(&self) -> bool {
@@ -152,24 +152,24 @@ impl Feed {
         }
         // A change that is missed costs all the time that `stable_for` has counted.
         let doublings = if cluster.stable_for.is_zero() { self.late_catch_ups.get() } else { MOST_DOUBLINGS };
-        let patience = CATCH_UP * (1 << doublings.min(MOST_DOUBLINGS)) + cluster.round_trip() * 4;
-        let time_left = cluster.deadline.map_or(patience, |deadline| deadline - Instant::now());
-        let patience = patience.min(time_left / 2).max(CATCH_UP);
-        let _ = timeout(patience, self.until(|| self.includes(read) || !self.is_watched())).await;
+        let wait = CATCH_UP * (1 << doublings.min(MOST_DOUBLINGS)) + cluster.round_trip() * 4;
+        let time_left = cluster.deadline.map_or(wait, |deadline| deadline - Instant::now());
+        let wait = wait.min(time_left / 2).max(CATCH_UP);
+        let _ = timeout(wait, self.until(|| self.includes(read) || !self.is_watched())).await;
         let is_there = self.includes(read);
         self.late_catch_ups.update(|late| late + u32::from(!is_there));
         is_there
     }
 
     /// Makes the staged rows the tables' own.
-    fn adopt(&self, mut read: Snapshot, tables: &[Rc<dyn AnyTable>], can_resume: bool) {
+    fn adopt(&self, mut read: Snapshot, tables: &Tables, can_resume: bool) {
         let (known, mut history) = (self.known.take(), self.history.get());
         let difference = known.difference(&read);
-        tables.iter().for_each(|table| table.finish_listing(&difference.missed));
-        if difference.has_routine {
+        tables.all().for_each(|table| table.finish_listing(&difference.missed));
+        if difference.has_heartbeats {
             history.excused_at = Some(Instant::now());
         }
-        if can_resume && known.version.is_some() && difference.missed.is_empty() && !difference.has_routine {
+        if can_resume && known.version.is_some() && difference.missed.is_empty() && !difference.has_heartbeats {
             // A watch from the earlier version still shows what came and went.
             read.version = known.version;
         } else {
@@ -180,20 +180,27 @@ impl Feed {
     }
 
     /// Stages every object in the tables.
-    async fn read(&self, client: &Client, tables: &[Rc<dyn AnyTable>]) -> Result<Snapshot, Fault> {
+    async fn read(&self, client: &Client, tables: &Tables) -> Result<Snapshot, Fault> {
         let is_polled = self.gets_by_name.get() || self.watch_failures.get() >= MOST_WATCH_FAILURES;
         let (mut read, mut size) = (Snapshot::default(), 0);
-        tables.iter().for_each(|table| table.begin_listing());
-        let mut stage = |object: Value| {
-            let fingerprint = is_polled.then(|| Fingerprint::of(&object));
-            read.objects.insert(Key::of(&object), Stamp { version: version_of(&object), fingerprint });
-            tables.iter().for_each(|table| table.stage(&object));
+        tables.all().for_each(|table| table.begin_listing());
+        let stage = |object: Value| {
+            let (key, fingerprint) = (Key::of(&object), is_polled.then(|| Fingerprint::of(&object)));
+            tables.stage(&key, &object);
+            (key, Stamp { version: version_of(&object), fingerprint })
         };
         let path = self.scope.object_path();
         if !self.gets_by_name.get() {
             let each = |json: &str| {
                 size += json.len();
-                listing::typed(serde_json::from_str(json).ok()?, &self.scope.kind).map(&mut stage)
+                // An object that no table wants is not worth building.
+                let identity = tables.are_all_named().then(|| listing::identify(json)).flatten();
+                let (key, stamp) = match identity.filter(|(key, _)| !tables.has_name(&key.name)) {
+                    Some((key, version)) => (key, Stamp { version, fingerprint: None }),
+                    None => stage(listing::typed(serde_json::from_str(json).ok()?, &self.scope.kind)?),
+                };
+                read.objects.insert(key, stamp);
+                Some(())
             };
             match listing::list(client, &self.scope, each).await {
                 Err(fault) if fault.is_forbidden() && path.is_some() => {}
@@ -206,7 +213,7 @@ impl Feed {
         let object = listing::get(client, &self.scope, &path.unwrap_or_default()).await;
         // Denied both: this may be a restart, after which listing works again.
         self.gets_by_name.set(object.is_ok());
-        object?.into_iter().for_each(stage);
+        read.objects.extend(object?.map(stage));
         Ok(read)
     }
 

@@ -1,0 +1,96 @@
+//! The tables of one feed, arranged so that an object costs only those that may hold it.
+
+use std::any::Any;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use super::selector;
+use crate::cluster::table::{AnyTable, Table};
+use crate::cluster::{Fault, Key, Projection, Query};
+use health::object::selector::Selector;
+
+#[derive(Clone, Default)]
+pub struct Tables {
+    /// Those that hold only the objects of one name.
+    by_name: HashMap<String, Vec<Entry>>,
+    /// The others, by their label selector.
+    by_labels: HashMap<Option<String>, Vec<Entry>>,
+}
+
+#[derive(Clone)]
+struct Entry {
+    labels: Option<String>,
+    selector: Selector,
+    table: Rc<dyn AnyTable>,
+}
+
+impl Entry {
+    fn serving<T: 'static>(&self, query: &Query, projection: &Projection<T>) -> Option<Rc<Table<T>>> {
+        let table = (Rc::clone(&self.table) as Rc<dyn Any>).downcast::<Table<T>>().ok()?;
+        (self.labels == query.labels && table.projection == *projection).then_some(table)
+    }
+}
+
+impl Tables {
+    pub fn find<T: 'static>(&self, query: &Query, projection: &Projection<T>) -> Option<Rc<Table<T>>> {
+        let named = query.name.as_ref().and_then(|name| self.by_name.get(name));
+        let mut entries = named.into_iter().chain(self.by_labels.get(&query.labels)).flatten();
+        entries.find_map(|entry| entry.serving(query, projection))
+    }
+
+    pub fn add<T: Clone + PartialEq + 'static>(
+        &mut self,
+        query: &Query,
+        projection: &Projection<T>,
+    ) -> Result<Rc<Table<T>>, Fault> {
+        let table = Rc::new(Table::new(projection));
+        let entry = Entry {
+            labels: query.labels.clone(),
+            selector: selector(query.labels.as_deref())?,
+            table: Rc::clone(&table) as Rc<dyn AnyTable>,
+        };
+        // Each new table costs a list. So where names keep coming for one projection, a table takes them all.
+        let came_earlier = |other: &Entry| other.table.is_filled() && other.serving(query, projection).is_some();
+        let name = query.name.as_ref().filter(|_| !self.by_name.values().flatten().any(came_earlier));
+        match name {
+            Some(name) => self.by_name.entry(name.clone()).or_default().push(entry),
+            None => self.by_labels.entry(query.labels.clone()).or_default().push(entry),
+        }
+        Ok(table)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &dyn AnyTable> {
+        self.by_name.values().chain(self.by_labels.values()).flatten().map(|entry| &*entry.table)
+    }
+
+    pub fn are_all_named(&self) -> bool {
+        self.by_labels.is_empty()
+    }
+
+    pub fn has_name(&self, name: &str) -> bool {
+        self.by_name.contains_key(name)
+    }
+
+    fn candidates(&self, key: &Key) -> impl Iterator<Item = &Entry> {
+        self.by_name.get(&key.name).into_iter().chain(self.by_labels.values()).flatten()
+    }
+
+    pub fn stage(&self, key: &Key, object: &Value) {
+        let labels = &object["metadata"]["labels"];
+        for entry in self.candidates(key).filter(|entry| entry.selector.matches(labels)) {
+            entry.table.stage(key, object);
+        }
+    }
+
+    /// Returns whether the change outdates a look.
+    pub fn apply(&self, key: &Key, object: &Value, is_deletion: bool) -> bool {
+        let labels = &object["metadata"]["labels"];
+        let outdates = |entry: &&Entry| match is_deletion {
+            true => entry.table.delete(key),
+            false => entry.table.update(key, entry.selector.matches(labels).then_some(object)),
+        };
+        self.candidates(key).filter(outdates).count() > 0
+    }
+}
