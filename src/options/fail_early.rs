@@ -49,6 +49,21 @@ fn reasons(value: &Value) -> coerce::Coerced<Vec<String>> {
 
 /// Kubernetes and operators have words of their own, so only one that is very close to a known one is refused.
 fn misspelling_of(word: &str) -> Option<&'static str> {
-    let known = nearest(word, reason::ALL.iter().copied()).filter(|_| !reason::ALL.contains(&word))?;
-    (Reason::quoted(word).is_none() || known.eq_ignore_ascii_case(word)).then_some(known)
+    let known = || reason::KNOWN.iter().map(|(known, _)| *known);
+    if known().any(|known| known == word) {
+        return None;
+    }
+    match Reason::quoted(word) {
+        Some(_) => known().find(|known| is_typo(&word.to_lowercase(), &known.to_lowercase())),
+        None => nearest(word, known()),
+    }
+}
+
+/// Whether they differ only in two letters at one place, or in one if the word is short.
+fn is_typo(word: &str, known: &str) -> bool {
+    let start = word.bytes().zip(known.bytes()).take_while(|(a, b)| a == b).count();
+    let (word_rest, known_rest) = (&word[start..], &known[start..]);
+    let end = word_rest.bytes().rev().zip(known_rest.bytes().rev()).take_while(|(a, b)| a == b).count();
+    let differing = word_rest.len().max(known_rest.len()) - end;
+    differing <= if known.len() > 8 { 2 } else { 1 } || (word_rest, known_rest) == ("", "backoff")
 }
