@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path};
 
-use text::secret::last_words::looks_random;
+use text::secret::looks_random;
 
 pub const NOT_SHOWN: &str = "(name not shown, as it may be a secret)";
 
@@ -36,7 +36,10 @@ pub fn may_be_secret(text: &str) -> bool {
 pub fn is_no_address(text: &str) -> bool {
     let last_label = text.rsplit('.').next().unwrap_or(text);
     let is_host_name = text.len() < 24 && text::is_word(text, "-");
-    is_content(text.trim()) || (!text.contains(':') && !is_host_name && may_be_secret(last_label.trim()))
+    let is_one_long_word = text.len() >= 24 && text::is_word(text, "");
+    is_content(text.trim())
+        || is_one_long_word
+        || (!text.contains(':') && !is_host_name && may_be_secret(last_label.trim()))
 }
 
 /// It exists, starts in a directory that does, or is shaped like a file's name.

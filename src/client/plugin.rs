@@ -17,7 +17,7 @@ use tokio::time::timeout;
 
 use super::os;
 use super::profile::Cluster;
-use text::secret::last_words;
+use text::secret::Secrets;
 use text::yaml;
 
 pub const API_VERSIONS: [&str; 2] =
@@ -102,8 +102,19 @@ impl Plugin {
             Ok(Err(error)) => format!("failed ({error})"),
             Err(_) => format!("did not answer within {} s", limit.as_secs()),
         };
-        let said = last_words::of_plugin(&output.stderr, &output.stdout, &self.arguments, &self.variables);
+        let said = self.secrets(&output.stdout).last_words(&String::from_utf8_lossy(&output.stderr));
         Err(if said.is_empty() { problem } else { format!("{problem}: {said}") })
+    }
+
+    /// What it was given, and what it answered. Any of its own variables may be a credential.
+    fn secrets(&self, stdout: &[u8]) -> Secrets {
+        let mut secrets = Secrets::of(&serde_json::from_slice(stdout).unwrap_or_default());
+        secrets.add_arguments(self.arguments.iter().map(String::as_str));
+        self.variables.iter().for_each(|(_, value)| secrets.add(value));
+        for (name, value) in std::env::vars_os() {
+            secrets.add_named(&name.to_string_lossy(), &value.to_string_lossy());
+        }
+        secrets
     }
 
     /// As in kubectl, our own PATH is searched, even if the plugin is given another.

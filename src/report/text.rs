@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::{CheckReport, Ending, Report, tree};
 use health::verdict::Status;
-use text::printable;
+use text::{printable, without_ci_commands};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -45,8 +45,11 @@ impl Page {
             .word_splitter(textwrap::WordSplitter::NoHyphenation)
             .initial_indent(first)
             .subsequent_indent(rest);
-        self.text += &textwrap::fill(text, options);
-        self.text.push('\n');
+        for line in textwrap::wrap(text, options) {
+            // A long word may be broken just before a command to a CI system.
+            self.text += &without_ci_commands(&line);
+            self.text.push('\n');
+        }
     }
 
     pub fn hint(&mut self, indent: &str, hint: &str) {
@@ -67,6 +70,11 @@ impl Page {
         }
         self.line("", INDENT, &head);
         if let Some(problems) = &verdict.problems {
+            // The cause may be the check's own, as when a release has failed.
+            if problems.listed.first().is_none_or(|first| first.verdict.reason != verdict.reason) {
+                self.line(INDENT, INDENT, &printable(&verdict.message));
+                self.hint(INDENT, &verdict.hint);
+            }
             return tree::problems(self, problems);
         }
         self.line(INDENT, INDENT, &printable(&verdict.message));

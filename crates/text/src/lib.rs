@@ -63,19 +63,40 @@ pub fn host_matches(name: &str, host: &str) -> bool {
             .is_some_and(|(a, (_, b))| a.eq_ignore_ascii_case(b))
 }
 
-/// Foreign text on one line, cut to `most` characters.
+/// Foreign text on one line, without the secrets that it shows, and cut to `most` characters.
 pub fn excerpt(text: &str, most: usize) -> String {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    // Enough is read for a secret that straddles the cut.
+    let text = secret::hide(&text[..text.floor_char_boundary(most.saturating_mul(4).saturating_add(4096))]);
+    let line = without_ci_commands(&text.split_whitespace().collect::<Vec<_>>().join(" "));
     match line.char_indices().nth(most) {
         Some((end, _)) => format!("{}...", &line[..end]),
         None => line,
     }
 }
 
-/// Text that cannot drive a terminal: control and direction characters become escapes.
+/// A CI system obeys `##[error]` and `##vso[...]` anywhere in its log, and `::error::` at the start
+/// of a line, where wrapping can put any word. A backslash breaks each.
+pub fn without_ci_commands(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for (at, c) in text.char_indices() {
+        let (before, rest) = text.split_at(at);
+        let is_command = match c {
+            '[' => before.trim_end_matches(char::is_alphabetic).ends_with("##"),
+            ':' if before.is_empty() || before.ends_with(char::is_whitespace) => rest
+                .strip_prefix("::")
+                .is_some_and(|name| name.starts_with(char::is_alphabetic) && name.contains("::")),
+            _ => false,
+        };
+        shown.extend(is_command.then_some('\\'));
+        shown.push(c);
+    }
+    shown
+}
+
+/// Text that cannot drive a terminal or a CI system: control and direction characters become escapes.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
+    for c in without_ci_commands(text).chars() {
         if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
             shown.extend(c.escape_default());
         } else {
@@ -122,6 +143,13 @@ mod tests {
     fn long_lists_and_texts_are_cut() {
         assert_eq!(some_of(["a", "b", "c"], 2), "a, b and 1 more");
         assert_eq!(excerpt("é\n  é é", 3), "é é...");
+    }
+
+    #[test]
+    fn commands_to_a_ci_system_stay_text() {
+        let shown = printable("::error::a ##[error]b ##vso[task.complete] ::set-env name=A::b ::1 a::b::c");
+        assert_eq!(shown, r"\::error::a ##\[error]b ##vso\[task.complete] \::set-env name=A::b ::1 a::b::c");
+        assert_eq!(printable(&shown), shown);
     }
 
     #[test]

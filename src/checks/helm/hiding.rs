@@ -1,38 +1,34 @@
 //! Helm's description of a failure quotes the API server, which quotes what it was sent.
 
-use std::collections::HashSet;
+use text::secret::{HIDDEN, Secrets};
 
-use crate::options::objects::{Objects, secrets};
+use crate::options::objects::Objects;
 
 /// Of a description, more than any message shows.
 const MOST_READ: usize = 16 << 10;
 /// Larger values would take too much memory as a tree.
 const LARGEST_VALUES: usize = 4 << 20;
 
-/// `values` is JSON. The names of the release and its objects stay, as other messages show them too.
 pub fn without_values(description: &str, release: &str, values: &str, objects: &Objects) -> String {
-    if values.len() > LARGEST_VALUES {
-        return "[hidden]".to_owned();
+    without_secrets(description, release, &[values], objects)
+}
+
+/// `values` are the user's and the chart's own, as JSON. The names of the release and its objects stay.
+pub fn without_secrets(description: &str, release: &str, values: &[&str], objects: &Objects) -> String {
+    if values.iter().any(|values| values.len() > LARGEST_VALUES) {
+        return HIDDEN.to_owned();
     }
-    let mut secrets = Vec::from_iter(objects.items.iter().flat_map(secrets::of));
-    secrets::leaves(&serde_json::from_str(values).unwrap_or_default(), &mut secrets);
-    let names: HashSet<_> = objects
-        .items
-        .iter()
-        .flat_map(|object| [object.name.as_deref(), Some(&object.kind.kind)])
-        .flatten()
-        .chain([release])
-        .collect();
-    secrets.retain(|secret| !names.contains(secret.as_str()) && secret.parse::<bool>().is_err());
+    let mut secrets = Secrets::default();
+    values.iter().for_each(|values| secrets.add_from(&serde_json::from_str(values).unwrap_or_default()));
+    objects.items.iter().for_each(|object| secrets.add_from(&object.value()));
+    let names = objects.items.iter().filter_map(|object| object.name.as_deref());
+    names.chain([release]).for_each(|name| secrets.remove(name));
     let text = without_objects(description);
-    let text = &text[..text.floor_char_boundary(MOST_READ)];
-    // A value of the wrong type is printed in Go's own notation.
-    let text = text.split(", got ").next().unwrap_or_default().to_owned();
-    secrets::spellings(&secrets).iter().fold(text, |text, spelling| hidden(&text, spelling))
+    secrets.hide(&text[..text.floor_char_boundary(MOST_READ)])
 }
 
 /// The API server may print a whole object before it names the fault. That holds values which are
-/// not known here, such as the chart's own and those of the revision before.
+/// not known here, such as those of the revision before.
 fn without_objects(text: &str) -> String {
     const BEFORE: &str = "Invalid value: ";
     let is_object = |value: &str| {
@@ -43,19 +39,7 @@ fn without_objects(text: &str) -> String {
         return text.to_owned();
     };
     let ends = ["}: ", "}\": ", "]\": "].into_iter().filter_map(|end| Some(rest.rfind(end)? + end.len()));
-    format!("{before}[hidden]: {}", &rest[ends.max().unwrap_or(rest.len())..])
-}
-
-/// A short value is hidden only as a whole word, so that `fail` leaves `failed` alone.
-fn hidden(text: &str, secret: &str) -> String {
-    let (mut shown, mut rest) = (String::new(), text);
-    while let Some((before, after)) = rest.split_once(secret) {
-        let is_within_word = secret.len() < 8
-            && (before.ends_with(char::is_alphanumeric) || after.starts_with(char::is_alphanumeric));
-        shown.extend([before, if is_within_word { secret } else { "[hidden]" }]);
-        rest = after;
-    }
-    shown + rest
+    format!("{before}{HIDDEN}: {}", &rest[ends.max().unwrap_or(rest.len())..])
 }
 
 #[cfg(test)]
@@ -63,16 +47,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn values_and_secrets_go_and_names_stay() {
+    fn secrets_go_and_the_cause_stays() {
         let secret = "{apiVersion: v1, kind: Secret, metadata: {name: login}, data: {key: c3dvcmRmaXNo}}";
         let objects = Objects::from_text("", secret).unwrap();
         let values =
-            r#"{"a": ["hunter2", "login", "shop", "fail", "a&b"], "pin": 123456, "text": "x\"y\nz"}"#;
-        let text = r#"Upgrade "shop" failed: login: hunter2 aHVudGVyMg== swordfish 123456 a\u0026b "x\"y\nz", got 7"#;
-        assert_eq!(
-            without_values(text, "shop", values, &objects),
-            r#"Upgrade "shop" failed: login: [hidden] [hidden] [hidden] [hidden] [hidden] "[hidden]""#
-        );
+            [r#"{"secret": "login", "nodePort": 30080, "logLevel": "error"}"#, r#"{"password": "changeme"}"#];
+        let shown = |text| without_secrets(text, "shop", &values, &objects);
+        assert_eq!(shown("login: swordfish and changeme are weak"), "login: [hidden] and [hidden] are weak");
+        let cause = "error: nodePort: Invalid value: 30080: expected a string, got 7";
+        assert_eq!(shown(cause), cause);
     }
 
     #[test]

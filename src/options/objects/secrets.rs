@@ -7,11 +7,11 @@ use serde_json::Value;
 
 use super::Declaration;
 use health::object::{items, string};
-use text::secret::{is_credential, slipped_values};
+use text::secret::is_credential;
 
 pub fn of(object: &Declaration) -> Vec<String> {
     let value = object.value();
-    let mut secrets = slipped_values(&value);
+    let mut secrets = Vec::new();
     credentials(&value, &mut secrets);
     if object.kind.kind == "Secret" {
         leaves(&value["data"], &mut secrets);

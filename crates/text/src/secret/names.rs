@@ -1,0 +1,61 @@
+//! Which names of variables, flags and fields stand for a credential.
+
+use super::is_among;
+use crate::excerpt;
+
+const PASSWORDS: &str = "password passwd passphrase pass pwd pw psk";
+const OTHERS: &str = "token secret key credential credentials creds auth authorization bearer cookie";
+/// Words that end like a credential.
+const LOOKALIKES: &str = "bypass compass monkey oauth oldpwd";
+/// `existingSecret` names a Secret, and `topologyKey` a label.
+const REFERENCES: [&str; 9] = [
+    "existingsecret",
+    "pullsecret",
+    "tlssecret",
+    "passwordkey",
+    "topologykey",
+    "labelkey",
+    "publickey",
+    "routingkey",
+    "cachekey",
+];
+const ENCODINGS: [&str; 5] = ["data", "base64", "b64", "value", "hash"];
+
+/// Whether a variable, a flag or a key of this name holds a credential.
+pub fn is_credential(name: &str) -> bool {
+    ends_in(name, PASSWORDS) || ends_in(name, OTHERS)
+}
+
+pub(super) fn is_password(name: &str) -> bool {
+    ends_in(name, PASSWORDS)
+}
+
+/// A bare `key` in an object or a message is that of a label, a taint or a map.
+pub(super) fn is_certain_credential(name: &str) -> bool {
+    is_credential(name) && !is_among(name, "key")
+}
+
+fn ends_in(name: &str, endings: &str) -> bool {
+    let letters = name.to_ascii_lowercase().replace(['_', '-', '.'], "");
+    let stem = ENCODINGS.iter().find_map(|end| letters.strip_suffix(end)).unwrap_or(&letters);
+    let stem = stem.trim_end_matches(|c: char| c.is_ascii_digit());
+    let last_word = name.rsplit(['_', '-', '.']).next().unwrap_or(name);
+    endings.split(' ').any(|end| stem.ends_with(end))
+        && !is_among(last_word, LOOKALIKES)
+        && !REFERENCES.iter().any(|reference| stem.ends_with(reference))
+}
+
+/// A key, and the value that has run into it, as in `{password:VALUE}` or `{password=VALUE}`.
+pub(super) fn split_joined(key: &str) -> Option<(&str, &str)> {
+    key.split_once([':', '=', ' ', '\u{a0}', '\u{ff1a}']).filter(|(_, value)| !value.is_empty())
+}
+
+/// An unknown key as it can be shown.
+pub fn shown_key(key: &str) -> String {
+    match split_joined(key) {
+        Some((name, _)) => {
+            format!("`{}...` (put a colon and a space between a key and its value)", excerpt(name, 60))
+        }
+        None => format!("`{}`", excerpt(key, 60)),
+    }
+}
