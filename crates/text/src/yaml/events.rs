@@ -13,7 +13,7 @@ const MAX_BRACKETED_ENTRIES: usize = 200_000;
 
 pub type Events<'t> = Box<dyn Iterator<Item = Result<(Event<'t>, Range<Position>), Error>> + 't>;
 
-/// What `consume` makes of the events. If the text needs mending, it is called a second time.
+/// What `consume` makes of the events. If the text needs repair, it is called a second time.
 pub fn read<T>(text: &str, consume: impl Fn(Events) -> Result<T, Error>) -> Result<T, Error> {
     // The parser would take a NUL for the end of the input, and drop the rest.
     if let Some(at) = text.find('\0') {
@@ -21,8 +21,8 @@ pub fn read<T>(text: &str, consume: impl Fn(Events) -> Result<T, Error>) -> Resu
         return Err(Error::at(position, "a NUL byte: this is not text"));
     }
     let text = without_byte_order_marks(text);
-    consume(events(&text, &|position| position)).or_else(|error| match lenient::mend(&text) {
-        Some(mended) => consume(events(&mended.text, &|position| mended.original(position))),
+    consume(events(&text, &|position| position)).or_else(|error| match lenient::repair(&text) {
+        Some(repaired) => consume(events(&repaired.text, &|position| repaired.original(position))),
         None => Err(error),
     })
 }

@@ -31,44 +31,21 @@ pub fn read_at_most(path: &Path, limit: usize) -> Result<String, Error> {
     decode(&bytes)
 }
 
-/// UTF-8 or UTF-16, with or without a byte order mark.
+/// UTF-8, or the UTF-16 that a byte order mark announces.
 pub fn decode(bytes: &[u8]) -> Result<String, Error> {
     if bytes.len() > MAX_BYTES {
         return Err(Error::too_large(MAX_BYTES));
     }
-    let text = match bytes {
-        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
-            return Err(Error::new("is UTF-32 text: save it as UTF-8"));
-        }
-        [0xff, 0xfe, ..] | [b'\t'..=b'~', 0, b'\t'..=b'~', 0, ..] => utf16(bytes, u16::from_le_bytes)?,
-        [0xfe, 0xff, ..] | [0, b'\t'..=b'~', 0, b'\t'..=b'~', ..] => utf16(bytes, u16::from_be_bytes)?,
-        _ if bytes.contains(&0) => return Err(binary()),
-        _ => utf8(bytes)?,
-    };
+    let (text, encoding, is_damaged) = encoding_rs::UTF_8.decode(bytes);
     if text.contains('\0') {
-        return Err(binary());
+        return Err(Error::new("is a binary file, or text in another encoding: save it as UTF-8"));
     }
-    Ok(match text.strip_prefix('\u{feff}') {
-        Some(rest) => rest.to_owned(),
-        None => text,
-    })
-}
-
-fn binary() -> Error {
-    Error::new("is a binary file, not YAML or JSON text")
-}
-
-fn utf8(bytes: &[u8]) -> Result<String, Error> {
-    str::from_utf8(bytes).map(str::to_owned).map_err(|error| {
-        let valid = String::from_utf8_lossy(&bytes[..error.valid_up_to()]);
-        Error::at(Position::after(&valid), "not valid UTF-8: save the file as UTF-8")
-    })
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Error> {
-    let broken = || Error::new("is UTF-16 text that is cut off or damaged: save it as UTF-8");
-    let (pairs, []) = bytes.as_chunks() else {
-        return Err(broken());
-    };
-    char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().map_err(|_| broken())
+    if is_damaged {
+        let valid = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
+        return Err(Error::at(
+            Position::after(valid),
+            format!("not valid {}: save the file as UTF-8", encoding.name()),
+        ));
+    }
+    Ok(text.into_owned())
 }

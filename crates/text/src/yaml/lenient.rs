@@ -1,19 +1,21 @@
-//! kubectl and Ansible accept a few things that the specification and our parser do not: quoted
-//! text and `[...]` that go on at any indentation, `[-f, -]`, and `"text"#comment`. A text that
-//! fails to parse gets those mended, and a second try.
+//! kubectl, Helm and Ansible accept a few things that the specification and our parser do not: quoted
+//! text and `[...]` that go on at any indentation, `[-f, -]`, `"it\'s"`, a comment straight after a
+//! quote or a `|`, and a `|` under its key. A text that fails to parse is repaired, and tried again.
+//!
+//! Ports of libyaml take most of these, but refuse tabs and flow mappings that our parser reads.
 
 use super::{MAX_BYTES, Position, lines};
 
 /// A text with characters put in, and never a line.
-pub struct Mended {
+pub struct Repaired {
     pub text: String,
     /// Where characters were put in, how many, and how many stand before them on that line.
     insertions: Vec<(Position, usize, usize)>,
     end: Position,
 }
 
-impl Mended {
-    /// The place that a character had before the mending.
+impl Repaired {
+    /// The place that a character had before the repair.
     pub fn original(&self, at: Position) -> Position {
         let before = &self.insertions[..self.insertions.partition_point(|(start, ..)| *start < at)];
         let added = match before.last() {
@@ -43,17 +45,17 @@ impl Mended {
     }
 }
 
-/// The same lines with the same meaning, or `None` if there is nothing to mend.
-pub fn mend(text: &str) -> Option<Mended> {
-    let mut mended =
-        Mended { text: String::with_capacity(text.len()), insertions: Vec::new(), end: Position::START };
+/// The same lines with the same meaning, or `None` if there is nothing to repair.
+pub fn repair(text: &str) -> Option<Repaired> {
+    let mut repaired =
+        Repaired { text: String::with_capacity(text.len()), insertions: Vec::new(), end: Position::START };
     let mut flow = Flow::default();
     // The column of the key or dash that the current value belongs to.
     let mut parent = 0_usize;
-    let mut in_scalar = false;
+    let (mut in_scalar, mut awaits_value) = (false, false);
     for (index, line) in lines(text).enumerate() {
         if index > 0 {
-            mended.end_line();
+            repaired.end_line();
         }
         let content = line.trim_start_matches(' ');
         let indent = line.len() - content.len();
@@ -61,27 +63,36 @@ pub fn mend(text: &str) -> Option<Mended> {
         if line.starts_with("---") {
             (flow, parent, in_scalar) = (Flow::default(), 0, false);
         } else if flow.is_open() {
-            mended.insert(&" ".repeat((parent + 2).saturating_sub(indent)));
-            mended.copy(&line[..indent]);
-            rest = flow.copy(content, &mut mended);
+            repaired.insert(&" ".repeat((parent + 2).saturating_sub(indent)));
+            repaired.copy(&line[..indent]);
+            rest = flow.copy(content, &mut repaired);
         } else if !(content.trim().is_empty() || in_scalar && indent > parent) {
             let (column, value) = split_value(content);
             parent = column.map_or(parent, |column| indent + column);
             let is_flow = value.starts_with(['"', '\'', '[', '{']);
             in_scalar = !is_flow && !value.is_empty() && !value.starts_with('#');
+            let (head, tail) = line.split_at(line.trim_end().len() - value.len());
+            if value.starts_with(['|', '>']) {
+                if awaits_value && column.is_none() && indent == parent {
+                    repaired.insert(" ");
+                }
+                rest = tail.trim_start_matches(|c: char| "|>+-".contains(c) || c.is_ascii_digit());
+                repaired.copy(&line[..line.len() - rest.len()]);
+                repaired.insert(if rest.starts_with('#') { " " } else { "" });
+            }
+            awaits_value = !is_flow && !in_scalar && (column.is_some() || awaits_value);
             if is_flow {
                 flow = Flow::default();
-                let (head, tail) = line.split_at(line.trim_end().len() - value.len());
-                mended.copy(head);
-                rest = flow.copy(tail, &mut mended);
+                repaired.copy(head);
+                rest = flow.copy(tail, &mut repaired);
             }
         }
-        mended.copy(rest);
-        if mended.text.len() > MAX_BYTES {
+        repaired.copy(rest);
+        if repaired.text.len() > MAX_BYTES {
             return None;
         }
     }
-    (!mended.insertions.is_empty() && !flow.is_open()).then_some(mended)
+    (!repaired.insertions.is_empty() && !flow.is_open()).then_some(repaired)
 }
 
 /// The column of a line's last dash or key, and the value that follows it.
@@ -127,7 +138,7 @@ impl Flow {
     }
 
     /// Copies the part of `line` that is inside the value, and returns the rest.
-    fn copy<'a>(&mut self, line: &'a str, out: &mut Mended) -> &'a str {
+    fn copy<'a>(&mut self, line: &'a str, out: &mut Repaired) -> &'a str {
         let mut chars = line.chars();
         loop {
             let here = chars.as_str();
@@ -136,6 +147,14 @@ impl Flow {
             let mut quotes = "";
             match (self.quote, c) {
                 (None, '#') if out.text.ends_with(char::is_whitespace) => return here,
+                // `\'` becomes `\x27`.
+                (Some('"'), '\\') if next == Some('\'') => {
+                    chars.next();
+                    out.copy("\\");
+                    out.insert("x2");
+                    out.copy("7");
+                    continue;
+                }
                 (Some('"'), '\\') => drop(chars.next()),
                 (Some('\''), '\'') if next == Some('\'') => drop(chars.next()),
                 (Some(quote), _) => self.quote = (c != quote).then_some(quote),

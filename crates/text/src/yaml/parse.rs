@@ -1,5 +1,6 @@
 //! From YAML text to trees.
 
+use base64::prelude::*;
 use saphyr_parser::{Event, ScalarStyle, Tag};
 
 use super::{
@@ -27,7 +28,15 @@ pub(super) fn parse_into<T>(
             let (event, span) = event?;
             match event {
                 Event::Scalar(text, style, anchor, tag) => {
-                    let content = scalar(text.into_owned(), style, tag.as_deref(), dialect);
+                    let is_binary =
+                        tag.as_ref().is_some_and(|tag| tag.is_yaml_core_schema() && tag.suffix == "binary");
+                    let text = match is_binary && dialect == Dialect::Kubectl {
+                        true => {
+                            binary(&text).ok_or_else(|| Error::at(span.start, "`!!binary` needs base64"))?
+                        }
+                        false => text.into_owned(),
+                    };
+                    let content = scalar(text, style, tag.as_deref(), dialect);
                     builder.scalar(content, span.start, anchor)?;
                 }
                 Event::SequenceStart(anchor, _) => builder.open_sequence(span.start, anchor)?,
@@ -40,6 +49,13 @@ pub(super) fn parse_into<T>(
         }
         Ok(kept)
     })
+}
+
+/// kubectl sends the bytes as a JSON string, in which Go replaces each byte that is not UTF-8.
+fn binary(base64: &str) -> Option<String> {
+    let bytes = BASE64_STANDARD.decode(base64.replace(['\n', '\r'], "")).ok()?;
+    let chunks = bytes.utf8_chunks();
+    Some(chunks.map(|chunk| chunk.valid().to_owned() + &"\u{fffd}".repeat(chunk.invalid().len())).collect())
 }
 
 fn scalar(text: String, style: ScalarStyle, tag: Option<&Tag>, dialect: Dialect) -> Content {

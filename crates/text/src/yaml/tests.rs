@@ -128,13 +128,14 @@ fn encodings() {
     let units = || "\u{feff}a: é".encode_utf16();
     let little: Vec<u8> = units().flat_map(u16::to_le_bytes).collect();
     let big: Vec<u8> = units().flat_map(u16::to_be_bytes).collect();
-    for bytes in [&little, &little[2..], &big, "\u{feff}a: é".as_bytes()] {
+    for bytes in [&little, &big, "\u{feff}a: é".as_bytes()] {
         assert_eq!(decode(bytes).unwrap(), "a: é");
     }
     let refusal = |bytes| decode(bytes).unwrap_err().in_file("f");
     assert!(refusal(b"a: 1\nb: \xe9").starts_with("f:2:4: not valid UTF-8"));
     assert!(refusal(b"\x7fELF\x02\0\0").contains("binary"));
-    assert!(refusal(&little[..5]).contains("cut off"));
+    assert!(refusal(&little[..5]).contains("not valid UTF-16"));
+    assert!(refusal(&little[2..]).ends_with("save it as UTF-8"));
 }
 
 #[test]
@@ -159,7 +160,25 @@ fn quotes_and_brackets_may_go_on_at_any_indentation() {
 }
 
 #[test]
-fn places_are_those_of_the_text_before_mending() {
+fn what_helm_takes_is_read_as_helm_reads_it() {
+    for (text, expected) in [
+        (r#"a: "it\'s \\'""#, json!("it's \\'")),
+        ("a: |#c\n  x: |#d\n", json!("x: |#d\n")),
+        ("a: >-#c\n  x\n  y", json!("x y")),
+        ("a:\n|\n  x\n", json!("x\n")),
+        ("a:\n  b: # c\n  # d\n  |-\n   x\n  e: 1", json!({"b": "x", "e": 1})),
+        ("a:\n- b:\n  |-#c\n    x", json!([{"b": "x"}])),
+        ("a: !!binary aGk=", json!("hi")),
+        ("a: !!binary |\n  aGnw\n  nw==\n", json!("hi\u{fffd}\u{fffd}")),
+    ] {
+        assert_eq!(values(text), [json!({"a": expected})], "{text}");
+    }
+    assert!(documents("a: b\n|\n  x").is_err());
+    assert!(error("a: !!binary '?'").contains("needs base64"));
+}
+
+#[test]
+fn places_are_those_of_the_text_before_repair() {
     let text = "- {é: [-, -, one], two: -}\r\n- k: [\r\nthree, -, four\r\n ]\r- 'five'#six";
     let root = &parse(text, Dialect::Ansible).unwrap()[0];
     let scalars = root.descendants().filter(|node| node.text().is_some());
