@@ -1,5 +1,6 @@
 //! The order in which settings are looked for.
 
+use std::collections::HashSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -10,8 +11,8 @@ use super::profile::{Cluster, Pem, Profile, User};
 use super::{Error, files, misplaced};
 use crate::options::connection::Kubeconfig as Named;
 
-const DISTRIBUTIONS: [&str; 3] =
-    ["etc/rancher/k3s/k3s.yaml", "etc/rancher/rke2/rke2.yaml", "etc/kubernetes/admin.conf"];
+const K3S: &str = "etc/rancher/k3s/k3s.yaml";
+const DISTRIBUTIONS: [&str; 3] = [K3S, "etc/rancher/rke2/rke2.yaml", "etc/kubernetes/admin.conf"];
 const SERVICE_ACCOUNT: &str = "var/run/secrets/kubernetes.io/serviceaccount";
 
 pub fn find(options: &Options, environment: &Environment) -> Result<Profile, Error> {
@@ -47,7 +48,7 @@ pub fn find(options: &Options, environment: &Environment) -> Result<Profile, Err
         }
         match merged(std::slice::from_ref(path), options) {
             Err(Error::NotYet(_)) => {}
-            found => return found,
+            found => return undisputed(found?, options, environment),
         }
     }
     if options.context.is_none() {
@@ -65,6 +66,40 @@ pub fn find(options: &Options, environment: &Environment) -> Result<Profile, Err
             list(&usual, ", ")
         )
     })))
+}
+
+/// `k3s kubectl` prefers its own file to `~/.kube/config`, and kubernetes.core the pod's service account.
+/// If either leads elsewhere, the tasks beside ours may have changed another cluster than we would check.
+fn undisputed(profile: Profile, options: &Options, environment: &Environment) -> Result<Profile, Error> {
+    if options.host.is_some() {
+        return Ok(profile);
+    }
+    let rivals = [
+        ("`k3s kubectl`", merged(&[environment.file(K3S)], options).ok()),
+        ("kubernetes.core", in_cluster(environment).filter(|_| options.context.is_none())),
+    ];
+    for (tool, rival) in rivals {
+        if let Some(rival) = rival.filter(|rival| !is_same_cluster(&profile.cluster, &rival.cluster)) {
+            return Err(Error::Invalid(format!(
+                "no kubeconfig is named, and the defaults lead to different clusters: {} to one, and {}, \
+                 which {tool} would take, to another. Set the kubeconfig option or KUBECONFIG",
+                profile.source, rival.source
+            )));
+        }
+    }
+    Ok(profile)
+}
+
+/// A copy of a kubeconfig often has another address of the same cluster, but the same CA.
+fn is_same_cluster(one: &Cluster, other: &Cluster) -> bool {
+    let certificates = |cluster: &Cluster| {
+        let pem = cluster.authority.as_ref().and_then(|authority| authority.load().ok());
+        let text = String::from_utf8_lossy(&pem.unwrap_or_default()).replace(char::is_whitespace, "");
+        let blocks = text.split("-----BEGINCERTIFICATE-----").skip(1);
+        HashSet::<String>::from_iter(blocks.filter_map(|block| Some(block.split_once('-')?.0.to_owned())))
+    };
+    let address = |cluster: &Cluster| cluster.server.trim_end_matches('/').replace("localhost", "127.0.0.1");
+    address(one) == address(other) || !certificates(one).is_disjoint(&certificates(other))
 }
 
 fn inline(config: Result<Kubeconfig, String>, options: &Options) -> Result<Profile, Error> {

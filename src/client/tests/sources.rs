@@ -36,7 +36,7 @@ fn each_source_gives_way_to_the_one_before() {
         ("https://[fd00::1]:443", Some("jobs"))
     );
 
-    let config = kubeconfig("https://api", json!({}));
+    let config = kubeconfig("https://[fd00::1]:443", json!({}));
     for name in [
         "etc/kubernetes/admin.conf",
         "etc/rancher/rke2/rke2.yaml",
@@ -53,6 +53,36 @@ fn each_source_gives_way_to_the_one_before() {
     }
     let path = host.write("option", &config);
     assert_eq!(host.resolve(&at(&path)).unwrap().source, path);
+}
+
+#[test]
+fn defaults_that_lead_to_different_clusters_are_refused() {
+    let mut host = Host::new();
+    let signed_by = |ca: &str, server: &str| {
+        let mut config = kubeconfig(server, json!({}));
+        config["clusters"][0]["cluster"]["certificate-authority"] = ca.into();
+        config
+    };
+    let new_ca = || rcgen::generate_simple_self_signed([]).unwrap().cert.pem();
+    let (k3s_ca, other_ca) = (host.write("k3s.crt", new_ca()), host.write("other.crt", new_ca()));
+    let k3s = host.write("etc/rancher/k3s/k3s.yaml", signed_by(&k3s_ca, "https://127.0.0.1:6443"));
+    let home = host.write("home/.kube/config", signed_by(&other_ca, "https://elsewhere"));
+    let refusal = invalid(&host, &Connection::default());
+    assert!([&home, &k3s, "`k3s kubectl`"].iter().all(|words| refusal.contains(words)), "{refusal}");
+    assert_eq!(host.resolve(&at(&home)).unwrap().source, home);
+
+    host.write("home/.kube/config", signed_by(&k3s_ca, "https://node1:6443"));
+    assert_eq!(host.resolve(&Connection::default()).unwrap().source, home);
+
+    host.set("KUBERNETES_SERVICE_HOST", "10.43.0.1");
+    host.set("KUBERNETES_SERVICE_PORT", "443");
+    host.write("var/run/secrets/kubernetes.io/serviceaccount/token", "t");
+    assert!(invalid(&host, &Connection::default()).contains("kubernetes.core"));
+    host.write(
+        "var/run/secrets/kubernetes.io/serviceaccount/ca.crt",
+        std::fs::read_to_string(k3s_ca).unwrap(),
+    );
+    assert_eq!(host.resolve(&Connection::default()).unwrap().source, home);
 }
 
 #[test]
