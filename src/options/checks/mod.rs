@@ -1,7 +1,7 @@
 //! All that defines a check for its user, one file for each: options, positionals, examples and parser.
 
 mod admission;
-mod api;
+pub mod api;
 pub mod certificate;
 pub mod doctor;
 pub mod helm;
