@@ -5,37 +5,39 @@ use tokio::io::AsyncReadExt;
 use tokio::time::timeout;
 
 use super::Check;
-use super::reach::{self, Attempt, Attempts, Protocol, Service, Way};
-use crate::backends::{Address, ProbeError, close};
 use crate::cluster::{Fault, Look};
-use crate::net::Stream;
+use crate::net::{self, Stream};
 use crate::options::checks::tcp::Tcp;
+use crate::probe::Address;
+use crate::probe::client::{self, Addresses, Attempt, PortTest, Reply, Request, Service, Via, Way};
 use health::verdict::{Verdict, reason};
-use text::bracketed;
+
+/// A server of any other protocol turns a TLS handshake away, and takes it for no command.
+const PORT_TEST: PortTest = PortTest { scheme: "https", path: "/", is_all_that_is_asked: true };
 
 pub fn build(options: &Tcp, namespace: &str) -> Box<dyn Check> {
     match options {
-        Tcp::Address(host, port) => {
-            Box::new(ByAddress { host: host.clone(), port: *port, attempts: Attempts::default() })
-        }
-        Tcp::Service(service, port) => Box::new(ByService(Service::new(service, port, namespace))),
+        Tcp::Address(host, port) => Box::new(ByAddress {
+            address: Address::of_host(host, *port),
+            probes: Addresses::without_cluster(),
+        }),
+        Tcp::Service(service) => Box::new(ByService(Service::new(service, namespace))),
     }
 }
 
-fn accepted(address: impl std::fmt::Display) -> Verdict {
+fn accepted(address: &Address) -> Verdict {
     Verdict::ready(reason::ANSWERING, format!("{address} accepts a connection"))
 }
 
 struct ByAddress {
-    host: String,
-    port: u16,
-    attempts: Attempts,
+    address: Address,
+    probes: Addresses,
 }
 
 #[async_trait(?Send)]
 impl Check for ByAddress {
     fn target(&self) -> String {
-        format!("{}:{}", bracketed(&self.host), self.port)
+        self.address.to_string()
     }
 
     fn needs_cluster(&self) -> bool {
@@ -44,10 +46,10 @@ impl Check for ByAddress {
 
     async fn look(&self, cx: &Look) -> Result<Verdict, Fault> {
         let connect = async |attempt: &Attempt| {
-            let connection = reach::dial(attempt, &self.host, self.port).await;
-            connection.map_or_else(|failed| failed, |_| accepted(self.target()))
+            let connection = client::dial(attempt, &self.address.host, self.address.port).await;
+            connection.map_or_else(|failed| failed, |_| accepted(&self.address))
         };
-        self.attempts.run_one(cx, connect).await
+        self.probes.probe_one(cx, connect).await
     }
 }
 
@@ -66,25 +68,26 @@ impl Check for ByService {
 
 struct Connect;
 
-impl Protocol for Connect {
-    const ONLY_CONNECTS: bool = true;
-
-    async fn ask(&self, way: Way<'_>, address: &Address, _: &Attempt) -> Result<Verdict, ProbeError> {
-        match way {
-            Way::Direct(stream) => close(stream).await,
-            Way::Proxy(_) => {}
-            // The only sign of a listener is that the kubelet reports no refusal.
-            Way::Forward(connector) => {
-                let listen =
-                    async |mut stream: Box<dyn Stream>| timeout(connector.patience, stream.read_u8()).await;
-                reach::forward(connector, listen, |heard| matches!(heard, Ok(Err(_)))).await.map(drop)?;
+impl Request for Connect {
+    async fn make(&self, via: &Via<'_>, address: &Address) -> Result<Verdict, Fault> {
+        let connect = async |way: Way<'_>| {
+            match way {
+                Way::Direct(stream) => net::close(stream).await,
+                Way::Proxy(_) => {}
+                // A listener shows only in that the kubelet reports no refusal.
+                Way::Forward(connector) => {
+                    let listen = async |mut stream: Box<dyn Stream>| {
+                        timeout(connector.timeout, stream.read_u8()).await
+                    };
+                    let has_ended = |heard: &Result<_, _>| matches!(heard, Ok(Err(_)));
+                    connector.run(connector.open().await?, listen, has_ended).await.map(drop)?;
+                }
             }
-        }
-        Ok(accepted(address))
-    }
-
-    /// A server of any other protocol turns a TLS handshake away, and takes it for no command.
-    fn knock(&self) -> (&str, &str) {
-        ("https", "/")
+            Ok(Reply::Final(accepted(address)))
+        };
+        Ok(match via.send(address, PORT_TEST, connect).await? {
+            Reply::Final(verdict) => verdict,
+            Reply::Redirect(..) => accepted(address),
+        })
     }
 }

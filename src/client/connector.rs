@@ -5,31 +5,32 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use http::Uri;
 use hyper::rt::{Read, ReadBufCursor, Write};
 use hyper_util::client::legacy::connect::{Connected, Connection};
 use hyper_util::rt::TokioIo;
 use rustls::ClientConfig;
 
 use super::TransportError;
-use crate::net::{Proxy, Stream, Url, dial};
+use crate::net::{Proxy, Stream, UriExt, connect_tls, dial, yielding};
 
 pub struct Endpoint {
-    pub server: Url,
+    pub server: Uri,
     proxy: Option<Proxy>,
     /// The name that the server's certificate must have.
     name: String,
 }
 
 impl Endpoint {
-    pub fn new(server: Url, proxy: Option<Proxy>, tls_server_name: Option<&str>) -> Result<Self, String> {
-        let name = tls_server_name.unwrap_or(&server.host).to_owned();
+    pub fn new(server: Uri, proxy: Option<Proxy>, tls_server_name: Option<&str>) -> Result<Self, String> {
+        let name = tls_server_name.unwrap_or(server.hostname()).to_owned();
         tls::server_name(&name).map_err(|error| error.to_string())?;
         Ok(Self { server, proxy, name })
     }
 
     /// The host that is dialled.
     pub fn first_hop(&self) -> &str {
-        &self.proxy.as_ref().map_or(&self.server, |proxy| &proxy.url).host
+        self.proxy.as_ref().map_or(&self.server, |proxy| &proxy.url).hostname()
     }
 
     pub fn forwarding_proxy(&self) -> Option<&Proxy> {
@@ -45,14 +46,17 @@ impl Endpoint {
             Some(proxy) => {
                 // kubectl, too, holds the proxy to the cluster's CA.
                 let opened = proxy.open(&self.server, &config).await;
-                opened.map_err(|error| failed(error).at(&format!("proxy {}", proxy.url)))?
+                opened.map_err(|error| failed(error).at(&format!("proxy {}", proxy.url.origin())))?
             }
-            None => Box::new(dial(&self.server.host, self.server.port()).await.map_err(failed)?),
+            None => {
+                Box::new(dial(self.server.hostname(), self.server.port_or_default()).await.map_err(failed)?)
+            }
         };
         if self.server.is_tls() {
-            stream = Box::new(tls::connect(&config, &self.name, stream).await.map_err(failed)?);
+            stream = Box::new(connect_tls(&config, &self.name, stream).await.map_err(failed)?);
         }
-        Ok(PooledConnection { io: TokioIo::new(stream), forwarded: self.forwarding_proxy().is_some() })
+        let forwarded = self.forwarding_proxy().is_some();
+        Ok(PooledConnection { io: TokioIo::new(Box::new(yielding(stream))), forwarded })
     }
 }
 

@@ -8,7 +8,7 @@ use rustls::ClientConfig;
 use super::profile::{Cluster, Profile, User};
 use super::renewal::Renewal;
 use super::token_file::TokenFile;
-use crate::net::{Url, basic_authorization, secret_header};
+use crate::net::{Login, UriExt, basic_authorization, secret_header};
 use tls::{self, Identity, Roots, Trust};
 
 /// What one request is sent with.
@@ -27,14 +27,18 @@ impl Credentials {
     pub fn new(
         profile: &Profile,
         identity: Option<Identity>,
-        server: &Url,
+        server: &http::Uri,
+        login_in_url: Option<Login>,
         warnings: &mut Vec<String>,
     ) -> Result<Self, String> {
         let (cluster, mut user) = (&profile.cluster, &profile.user);
         let anonymous = User::anonymous();
         if !server.is_tls() && !user.from_options && user.has_credentials() {
-            warnings
-                .push(format!("{server} is plain HTTP, so the credentials of {} are not sent", user.name));
+            warnings.push(format!(
+                "{} is plain HTTP, so the credentials of {} are not sent",
+                server.base(),
+                user.name
+            ));
             user = &anonymous;
         }
         let authority =
@@ -46,7 +50,7 @@ impl Credentials {
             let request = plugin.request(cluster, authority.as_deref())?;
             return Ok(Self::Plugin(Box::new(Renewal::new(plugin.clone(), request, trust, tls))));
         }
-        let login = user.basic.as_ref().or(server.login.as_ref());
+        let login = user.basic.as_ref().or(login_in_url.as_ref());
         let authorization = match &user.token {
             Some(token) => {
                 Some(bearer(token).map_err(|problem| format!("the token of {} {problem}", user.name))?)

@@ -3,6 +3,7 @@
 //! kube's own configuration, TLS and authentication layers are not used: they refuse files
 //! that kubectl takes, quote secrets in errors, and run plugins without a time limit.
 
+mod connection;
 mod connector;
 mod credentials;
 mod environment;
@@ -15,7 +16,6 @@ mod os;
 mod plugin;
 mod profile;
 mod proxy;
-
 mod renewal;
 mod source;
 #[cfg(test)]
@@ -26,12 +26,12 @@ mod transport_error;
 
 use std::sync::Arc;
 
+pub use connection::{Connection, Kubeconfig, ProxyHeaders};
 pub use files::read_text;
 pub use misplaced::is_unquotable;
 pub use transport_error::TransportError;
 
-use crate::net;
-use crate::options::connection::Connection;
+use crate::net::{self, UriExt};
 use connector::Endpoint;
 use credentials::Credentials;
 use environment::Environment;
@@ -77,14 +77,15 @@ impl Access {
 
         let in_source = |problem| Error::Invalid(format!("{}: {problem}", profile.source));
         let mut warnings = profile.warnings.clone();
-        let server = profile.cluster.url(&mut warnings).map_err(in_source)?;
+        let (server, login) = profile.cluster.url(&mut warnings).map_err(in_source)?;
         let proxy = proxy::choose(&server, &profile.cluster, &options, environment, &mut warnings)
             .map_err(in_source)?;
         let identity = profile.user.identity().map_err(in_source)?;
         let user = expiry::describe(&profile.user, identity.as_ref(), jiff::Timestamp::now());
-        let credentials = Credentials::new(&profile, identity, &server, &mut warnings).map_err(in_source)?;
+        let credentials =
+            Credentials::new(&profile, identity, &server, login, &mut warnings).map_err(in_source)?;
         let headers = transport::fixed_headers(&profile.user.impersonation).map_err(in_source)?;
-        let address = server.to_string();
+        let address = server.base();
         let endpoint =
             Endpoint::new(server, proxy, profile.cluster.tls_server_name.as_deref()).map_err(in_source)?;
         Ok(Self {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::environment::Environment;
 use super::misplaced;
 use super::profile::{Pem, Profile, User};
-use crate::options::connection::{Connection, ProxyHeaders};
+use super::{Connection, ProxyHeaders};
 
 pub struct Options<'a> {
     /// As written in the task or on the command line.

@@ -3,9 +3,11 @@
 
 use std::path::PathBuf;
 
+use http::Uri;
+
 use super::files;
 use super::plugin::Plugin;
-use crate::net::Url;
+use crate::net::{Login, UriExt, url};
 use tls::Identity;
 
 #[derive(Default)]
@@ -74,15 +76,16 @@ impl Pem {
 }
 
 impl Cluster {
-    pub fn url(&self, warnings: &mut Vec<String>) -> Result<Url, String> {
-        let url = Url::parse(&self.server, &["http", "https"])
+    pub fn url(&self, warnings: &mut Vec<String>) -> Result<(Uri, Option<Login>), String> {
+        let (url, login) = url::parse_server(&self.server, &["http", "https"])
             .map_err(|problem| format!("the server's address {problem}; write it as https://HOST:PORT"))?;
         if !self.server.contains("://") {
             warnings.push(format!(
-                "the server's address has no https://, so it means {url}, as it does to kubectl"
+                "the server's address has no https://, so it means {}, as it does to kubectl",
+                url.base()
             ));
         }
-        Ok(url)
+        Ok((url, login))
     }
 }
 

@@ -1,15 +1,16 @@
 //! Which proxy leads to the API server.
 
+use http::Uri;
 use http::header::{AUTHORIZATION, USER_AGENT};
 
+use super::ProxyHeaders;
 use super::environment::Environment;
 use super::options::Options;
 use super::profile::Cluster;
-use crate::net::{Proxy, Url, basic_authorization, is_exempt, secret_header};
-use crate::options::connection::ProxyHeaders;
+use crate::net::{Proxy, basic_authorization, is_exempt, secret_header};
 
 pub fn choose(
-    server: &Url,
+    server: &Uri,
     cluster: &Cluster,
     options: &Options,
     environment: &Environment,
@@ -24,7 +25,7 @@ fn with_headers(mut proxy: Proxy, headers: &ProxyHeaders) -> Result<Proxy, Strin
         let (user, password) = text.split_once(':').unwrap_or((text, ""));
         (user.to_owned(), password.to_owned())
     };
-    proxy.url.login = headers.proxy_basic_auth.as_ref().map(login).or(proxy.url.login);
+    proxy.login = headers.proxy_basic_auth.as_ref().map(login).or(proxy.login);
     let basic = headers.basic_auth.as_ref().map(|text| basic_authorization(&login(text)));
     for (name, value) in [(AUTHORIZATION, &basic), (USER_AGENT, &headers.user_agent)] {
         if let Some(value) = value {
@@ -36,7 +37,7 @@ fn with_headers(mut proxy: Proxy, headers: &ProxyHeaders) -> Result<Proxy, Strin
 }
 
 fn named(
-    server: &Url,
+    server: &Uri,
     cluster: &Cluster,
     options: &Options,
     environment: &Environment,
@@ -57,13 +58,14 @@ fn named(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::options::connection::Connection;
+    use crate::client::Connection;
+    use crate::net::UriExt;
 
     fn proxy_for(server: &str, in_kubeconfig: Option<&str>, variables: &[(&str, &str)]) -> Option<String> {
         let environment =
             Environment::new("/nowhere", variables.iter().map(|&(name, value)| (name.into(), value.into())));
         let cluster = Cluster { proxy: in_kubeconfig.map(str::to_owned), ..Cluster::default() };
-        let (server, connection) = (Url::parse(server, &["http", "https"]).unwrap(), Connection::default());
+        let (server, connection) = (server.parse().unwrap(), Connection::default());
         choose(&server, &cluster, &Options::new(&connection, &environment), &environment, &mut Vec::new())
             .unwrap()
             .map(|proxy| proxy.url.address())

@@ -9,7 +9,7 @@ use super::kubeconfig::Kubeconfig;
 use super::options::Options;
 use super::profile::{Cluster, Pem, Profile, User};
 use super::{Error, files, misplaced};
-use crate::options::connection::Kubeconfig as Named;
+use crate::client::Kubeconfig as Named;
 
 const K3S: &str = "etc/rancher/k3s/k3s.yaml";
 const DISTRIBUTIONS: [&str; 3] = [K3S, "etc/rancher/rke2/rke2.yaml", "etc/kubernetes/admin.conf"];

@@ -17,7 +17,7 @@ use super::TransportError;
 use super::connector::{Endpoint, PooledConnection};
 use super::credentials::Credentials;
 use super::profile::Impersonation;
-use crate::net::{self, Proxy};
+use crate::net::{self, Proxy, UriExt};
 
 const NOT_IN_A_HEADER_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
@@ -54,7 +54,7 @@ impl Transport {
     ) -> Result<Response<Incoming>, BoxError> {
         let authentication = self.credentials.current().await.map_err(TransportError::Credentials)?;
         let path = request.uri().path_and_query().map_or("/", |path| path.as_str());
-        *request.uri_mut() = format!("{}{path}", self.endpoint.server).parse()?;
+        *request.uri_mut() = format!("{}{path}", self.endpoint.server.base()).parse()?;
         request.headers_mut().extend(self.headers.clone());
         request
             .headers_mut()
@@ -71,7 +71,9 @@ impl Transport {
         let (_, pool) = connections.get_or_insert_with(|| {
             let connector = Connector { endpoint: self.endpoint.clone(), tls: tls.clone() };
             let mut builder = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
-            (tls.clone(), builder.pool_timer(TokioTimer::new()).build(connector))
+            // The pod proxy passes on a backend's headers.
+            builder.pool_timer(TokioTimer::new()).http1_max_headers(net::MOST_HEADERS);
+            (tls.clone(), builder.build(connector))
         });
         pool.clone()
     }

@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr, UdpSocket};
 use std::time::Duration;
 
 use futures::stream::{FuturesUnordered, StreamExt};
-use tokio::net::TcpStream;
+use tokio::net::{TcpSocket, TcpStream};
 
 use super::resolve::resolve;
 
@@ -23,6 +23,16 @@ pub async fn dial(host: &str, port: u16) -> Result<TcpStream> {
     }
     stream.set_nodelay(true)?;
     Ok(stream)
+}
+
+/// Finds a port open without the server's knowledge, as load balancers do: the last packet of TCP's
+/// handshake is held back, and a reset goes in its place. So the server has nothing to accept or log.
+pub async fn dial_half_open(address: SocketAddr) -> Result<()> {
+    let socket = if address.is_ipv6() { TcpSocket::new_v6() } else { TcpSocket::new_v4() }?;
+    socket.set_zero_linger()?;
+    #[cfg(target_os = "linux")]
+    socket2::SockRef::from(&socket).set_tcp_quickack(false)?;
+    socket.connect(address).await.map(drop)
 }
 
 /// False for an IP address that this host cannot send to. No packet is sent.
@@ -65,6 +75,18 @@ mod tests {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let stream = dial("LocalHost.", listener.local_addr().unwrap().port()).await.unwrap();
         assert!(stream.nodelay().unwrap());
+    }
+
+    #[cfg(target_os = "linux")]
+    #[tokio::test]
+    async fn a_half_open_dial_finds_the_port_and_is_never_accepted() {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap();
+        dial_half_open(address).await.unwrap();
+        let whole = TcpStream::connect(address).await.unwrap();
+        assert_eq!(listener.accept().await.unwrap().1, whole.local_addr().unwrap());
+        drop(listener);
+        assert_eq!(dial_half_open(address).await.unwrap_err().kind(), ErrorKind::ConnectionRefused);
     }
 
     #[tokio::test]

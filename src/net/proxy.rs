@@ -4,36 +4,37 @@ use std::io;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use http::HeaderMap;
 use http::header::PROXY_AUTHORIZATION;
+use http::{HeaderMap, Uri};
 use ipnet::IpNet;
 use rustls::ClientConfig;
 
-use super::{Stream, Url, basic_authorization, dial, secret_header, tunnel};
+use super::{Login, Stream, UriExt, basic_authorization, connect_tls, dial, secret_header, tunnel, url};
 
 #[derive(Clone)]
 pub struct Proxy {
-    pub url: Url,
-    /// For an HTTP proxy, beside the login of its URL.
+    pub url: Uri,
+    pub login: Option<Login>,
+    /// For an HTTP proxy, beside the login.
     pub extra_headers: HeaderMap,
 }
 
 impl Proxy {
     /// An error continues a sentence about the setting.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let url = Url::parse(text, &["http", "https", "socks5", "socks5h"])?;
-        Ok(Self { url, extra_headers: HeaderMap::new() })
+        let (url, login) = url::parse_server(text, &["http", "https", "socks5", "socks5h"])?;
+        Ok(Self { url, login, extra_headers: HeaderMap::new() })
     }
 
     /// The proxy that the environment names for `server`. The error is a warning about the variable.
     pub fn from_variables(
-        server: &Url,
+        server: &Uri,
         variable: impl Fn(&str) -> Option<String>,
     ) -> Result<Option<Self>, String> {
         let first_of =
             |names: [&'static str; 2]| names.into_iter().find_map(|name| Some((name, variable(name)?)));
         let is_local =
-            server.host == "localhost" || server.ip().is_some_and(|ip| ip.to_canonical().is_loopback());
+            server.has_host("localhost") || server.ip().is_some_and(|ip| ip.to_canonical().is_loopback());
         if is_local || first_of(["NO_PROXY", "no_proxy"]).is_some_and(|(_, list)| is_exempt(&list, server)) {
             return Ok(None);
         }
@@ -46,23 +47,24 @@ impl Proxy {
     }
 
     /// Plain HTTP is handed to an HTTP proxy request by request, with no tunnel.
-    pub fn forwards_to(&self, server: &Url) -> bool {
-        !server.is_tls() && self.url.scheme.starts_with("http")
+    pub fn forwards_to(&self, server: &Uri) -> bool {
+        !server.is_tls() && self.url.scheme_name().starts_with("http")
     }
 
     /// What goes with each request that the proxy itself reads.
     pub fn headers(&self) -> HeaderMap {
-        let login = self.url.login.as_ref().and_then(|login| secret_header(&basic_authorization(login)));
+        let login = self.login.as_ref().and_then(|login| secret_header(&basic_authorization(login)));
         let mut headers = self.extra_headers.clone();
         headers.extend(login.map(|value| (PROXY_AUTHORIZATION, value)));
         headers
     }
 
     /// A connection that leads to `server`. `tls` is for a proxy that itself speaks TLS.
-    pub async fn open(&self, server: &Url, tls: &Arc<ClientConfig>) -> io::Result<Box<dyn Stream>> {
-        let mut stream: Box<dyn Stream> = Box::new(dial(&self.url.host, self.url.port()).await?);
+    pub async fn open(&self, server: &Uri, tls: &Arc<ClientConfig>) -> io::Result<Box<dyn Stream>> {
+        let mut stream: Box<dyn Stream> =
+            Box::new(dial(self.url.hostname(), self.url.port_or_default()).await?);
         if self.url.is_tls() {
-            stream = Box::new(tls::connect(tls, &self.url.host, stream).await?);
+            stream = Box::new(connect_tls(tls, self.url.hostname(), stream).await?);
         }
         if !self.forwards_to(server) {
             tunnel::open(&mut stream, self, server).await?;
@@ -72,11 +74,11 @@ impl Proxy {
 }
 
 /// Whether `list`, in the form of `NO_PROXY`, names the server.
-pub fn is_exempt(list: &str, server: &Url) -> bool {
+pub fn is_exempt(list: &str, server: &Uri) -> bool {
     list.split(',').any(|entry| matches(&entry.trim().to_ascii_lowercase(), server))
 }
 
-fn matches(entry: &str, server: &Url) -> bool {
+fn matches(entry: &str, server: &Uri) -> bool {
     if entry == "*" {
         return true;
     }
@@ -85,7 +87,7 @@ fn matches(entry: &str, server: &Url) -> bool {
     }
     let host = match entry.rsplit_once(':') {
         Some((host, port)) if entry.parse::<IpAddr>().is_err() => {
-            if !port.is_empty() && port.parse() != Ok(server.port()) {
+            if !port.is_empty() && port.parse() != Ok(server.port_or_default()) {
                 return false;
             }
             host.trim_matches(['[', ']'])
@@ -95,7 +97,7 @@ fn matches(entry: &str, server: &Url) -> bool {
     if let Some(ip) = server.ip() {
         return host.parse() == Ok(ip);
     }
-    let name = server.host.to_ascii_lowercase();
+    let name = server.hostname().to_ascii_lowercase();
     match host.strip_prefix("*.").or(host.strip_prefix('.')) {
         Some(domain) => name.ends_with(&format!(".{domain}")),
         None => !host.is_empty() && (name == host || name.ends_with(&format!(".{host}"))),

@@ -5,19 +5,20 @@
 use std::io::{Error, Result};
 use std::net::IpAddr;
 
+use http::Uri;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
-use super::{Proxy, Url};
+use super::{Proxy, UriExt};
 
 const LONGEST_REPLY: usize = 16 << 10;
 
 pub async fn open(
     stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
     proxy: &Proxy,
-    server: &Url,
+    server: &Uri,
 ) -> Result<()> {
-    if proxy.url.scheme.starts_with("socks") {
-        socks5(stream, &proxy.url, server).await
+    if proxy.url.scheme_name().starts_with("socks") {
+        socks5(stream, proxy, server).await
     } else {
         connect(stream, proxy, server).await
     }
@@ -26,7 +27,7 @@ pub async fn open(
 async fn connect(
     stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
     proxy: &Proxy,
-    server: &Url,
+    server: &Uri,
 ) -> Result<()> {
     let address = server.address();
     let mut request = format!("CONNECT {address} HTTP/1.1\r\nHost: {address}\r\n").into_bytes();
@@ -55,7 +56,11 @@ async fn connect(
 }
 
 /// RFC 1928. As in Go, the proxy resolves the name.
-async fn socks5(stream: &mut (impl AsyncRead + AsyncWrite + Unpin), proxy: &Url, server: &Url) -> Result<()> {
+async fn socks5(
+    stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
+    proxy: &Proxy,
+    server: &Uri,
+) -> Result<()> {
     let methods: &[u8] = if proxy.login.is_some() { &[5, 2, 0, 2] } else { &[5, 1, 0] };
     match (exchange(stream, methods).await?, &proxy.login) {
         ([5, 0], _) => {}
@@ -73,9 +78,9 @@ async fn socks5(stream: &mut (impl AsyncRead + AsyncWrite + Unpin), proxy: &Url,
     let (kind, address) = match server.ip() {
         Some(IpAddr::V4(ip)) => (1, ip.octets().to_vec()),
         Some(IpAddr::V6(ip)) => (4, ip.octets().to_vec()),
-        None => (3, counted(&server.host)?),
+        None => (3, counted(server.hostname())?),
     };
-    let request = [&[5, 1, 0, kind], &address[..], &server.port().to_be_bytes()].concat();
+    let request = [&[5, 1, 0, kind], &address[..], &server.port_or_default().to_be_bytes()].concat();
     let [_, status, _, bound_kind] = exchange(stream, &request).await?;
     if status != 0 {
         let cause = match status {

@@ -1,6 +1,4 @@
-//! How the user asked to reach the cluster. It holds secrets, so it is not `Debug`.
-
-use std::path::PathBuf;
+//! Reads the options that say how to reach the cluster.
 
 use serde_json::Value;
 
@@ -8,38 +6,8 @@ use super::Invalid;
 use super::coerce::{self, Coerced};
 use super::fields::Fields;
 
-#[derive(Clone, Default)]
-pub struct Connection {
-    pub kubeconfig: Option<Kubeconfig>,
-    pub context: Option<String>,
-    pub host: Option<String>,
-    pub api_key: Option<String>,
-    pub ca_cert: Option<PathBuf>,
-    pub client_cert: Option<PathBuf>,
-    pub client_key: Option<PathBuf>,
-    pub validate_certs: Option<bool>,
-    pub proxy: Option<String>,
-    pub no_proxy: Option<String>,
-    pub proxy_headers: Option<ProxyHeaders>,
-    pub username: Option<String>,
-    pub password: Option<String>,
-    pub impersonate_user: Option<String>,
-    pub impersonate_groups: Vec<String>,
-}
-
-/// As urllib3's `make_headers` takes them. A login is `USER:PASSWORD`.
-#[derive(Clone, Default)]
-pub struct ProxyHeaders {
-    pub proxy_basic_auth: Option<String>,
-    pub basic_auth: Option<String>,
-    pub user_agent: Option<String>,
-}
-
-#[derive(Clone)]
-pub enum Kubeconfig {
-    Path(PathBuf),
-    Inline(Value),
-}
+pub(super) use crate::client::Connection;
+use crate::client::{Kubeconfig, ProxyHeaders};
 
 /// Roles pass an empty string for a setting that their user left alone.
 pub(super) fn read(fields: &Fields) -> Result<Connection, Invalid> {

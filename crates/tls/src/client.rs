@@ -1,4 +1,4 @@
-//! TLS for a connection that carries credentials. `inspect` is for one that only looks.
+//! TLS for a connection that carries credentials. `Observer` is for one that only looks.
 
 use std::error::Error;
 use std::io;
@@ -9,9 +9,6 @@ use rustls::client::ResolvesClientCert;
 use rustls::pki_types::ServerName;
 use rustls::sign::CertifiedKey;
 use rustls::{ClientConfig, SignatureScheme};
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio_rustls::TlsConnector;
-use tokio_rustls::client::TlsStream;
 
 use super::handshake::{self, ChainPolicy};
 use super::{Chain, Identity, Roots, TrustError};
@@ -59,15 +56,6 @@ impl ResolvesClientCert for ClientCertificate {
 pub fn client_config(trust: Trust, identity: Option<Identity>) -> Result<Arc<ClientConfig>, String> {
     let config = handshake::config(Arc::new(trust), Arc::new(ClientCertificate(identity)));
     config.map(Arc::new).map_err(|error| format!("cannot set up TLS: {error}"))
-}
-
-/// The caller sets the time limit.
-pub async fn connect<S: AsyncRead + AsyncWrite + Unpin>(
-    config: &Arc<ClientConfig>,
-    name: &str,
-    stream: S,
-) -> io::Result<TlsStream<S>> {
-    TlsConnector::from(config.clone()).connect(server_name(name)?, stream).await
 }
 
 pub fn server_name(name: &str) -> io::Result<ServerName<'static>> {

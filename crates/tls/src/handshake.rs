@@ -108,6 +108,6 @@ fn check_possession(
         Err(SignatureError::Wrong) => {
             Err(TrustError::Untrusted("the server's private key does not belong to its certificate".into()))
         }
-        Err(SignatureError::Key(key) | SignatureError::BeyondUs(key)) => Err(refuse(format!("has {key}"))),
+        Err(SignatureError::Key(key) | SignatureError::Unsupported(key)) => Err(refuse(format!("has {key}"))),
     }
 }

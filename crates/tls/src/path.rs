@@ -163,8 +163,8 @@ fn check_signature(
         SignatureError::Key(key) => {
             (unfit, Untrusted(format!("the CA certificate {issuer} has {key}, which Kubernetes refuses")))
         }
-        SignatureError::BeyondUs(key) => {
-            let why = format!("the CA certificate {issuer} has {key}, too large to verify");
+        SignatureError::Unsupported(key) => {
+            let why = format!("the CA certificate {issuer} has {key}, which kube-converge cannot verify");
             (Weight::Undecided, Undecidable(why))
         }
     })

@@ -24,6 +24,7 @@ pub enum KeyKind {
     Rsa {
         bits: usize,
     },
+    /// Go verifies with it, and we do not. No issuer in use makes such a key.
     P224,
     P256,
     P384,
@@ -46,7 +47,7 @@ pub enum SignatureError {
     /// Go refuses the key, which the text describes.
     Key(String),
     /// Go would try the key, which the text describes, and we do not.
-    BeyondUs(String),
+    Unsupported(String),
 }
 
 impl PublicKey {
@@ -67,7 +68,9 @@ impl PublicKey {
                 KeyKind::Rsa { bits: modulus.len() * 8 - modulus[0].leading_zeros() as usize }
             }),
             "1.2.840.10045.2.1" => match Reader(parameters).oid().map(dotted).as_deref() {
-                Some("1.3.132.0.33") => point!(p224, P224),
+                Some("1.3.132.0.33") => {
+                    (bytes.starts_with(&[4]) && bytes.len() == 57).then_some(KeyKind::P224)
+                }
                 Some("1.2.840.10045.3.1.7") => point!(p256, P256),
                 Some("1.3.132.0.34") => point!(p384, P384),
                 Some("1.3.132.0.35") => point!(p521, P521),
@@ -90,11 +93,12 @@ impl PublicKey {
     ) -> Result<(), SignatureError> {
         match self.kind {
             KeyKind::Other => return Err(SignatureError::Key("a key of an unsupported type".into())),
+            KeyKind::P224 => return Err(SignatureError::Unsupported("a key on the curve P-224".into())),
             KeyKind::Rsa { bits } if bits < MIN_RSA_BITS => {
                 return Err(SignatureError::Key(format!("an RSA key of only {bits} bits")));
             }
             KeyKind::Rsa { bits } if bits > MAX_RSA_BITS => {
-                return Err(SignatureError::BeyondUs(format!("an RSA key of {bits} bits")));
+                return Err(SignatureError::Unsupported(format!("an RSA key of {bits} bits")));
             }
             _ => {}
         }
@@ -135,7 +139,6 @@ impl PublicKey {
             (KeyKind::Rsa { .. }, Algorithm::RsaPss(_)) => {
                 self.rsa()?.pss_verify::<D>(message, signature).ok()
             }
-            (KeyKind::P224, Algorithm::Ecdsa(_)) => ecdsa!(p224, 28),
             (KeyKind::P256, Algorithm::Ecdsa(_)) => ecdsa!(p256, 32),
             (KeyKind::P384, Algorithm::Ecdsa(_)) => ecdsa!(p384, 48),
             (KeyKind::P521, Algorithm::Ecdsa(_)) => ecdsa!(p521, 64),

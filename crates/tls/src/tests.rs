@@ -7,9 +7,10 @@ use jiff::Timestamp;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, date_time_ymd};
 use rsa::pkcs8::{EncodePrivateKey, LineEnding};
 use rustls::server::WebPkiClientVerifier;
-use rustls::{RootCertStore, ServerConfig, SupportedProtocolVersion};
-use tokio::io::{AsyncWriteExt, DuplexStream, duplex};
-use tokio_rustls::TlsAcceptor;
+use rustls::{
+    ClientConfig, ClientConnection, Connection, RootCertStore, ServerConfig, ServerConnection,
+    SupportedProtocolVersion,
+};
 
 use super::*;
 
@@ -84,21 +85,21 @@ fn a_summary_is_safe_to_print() {
 #[test]
 fn a_damaged_certificate_is_never_trusted_and_never_panics() {
     let ca = authority("root");
-    let (roots, sound) = (roots(&ca), issue(&ca, &KeyPair::generate().unwrap()).der().to_vec());
-    for (index, flip) in (0..sound.len()).flat_map(|index| [(index, 0x01), (index, 0x20), (index, 0x80)]) {
-        let mut damaged = sound.clone();
+    let (roots, intact) = (roots(&ca), issue(&ca, &KeyPair::generate().unwrap()).der().to_vec());
+    for (index, flip) in (0..intact.len()).flat_map(|index| [(index, 0x01), (index, 0x20), (index, 0x80)]) {
+        let mut damaged = intact.clone();
         damaged[index] ^= flip;
         let verdict = Chain::new(&damaged.into(), &[]).verify(&roots, HOST, Timestamp::now());
         assert!(verdict.is_err(), "byte {index} ^ {flip:#x}");
     }
 }
 
-/// A server on the other end of a pipe. With `clients`, it insists on a certificate from that CA.
+/// With `clients`, it insists on a certificate from that CA.
 fn serve(
     ca: &Authority,
     version: &'static SupportedProtocolVersion,
     clients: Option<&Authority>,
-) -> (DuplexStream, tokio::task::JoinHandle<bool>) {
+) -> Connection {
     let provider = client_config(Trust::Insecure, None).unwrap().crypto_provider().clone();
     let verifier = clients.map_or_else(WebPkiClientVerifier::no_client_auth, |clients| {
         let mut store = RootCertStore::empty();
@@ -112,58 +113,85 @@ fn serve(
         .with_client_cert_verifier(verifier)
         .with_single_cert(vec![issue(ca, &key).der().clone()], key.serialize_der().try_into().unwrap())
         .unwrap();
-    let (ours, theirs) = duplex(65536);
-    (ours, tokio::spawn(async { TlsAcceptor::from(Arc::new(config)).accept(theirs).await.is_ok() }))
+    ServerConnection::new(Arc::new(config)).unwrap().into()
 }
 
-async fn shake_hands(
-    stream: DuplexStream,
-    trust: Trust,
-    identity: Option<Identity>,
-) -> io::Result<impl Sized> {
-    connect(&client_config(trust, identity).unwrap(), HOST, stream).await
+fn client(config: Arc<ClientConfig>) -> Connection {
+    ClientConnection::new(config, server_name(HOST).unwrap()).unwrap().into()
 }
 
-#[tokio::test]
-async fn a_wrong_ca_is_found_inside_other_errors() {
+/// Hands over what `from` has to send. The error is the receiver's.
+fn deliver(from: &mut Connection, to: &mut Connection) -> io::Result<()> {
+    let mut bytes = Vec::new();
+    while from.wants_write() {
+        from.write_tls(&mut bytes)?;
+    }
+    receive(to, &bytes)
+}
+
+fn receive(connection: &mut Connection, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        connection.read_tls(&mut bytes)?;
+        connection.process_new_packets().map_err(io::Error::other)?;
+    }
+    Ok(())
+}
+
+/// The client's outcome. A server's refusal reaches it as an alert.
+fn shake_hands(config: Arc<ClientConfig>, server: &mut Connection) -> io::Result<()> {
+    let mut client = client(config);
+    while client.wants_write() {
+        let _ = deliver(&mut client, server);
+        deliver(server, &mut client)?;
+    }
+    assert!(!client.is_handshaking());
+    Ok(())
+}
+
+#[test]
+fn a_wrong_ca_is_found_inside_other_errors() {
     let ca = authority("cluster");
-    let stream = || serve(&ca, &rustls::version::TLS13, None).0;
-    assert!(shake_hands(stream(), Trust::Roots(roots(&ca)), None).await.is_ok());
-    assert!(shake_hands(stream(), Trust::Insecure, None).await.is_ok());
-    let error = shake_hands(stream(), Trust::Roots(roots(&authority("other"))), None).await.err().unwrap();
+    let with = |trust| {
+        shake_hands(client_config(trust, None).unwrap(), &mut serve(&ca, &rustls::version::TLS13, None))
+    };
+    assert!(with(Trust::Roots(roots(&ca))).is_ok());
+    assert!(with(Trust::Insecure).is_ok());
+    let error = with(Trust::Roots(roots(&authority("other")))).unwrap_err();
     assert!(trust_error_in(&io::Error::other(error)).unwrap().to_string().contains("CN=cluster"));
     assert_eq!(trust_error_in(&io::Error::other("reset")), None);
 }
 
-#[tokio::test]
-async fn a_server_that_wants_a_client_certificate_is_not_broken() {
+#[test]
+fn a_server_that_wants_a_client_certificate_is_not_broken() {
     let ca = authority("root");
     for version in rustls::ALL_VERSIONS {
-        let seen = inspect(serve(&ca, version, Some(&ca)).0, HOST).await;
-        assert!(seen.wants_client_certificate);
-        assert!(seen.chain.unwrap().covers(HOST));
-        assert!(matches!(seen.outcome, Ok(_) | Err(HandshakeError::Unsupported(_))));
+        let observer = Arc::new(Observer::default());
+        let outcome = shake_hands(observer.settings(HOST).unwrap().0, &mut serve(&ca, version, Some(&ca)));
+        assert!(observer.wants_client_certificate());
+        assert!(observer.chain().unwrap().covers(HOST));
+        assert!(matches!(observer.classify(&outcome.unwrap_err()), HandshakeError::Unsupported(_)));
     }
 }
 
-#[tokio::test]
-async fn plain_http_is_not_tls() {
-    let (ours, mut theirs) = duplex(65536);
-    theirs.write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n").await.unwrap();
-    assert_eq!(inspect(ours, HOST).await.outcome.err(), Some(HandshakeError::NotTls));
+#[test]
+fn plain_http_is_not_tls() {
+    let observer = Arc::new(Observer::default());
+    let mut client = client(observer.settings(HOST).unwrap().0);
+    let error = receive(&mut client, b"HTTP/1.1 400 Bad Request\r\n\r\n").unwrap_err();
+    assert_eq!(observer.classify(&error), HandshakeError::NotTls);
 }
 
-#[tokio::test]
-async fn a_client_key_needs_no_public_half() {
+#[test]
+fn a_client_key_needs_no_public_half() {
     let ca = authority("root");
     let secret = p256::SecretKey::from_slice(&[7; 32]).unwrap();
     let certificate = issue(&ca, &KeyPair::from_pem(&secret.to_pkcs8_pem(LineEnding::LF).unwrap()).unwrap());
     let bare = "-----BEGIN EC PARAMETERS-----\nBggqhkjOPQMBBw==\n-----END EC PARAMETERS-----\n".to_owned()
         + &sec1_without_public_half(&[7; 32]);
     let identity = Identity::from_pem(certificate.pem().as_bytes(), bare.as_bytes()).unwrap();
-    let (stream, accepted) = serve(&ca, &rustls::version::TLS13, Some(&ca));
-    let _open = shake_hands(stream, Trust::Roots(roots(&ca)), Some(identity)).await.unwrap();
-    assert!(accepted.await.unwrap());
+    let mut server = serve(&ca, &rustls::version::TLS13, Some(&ca));
+    shake_hands(client_config(Trust::Roots(roots(&ca)), Some(identity)).unwrap(), &mut server).unwrap();
+    assert!(server.peer_certificates().is_some());
 }
 
 fn sec1_without_public_half(secret: &[u8; 32]) -> String {

@@ -6,11 +6,12 @@ use async_trait::async_trait;
 
 use super::ingress_rules::Ingress;
 use super::url::Pinned;
-use crate::checks::reach::{Attempt, Attempts};
+use crate::causes;
 use crate::checks::{Check, parts};
 use crate::cluster::{Fault, Look, Projection, Query};
-use crate::net::has_route_to;
+use crate::net::{UriExt, has_route_to};
 use crate::options::checks::http::{Http, IngressSite};
+use crate::probe::client::{Addresses, Attempt};
 use health::object::kinds::INGRESS;
 use health::verdict::{Caveat, Part, Verdict, reason};
 use text::{count, some_of};
@@ -19,7 +20,7 @@ pub struct ByIngress {
     pub options: Http,
     pub namespace: String,
     pub site: IngressSite,
-    pub attempts: Attempts,
+    pub probes: Addresses<Pinned>,
 }
 
 #[async_trait(?Send)]
@@ -35,25 +36,30 @@ impl Check for ByIngress {
             return Ok(Verdict::pending(reason::NOT_FOUND, "the Ingress does not exist")
                 .hint("Check its name and namespace, and that whatever creates it has been applied."));
         };
+        // Their fault is the cause of whatever a request would meet, also at a path that is not fetched.
+        let wiring = causes::follow(cx, Verdict::ready(reason::ANSWERING, ""), &ingress.dependencies).await?;
+        if !wiring.is_ready() {
+            return Ok(wiring);
+        }
         let mut targets = match ingress.targets(&self.site, &self.options) {
             Ok(targets) => targets,
             Err(verdict) => return Ok(verdict),
         };
         let unroutable = take_other_family(&mut targets);
-        let probe = async |target: &Pinned, attempt: &Attempt| Ok(target.get(&self.options, attempt).await);
+        let probe = async |target: &Pinned, attempt: &Attempt| target.get(&self.options, attempt).await;
         let mut verdict =
-            self.attempts.run(cx, &targets, probe, |verdicts| conclude(&targets, verdicts)).await?;
+            self.probes.probe(cx, &targets, probe, |verdicts| conclude(&targets, verdicts)).await?;
         if !unroutable.is_empty() {
             verdict.caveats.push(Caveat::unverified(
                 "address",
                 format!("{} could not be verified: this host has no route to it", some_of(unroutable, 3)),
             ));
         }
-        Ok(verdict)
+        Ok(verdict.with_caveats(wiring.caveats))
     }
 }
 
-/// A dual-stack Ingress is sound also when seen from a host that has only one of the families.
+/// A dual-stack Ingress is healthy also when seen from a host that has only one of the families.
 fn take_other_family(targets: &mut Vec<Pinned>) -> BTreeSet<String> {
     let is_v6 = |target: &Pinned| target.address.contains(':');
     let routed: BTreeSet<_> =
@@ -69,7 +75,7 @@ fn conclude(targets: &[Pinned], mut verdicts: Vec<Verdict>) -> Verdict {
     }
     let details = verdicts.iter().min_by_key(|verdict| verdict.is_ready()).map(|worst| worst.details.clone());
     let distinct = |part: fn(&Pinned) -> &str| targets.iter().map(part).collect::<BTreeSet<_>>();
-    let (hosts, addresses) = (distinct(|target| &target.url.origin.host), distinct(|target| &target.address));
+    let (hosts, addresses) = (distinct(|target| target.url.hostname()), distinct(|target| &target.address));
     let message = format!(
         "{} answering at {}: {}",
         count(hosts.len(), "host"),
@@ -77,7 +83,7 @@ fn conclude(targets: &[Pinned], mut verdicts: Vec<Verdict>) -> Verdict {
         some_of(hosts, 3)
     );
     let parts = targets.iter().zip(verdicts).map(|(target, verdict)| Part {
-        target: format!("{} at {}", target.url.origin.host, target.address),
+        target: format!("{} at {}", target.url.hostname(), target.address),
         verdict,
     });
     let all_ready =

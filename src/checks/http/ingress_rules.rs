@@ -2,10 +2,13 @@
 
 use serde_json::Value;
 
+use super::get::{unsendable, url_of};
 use super::url::Pinned;
-use crate::net::{RequestUrl, Url};
+use crate::net::UriExt;
 use crate::options::checks::http::{Http, IngressSite};
+use health::dependency::Dependency;
 use health::object::{Object, items, string, strings};
+use health::rules::network::ingress_backends;
 use health::verdict::{Verdict, reason};
 use text::{host_matches, some_of};
 
@@ -16,6 +19,8 @@ pub struct Ingress {
     rules: Vec<(String, String)>,
     /// Empty for an entry that lists no host.
     tls_hosts: Vec<String>,
+    /// Its backend Services and TLS Secrets.
+    pub dependencies: Vec<Dependency>,
 }
 
 impl Ingress {
@@ -32,6 +37,7 @@ impl Ingress {
             addresses: Object(value).load_balancer_addresses().map(str::to_owned).collect(),
             rules,
             tls_hosts: items(&spec["tls"]).iter().flat_map(hosts_of).collect(),
+            dependencies: ingress_backends(Object(value)),
         }
     }
 
@@ -42,7 +48,7 @@ impl Ingress {
             // The controller might answer for it from some other Ingress.
             return self.rule_for(host).map(|_| vec![host.to_owned()]).ok_or_else(|| {
                 let message = format!("the Ingress has no rule for {host}, only for {}", some_of(named(), 5));
-                Verdict::pending(reason::NOT_FOUND, message).hint("Correct hostname, or add a rule for it.")
+                Verdict::pending(reason::NOT_FOUND, message).hint("Correct `hostname`, or add a rule for it.")
             });
         }
         let is_exact = |host: &&String| !host.is_empty() && !host.starts_with('*');
@@ -74,18 +80,21 @@ impl Ingress {
             ));
         }
         let mut targets = Vec::new();
-        for host in
-            self.hosts(site.hostname.as_deref().or(options.host.as_ref().map(|url| url.host.as_str())))?
-        {
+        let in_header = options.host.as_ref().and_then(|host| host.split(':').next());
+        for host in self.hosts(site.hostname.as_deref().or(in_header))? {
             let has_tls = self.tls_hosts.iter().any(|name| name.is_empty() || host_matches(name, &host));
             let scheme = options.scheme.unwrap_or(if has_tls { "https" } else { "http" });
             let routed = self.rule_for(&host).map_or("/", |(_, path)| path);
             for address in &self.addresses {
-                let origin = Url::new(scheme, if host.is_empty() { address } else { &host }, site.port);
+                let (host, path) = (
+                    if host.is_empty() { address } else { &host },
+                    options.path.as_deref().unwrap_or(routed),
+                );
+                let url = url_of(scheme, host, site.port, path).map_err(unsendable)?;
                 targets.push(Pinned {
                     address: address.clone(),
-                    port: origin.port(),
-                    url: RequestUrl::new(origin, options.path.as_deref().unwrap_or(routed)),
+                    port: url.port_or_default(),
+                    url,
                     other_hosts: self.rules.iter().map(|(host, _)| host.clone()).collect(),
                 });
             }

@@ -8,18 +8,21 @@ mod service;
 mod url;
 
 use super::Check;
-use super::reach::{Attempts, Service};
 use crate::options::checks::http::{Http, HttpSubject};
+use crate::probe::client::{Addresses, Service};
 
 pub fn build(options: &Http, namespace: &str) -> Box<dyn Check> {
-    let (subject, options, attempts) = (options.subject.clone(), options.clone(), Attempts::default());
+    let (subject, options) = (options.subject.clone(), options.clone());
     match subject {
-        HttpSubject::Url(url) => Box::new(url::ByUrl { options, url, attempts }),
-        HttpSubject::Ingress(site) => {
-            Box::new(ingress::ByIngress { options, namespace: namespace.to_owned(), site, attempts })
-        }
-        HttpSubject::Service(name, port) => {
-            Box::new(service::ByService { options, service: Service::new(&name, &port, namespace) })
+        HttpSubject::Url(url) => Box::new(url::ByUrl { options, url, probes: Addresses::without_cluster() }),
+        HttpSubject::Ingress(site) => Box::new(ingress::ByIngress {
+            options,
+            namespace: namespace.to_owned(),
+            site,
+            probes: Addresses::default(),
+        }),
+        HttpSubject::Service(service) => {
+            Box::new(service::ByService { options, service: Service::new(&service, namespace) })
         }
     }
 }

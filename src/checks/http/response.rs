@@ -5,60 +5,68 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, LOCATION};
 use http::{Response, StatusCode};
-use http_body_util::BodyExt;
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::body::Body;
+use serde_json::Value;
+use tokio::time::timeout;
+use tower::BoxError;
 
-use crate::checks::reach::Step;
 use crate::options::checks::http::Expectation;
+use crate::probe::client::{Reply, Step};
 use health::verdict::{Verdict, reason};
 use text::{count, excerpt, some_of};
 
 const LONGEST_BODY: usize = 1 << 20;
+/// For `return_content`.
+const LONGEST_CONTENT: usize = 16 << 20;
 /// The first words of an error are worth only a short wait.
 const EXPLANATION_DELAY: Duration = Duration::from_millis(200);
 
-pub enum Outcome {
-    Redirect(StatusCode, String),
-    Final(Verdict),
-}
-
-impl Outcome {
-    pub fn lacks_status(&self) -> bool {
-        matches!(self, Self::Final(verdict) if !verdict.details.contains_key("status"))
-    }
-
-    pub fn amended(mut self, amend: impl FnOnce(&mut Verdict)) -> Self {
-        if let Self::Final(verdict) = &mut self {
-            amend(verdict);
-        }
-        self
-    }
-}
+/// From our own connection, or from the pod proxy.
+pub trait AnyBody: Body<Data = Bytes, Error: Into<BoxError>> + Unpin {}
+impl<B: Body<Data = Bytes, Error: Into<BoxError>> + Unpin> AnyBody for B {}
 
 /// `place` is the URL as it may be shown. A body may echo the request, so it is quoted only if `may_quote`.
 pub async fn judge(
-    response: Response<impl Body<Data = Bytes> + Unpin>,
+    response: Response<impl AnyBody>,
     expected: &Expectation,
     place: &str,
     may_quote: bool,
-) -> Outcome {
-    let (head, mut body) = response.into_parts();
+) -> Reply {
+    let (head, body) = response.into_parts();
     let header =
         |name| head.headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
     let (status, is_wanted) = (head.status, expected.accepts(head.status));
     let is_redirect = matches!(status.as_u16(), 301..=303 | 307 | 308);
     if let Some(location) = header(LOCATION).filter(|_| is_redirect && !is_wanted) {
-        return Outcome::Redirect(status, location);
+        return Reply::Redirect(status, location);
     }
-    let verdict = match &expected.contains {
-        _ if !is_wanted => {
-            let is_page = header(CONTENT_TYPE).is_some_and(|kind| kind.contains("html"));
-            let is_explained = may_quote && !is_page && status.as_u16() >= 400;
-            let words = if is_explained { first_words(&mut body).await } else { None };
-            wrong_status(status, expected, place, words)
+    let is_page = header(CONTENT_TYPE).is_some_and(|kind| kind.contains("html"));
+    let seen = Seen { status, expected, place, may_quote: may_quote && !is_page && status.as_u16() >= 400 };
+    let verdict =
+        if expected.returns_content { seen.with_content(body).await } else { seen.verdict(body).await };
+    Reply::Final(verdict.detail("status", status.as_u16()))
+}
+
+/// A response as far as its head.
+struct Seen<'a> {
+    status: StatusCode,
+    expected: &'a Expectation,
+    place: &'a str,
+    may_quote: bool,
+}
+
+impl Seen<'_> {
+    async fn verdict(&self, mut body: impl AnyBody) -> Verdict {
+        let Self { status, expected, place, may_quote } = *self;
+        if !expected.accepts(status) {
+            let words = if may_quote { first_words(&mut body).await } else { None };
+            return wrong_status(status, expected, place, words);
         }
-        None => Verdict::ready(reason::ANSWERING, format!("{place} answers {}", shown(status))),
-        Some(text) => match find(&mut body, text.as_bytes()).await {
+        let Some(text) = &expected.contains else {
+            return Verdict::ready(reason::ANSWERING, format!("{place} answers {}", shown(status)));
+        };
+        match find(&mut body, text.as_bytes()).await {
             Ok(()) => Verdict::ready(
                 reason::ANSWERING,
                 format!("{place} answers {}, with that text", shown(status)),
@@ -68,9 +76,38 @@ pub async fn judge(
                 format!("the text {:?} is not in {searched} of {place}", excerpt(text, 80)),
                 "Fetch it with curl to see what it says instead. Case matters.",
             ),
-        },
-    };
-    Outcome::Final(verdict.detail("status", status.as_u16()))
+        }
+    }
+
+    /// A pass needs the whole body. That of an error is returned if it comes at once.
+    async fn with_content(&self, body: impl AnyBody) -> Verdict {
+        let whole = Limited::new(body, LONGEST_CONTENT).collect();
+        let content = if self.expected.accepts(self.status) {
+            match whole.await {
+                Ok(content) => content.to_bytes(),
+                Err(error) => return self.incomplete(error.is::<LengthLimitError>()),
+            }
+        } else {
+            match timeout(EXPLANATION_DELAY, whole).await {
+                Ok(Ok(content)) => content.to_bytes(),
+                _ => return wrong_status(self.status, self.expected, self.place, None),
+            }
+        };
+        let text = String::from_utf8_lossy(&content);
+        let mut verdict = self.verdict(Full::new(content.clone())).await.detail("content", &*text);
+        if let Ok(json) = serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')) {
+            verdict = verdict.detail("json", json);
+        }
+        verdict
+    }
+
+    fn incomplete(&self, is_too_long: bool) -> Verdict {
+        let (what, hint) = match is_too_long {
+            true => (format!("is longer than {} MiB", LONGEST_CONTENT >> 20), "Leave out `return_content`."),
+            false => ("is cut off".to_owned(), "Read the server's log."),
+        };
+        Step::Text.failed(reason::BAD_RESPONSE, format!("the body of {} {what}", self.place), hint)
+    }
 }
 
 fn shown(status: StatusCode) -> String {
@@ -83,12 +120,12 @@ fn wrong_status(status: StatusCode, expected: &Expectation, place: &str, words: 
         codes => some_of(codes.iter().map(StatusCode::as_str), 6),
     };
     let hint = match status.as_u16() {
-        401 | 403 => "Send credentials in headers, or list this code in status.",
+        401 | 403 => "Send credentials in `headers`, or list this code in `status`.",
         404 => "Check the path, and that the server or ingress controller has a route for this host.",
         502..=504 => {
-            "The server is not ready, or is a proxy with no sound backend: check the pods behind it."
+            "The server is not ready, or is a proxy with no healthy backend: check the pods behind it."
         }
-        _ => "Read the server's log, or list this code in status.",
+        _ => "Read the server's log, or list this code in `status`.",
     };
     let words = words.map(|words| format!(": {words}")).unwrap_or_default();
     Step::Status.failed(
@@ -98,14 +135,14 @@ fn wrong_status(status: StatusCode, expected: &Expectation, place: &str, words: 
     )
 }
 
-async fn first_words(body: &mut (impl Body<Data = Bytes> + Unpin)) -> Option<String> {
-    let data = tokio::time::timeout(EXPLANATION_DELAY, body.frame()).await.ok()??.ok()?.into_data().ok()?;
+async fn first_words(body: &mut impl AnyBody) -> Option<String> {
+    let data = timeout(EXPLANATION_DELAY, body.frame()).await.ok()??.ok()?.into_data().ok()?;
     Some(excerpt(str::from_utf8(&data).ok()?, 120))
         .filter(|words| !words.is_empty() && !words.starts_with('<'))
 }
 
 /// It stops at the text, so that an endless body can pass. The error says what was searched.
-async fn find(body: &mut (impl Body<Data = Bytes> + Unpin), text: &[u8]) -> Result<(), String> {
+async fn find(body: &mut impl AnyBody, text: &[u8]) -> Result<(), String> {
     let mut read = Vec::new();
     while let Some(frame) = body.frame().await {
         let frame = frame.map_err(|_| format!("the body, cut off after {},", count(read.len(), "byte")))?;

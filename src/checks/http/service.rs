@@ -1,19 +1,16 @@
 //! `service`: a GET to every backend, as a client in the cluster would send it to the Service.
 
-use std::cell::Cell;
-
 use async_trait::async_trait;
 use http::header::{ACCEPT, HeaderValue};
-use http::{Method, StatusCode};
+use http::{Method, StatusCode, Uri};
 
-use super::get::Get;
-use super::response::Outcome;
-use crate::backends::{Address, Failure, ProbeError, Routing, pod_proxy};
+use super::get::{Get, unsendable, url_of};
 use crate::checks::Check;
-use crate::checks::reach::{self, Attempt, Protocol, Service, Step, Way};
-use crate::cluster::{Client, Fault, Look};
-use crate::net::{RequestUrl, Url};
+use crate::cluster::{Client, Fault, Key, Look};
+use crate::net::{UriExt, url};
 use crate::options::checks::http::Http;
+use crate::probe::client::{PortTest, Reply, Request, Service, Step, Via, Way};
+use crate::probe::{Address, Failure, ProbeError, Routing, pod_proxy};
 use health::verdict::{Caveat, Verdict, reason};
 use tls::Trust;
 
@@ -29,91 +26,109 @@ impl Check for ByService {
     }
 
     async fn look(&self, cx: &Look) -> Result<Verdict, Fault> {
-        self.service.look(cx, |routing| BackendGet { options: &self.options, url: self.url(routing) }).await
+        let (options, service) = (&self.options, &self.service.key);
+        self.service.look(cx, |routing| BackendGet { options, service, url: self.url(routing) }).await
     }
 }
 
 impl ByService {
-    fn url(&self, routing: &Routing) -> RequestUrl {
+    fn url(&self, routing: &Routing) -> Result<Uri, String> {
         let is_tls = routing.port == 443 || routing.port_name.split('-').any(|word| word == "https");
         let scheme = self.options.scheme.unwrap_or(if is_tls { "https" } else { "http" });
+        let path = self.options.path.as_deref().unwrap_or("/");
+        if let Some(host) = &self.options.host {
+            return url::build(scheme, host, path);
+        }
         let alias =
             routing.backends.first().and_then(|only| only.address.as_ref()).filter(|_| routing.is_alias);
-        let key = &self.service.key;
-        let name =
-            alias.map_or_else(|| format!("{}.{}.svc", key.name, key.namespace), |alias| alias.host.clone());
-        let port = Some(routing.port).filter(|port| *port != Url::new(scheme, &name, None).port());
-        let origin = self
-            .options
-            .host
-            .as_ref()
-            .map_or_else(|| Url::new(scheme, &name, port), |host| host.with_scheme(scheme));
-        RequestUrl::new(origin, self.options.path.as_deref().unwrap_or("/"))
+        let Key { name, namespace } = &self.service.key;
+        let host = alias.map_or_else(|| format!("{name}.{namespace}.svc"), |alias| alias.host.clone());
+        url_of(scheme, &host, Some(routing.port), path)
     }
 }
 
 struct BackendGet<'a> {
     options: &'a Http,
-    url: RequestUrl,
+    service: &'a Key,
+    url: Result<Uri, String>,
 }
 
-impl Protocol for BackendGet<'_> {
-    const ONLY_CONNECTS: bool = false;
-
-    async fn ask(&self, way: Way<'_>, address: &Address, attempt: &Attempt) -> Result<Verdict, ProbeError> {
-        let get = Get { options: self.options, start: &self.url, attempt };
-        let (first, place) = (&self.url.origin, address.to_string());
-        // A server may write its own address or port into a redirect, and not the Service's.
-        let is_own = |next: &Url| {
-            let is_named = next.has_host(&first.host) || next.has_host(&address.host);
-            is_named && next.scheme == first.scheme && [first.port(), address.port].contains(&next.port())
+impl Request for BackendGet<'_> {
+    async fn make(&self, via: &Via<'_>, address: &Address) -> Result<Verdict, Fault> {
+        let start = match &self.url {
+            Ok(url) => url,
+            Err(problem) => return Ok(unsendable(problem)),
         };
-        let (open, way) = match way {
-            Way::Direct(stream) => (Cell::new(Some(stream)), None),
-            other => (Cell::new(None), Some(other)),
-        };
-        let fetch = async |url: &RequestUrl| {
-            if !is_own(&url.origin) {
+        let get = Get { options: self.options, start, attempt: via.attempt };
+        let fetch = async |url: &Uri| {
+            // A server may write its own address or port into a redirect, and not the Service's.
+            let is_named =
+                url.has_host(start.hostname()) || url.has_host(&address.host) || self.is_service(url);
+            let port = url.port_or_default();
+            if is_named
+                && url.scheme() == start.scheme()
+                && [start.port_or_default(), address.port].contains(&port)
+            {
+                let url = url::build(start.scheme_name(), start.host_header(), &url.target());
+                return send(&get, via, address, url.as_ref().unwrap_or(start)).await;
+            }
+            if !self.is_service(url) {
                 return Ok(get.elsewhere(url).await);
             }
-            let url = &RequestUrl { origin: first.clone(), target: url.target.clone() };
-            match (&way, open.take()) {
-                (Some(Way::Forward(connector)), _) => {
-                    let send = async |stream| get.over(stream, url, &place).await;
-                    reach::forward(*connector, send, Outcome::lacks_status).await
-                }
-                (Some(Way::Proxy(client)), _) => proxied(&get, client, address, url).await,
-                (_, Some(stream)) => Ok(get.over(stream, url, &place).await),
-                (_, None) => Ok(get.at(url, &address.host, address.port).await),
+            match address.behind_service_port(port) {
+                Some(address) => send(&get, via, &address, url).await,
+                None => Ok(Reply::Final(no_such_port(self.service, url))),
             }
         };
         get.follow(fetch).await
     }
+}
 
-    /// The pod proxy cannot carry the headers. In the other scheme, no request without them is ever served.
-    fn knock(&self) -> (&str, &str) {
-        match (self.options.has_headers() || self.url.hides_something(), self.url.origin.is_tls()) {
-            (false, _) => (self.url.origin.scheme, &self.url.target),
-            (true, true) => ("http", "/"),
-            (true, false) => ("https", "/"),
-        }
+impl BackendGet<'_> {
+    /// By one of the names that the cluster's DNS has for it.
+    fn is_service(&self, url: &Uri) -> bool {
+        let (host, Key { name, namespace }) = (url.hostname().to_ascii_lowercase() + ".", self.service);
+        let full = format!("{name}.{namespace}.svc.");
+        full.starts_with(&host) || host.starts_with(&full)
     }
 }
 
+fn no_such_port(service: &Key, url: &Uri) -> Verdict {
+    let message = format!(
+        "it redirects to {}, but the Service {service} has no port {} that leads to it",
+        url.origin(),
+        url.port_or_default()
+    );
+    let hint = "Add that port to the Service, fix the redirect, or list its code in `status`.";
+    Step::Connection.failed(reason::SERVICE_PORT_MISMATCH, message, hint)
+}
+
+async fn send(get: &Get<'_>, via: &Via<'_>, address: &Address, url: &Uri) -> Result<Reply, Fault> {
+    let (place, target) = (address.to_string(), url.target());
+    // The pod proxy cannot carry the headers. In the other scheme, no request without them is ever served.
+    let (scheme, path) = match (get.options.has_headers() || get.start.may_hold_a_secret(), url.is_tls()) {
+        (false, _) => (url.scheme_name(), target.as_str()),
+        (true, true) => ("http", "/"),
+        (true, false) => ("https", "/"),
+    };
+    let over = async |stream| get.over(stream, url, &place).await;
+    let exchange = async |way: Way<'_>| match way {
+        Way::Direct(stream) => Ok(over(stream).await),
+        Way::Forward(connector) => connector.run(connector.open().await?, over, Reply::lacks_status).await,
+        Way::Proxy(client) => proxied(get, client, address, url).await,
+    };
+    via.send(address, PortTest { scheme, path, is_all_that_is_asked: false }, exchange).await
+}
+
 /// The API server takes `Authorization` and `Host` for its own, logs the URL, and accepts any certificate.
-async fn proxied(
-    get: &Get<'_>,
-    client: &Client,
-    address: &Address,
-    url: &RequestUrl,
-) -> Result<Outcome, ProbeError> {
+async fn proxied(get: &Get<'_>, client: &Client, address: &Address, url: &Uri) -> Result<Reply, ProbeError> {
     if get.options.has_headers() {
         let why = "no port-forward reaches it, and `headers` are not given to the pod proxy";
         return Err(ProbeError::NoRoute(why.to_owned()));
     }
-    let prefix = pod_proxy::url(url.origin.scheme, address, "").unwrap_or_default();
+    let prefix = pod_proxy::url(url.scheme_name(), address, "").unwrap_or_default();
     let mut request =
-        client.request(Method::GET, &format!("{prefix}{}", url.target)).map_err(ProbeError::Api)?;
+        client.request(Method::GET, &format!("{prefix}{}", url.target())).map_err(ProbeError::Api)?;
     request.headers_mut().insert(ACCEPT, HeaderValue::from_static("*/*"));
     let exchange = async {
         let response = client.send(request.clone()).await.map_err(ProbeError::Api)?;
@@ -121,7 +136,7 @@ async fn proxied(
         if response.status() == StatusCode::SERVICE_UNAVAILABLE
             && let Err(error) = pod_proxy::send(client, request, async |_| true).await
         {
-            return Ok(Outcome::Final(match error {
+            return Ok(Reply::Final(match error {
                 ProbeError::Backend(Failure::Handshake(why)) => {
                     Step::no_handshake(reason::TLS_HANDSHAKE_FAILED, &address.to_string(), &why)
                 }
@@ -131,27 +146,19 @@ async fn proxied(
         }
         Ok(get.judge(response, url).await)
     };
-    let outcome = match get.attempt.step(get.attempt.response_limit, get.silence(url), exchange).await {
-        Ok(outcome) => outcome?,
-        Err(silent) => Outcome::Final(silent),
+    let reply = match get.attempt.step(get.attempt.response_timeout(), get.silence(url), exchange).await {
+        Ok(reply) => reply?,
+        Err(silent) => Reply::Final(silent),
     };
-    Ok(match outcome {
-        // It has put its own path before the backend's.
-        Outcome::Redirect(status, location) => Outcome::Redirect(
-            status,
-            location.split_once(&prefix).map_or(&*location, |(_, own)| own).to_owned(),
-        ),
-        outcome => {
-            outcome.amended(|verdict| {
-                if verdict.is_ready()
-                    && url.origin.is_tls()
-                    && !matches!(get.options.trust, Some(Trust::Insecure))
-                {
-                    verdict.caveats.push(Caveat::unverified("trust", format!(
-                    "the certificate at {address} could not be verified: only the pod proxy reaches it"
-                )));
-                }
-            })
-        }
-    })
+    // It has put its own path before the backend's.
+    if let Reply::Redirect(status, location) = &reply {
+        return Ok(Reply::Redirect(
+            *status,
+            location.split_once(&prefix).map_or(&**location, |(_, own)| own).into(),
+        ));
+    }
+    let needs_trust = url.is_tls() && !matches!(get.options.trust, Some(Trust::Insecure));
+    let warning =
+        format!("the certificate at {address} could not be verified: only the pod proxy reaches it");
+    Ok(reply.with_caveat_if_ready(needs_trust.then(|| Caveat::unverified("trust", warning))))
 }

@@ -12,7 +12,7 @@ use super::conversion;
 use super::scope::Coverage;
 use crate::cluster::{Fault, Key, Look, Projection, Query};
 use crate::options::checks::webhook::WebhookSubject;
-use crate::probe::Call;
+use crate::probe::api_server::Call;
 use health::object::kinds::{CRD, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS};
 use health::object::{Object, items, string, strings};
 use health::verdict::{Verdict, reason};

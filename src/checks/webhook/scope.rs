@@ -24,7 +24,7 @@ const COMMON: [(&str, &str); 6] = [
 ];
 const PAGE: usize = 20;
 const MOST_NAMESPACES: usize = 3;
-const PATIENCE: Duration = Duration::from_secs(3);
+const LIST_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Coverage {
@@ -119,7 +119,7 @@ impl Coverage {
 impl GuardedResource<'_> {
     /// `home` is a namespace in which a user with narrow rights may have some.
     pub async fn sample(&self, cx: &Look<'_>, home: &str) -> Option<Sample> {
-        let patience = PATIENCE + cx.client().round_trip() * 12;
+        let patience = LIST_TIMEOUT + cx.client().round_trip() * 12;
         timeout(patience, self.search(cx, home)).await.ok()?
     }
 

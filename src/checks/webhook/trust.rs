@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::registration::{Hook, Server};
-use crate::backends::{BackendReport, Failure};
+use crate::probe::{BackendReport, Failure};
 use health::verdict::{Verdict, reason};
 use tls::{Chain, Roots, TrustError};
 
@@ -93,7 +93,7 @@ impl<'a> CaBundles<'a> {
                 }
                 TrustError::Untrusted(why) => {
                     let hint = format!(
-                        "Put the CA that signed it into the caBundle of {}, issue a sound certificate, \
+                        "Put the CA that signed it into the caBundle of {}, issue a valid certificate, \
                          or restart a pod that still serves an old one.",
                         hook.registered_by
                     );

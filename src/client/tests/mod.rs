@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::{Access, Environment, Error};
-use crate::options::connection::Connection;
+use crate::client::Connection;
 
 struct Host {
     root: tempfile::TempDir,

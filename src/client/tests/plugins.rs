@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Host, authorization, kubeconfig};
 use crate::client::Access;
 use crate::client::plugin::Plugin;
-use crate::options::connection::{Connection, Kubeconfig};
+use crate::client::{Connection, Kubeconfig};
 
 const VERSION: &str = "client.authentication.k8s.io/v1";
 

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 
 use super::{Host, authorization, kubeconfig};
 use crate::client::Error;
-use crate::options::connection::{Connection, Kubeconfig};
+use crate::client::{Connection, Kubeconfig};
 
 fn at(path: &str) -> Connection {
     Connection { kubeconfig: Some(Kubeconfig::Path(path.into())), ..Connection::default() }

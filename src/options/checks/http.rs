@@ -2,17 +2,16 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::header::HOST;
-use http::{HeaderMap, HeaderName, StatusCode};
+use http::{HeaderMap, HeaderName, StatusCode, Uri};
 use serde_json::Value;
 
-use super::server::{self, ServiceName};
+use super::server::{self, Service};
 use super::{Definition, Spec, positional};
-use crate::backends::Port;
-use crate::net::{RequestUrl, Url, secret_header};
+use crate::net::{Login, UriExt, secret_header, url};
 use crate::options::coerce::{self, Coerced};
 use crate::options::fields::Fields;
 use crate::options::table::{Opt, Type, opt};
-use crate::options::{Invalid, Reading, names};
+use crate::options::{Invalid, Reading, Request, names};
 use tls::Trust;
 
 #[rustfmt::skip]
@@ -20,20 +19,22 @@ pub const DEFINITION: Definition = Definition {
     name: "http",
     summary: "Wait until a URL, an Ingress or every backend of a Service answers a GET as expected",
     options: &[
-        opt("url", Type::Str, "The URL to get. This needs no cluster.").secret(),
+        opt("url", Type::Str, "The URL to get. This needs no cluster. `user:password@` is sent as basic authentication.").secret(),
         server::SERVICE,
         opt("ingress", Type::Str, "Ask for this Ingress's hosts at its addresses, with no help from DNS."),
         opt("hostname", Type::Str, "Check only this host of the Ingress."),
         opt("port", Type::Str, "The Service's port, by number or name, if it has several. For an Ingress, a port other than 80 or 443."),
+        server::MIN_COUNT,
         Opt { choices: &["http", "https"], ..opt("scheme", Type::Str, "The default is https for a Service's port that is 443 or named https, and for an Ingress's TLS hosts.") },
-        opt("path", Type::Str, "The path and query to get. It is appended to `url`.").secret(),
+        opt("path", Type::Str, "The path and query to get. It is appended to `url`. The default is `/`, or a path that the Ingress routes.").secret(),
         opt("status", Type::List, "The status codes that pass. The default is any 2xx. A redirect that is listed is not followed.")
             .alias(&["status_code"]).repeated("CODE"),
         opt("contains", Type::Str, "Text that the first MiB of the body must hold."),
-        opt("headers", Type::Raw, "A mapping of request headers. They go to no other host, and into no output.").secret()
+        opt("return_content", Type::Bool, "Return the body in `details.content`, and in `details.json` if it is JSON.").default("false"),
+        opt("headers", Type::Raw, "A mapping of request headers. They go to no other host, and into no output. `Host` names the site and its certificate, while the connection still goes to the address.").secret()
             .long("header").short('H').repeated("NAME: VALUE").flag_help("A request header; may be repeated"),
-        opt("ca_bundle", Type::Path, "The CA certificates that verify the server, as a file or PEM text. The default is this host's.").secret(),
-        opt("insecure", Type::Bool, "Accept any certificate from the server.").default("false").short('k'),
+        opt("ca_bundle", Type::Path, "The CA certificates that verify the server, as a file, PEM text or that text in base64. The default is this host's trust store.").secret(),
+        opt("insecure", Type::Bool, "Accept any certificate from the server. `validate_certs` applies only to the API server.").default("false").short('k'),
     ],
     positionals: &[positional("url", "URL", "The same as --url")],
     shorthand: None,
@@ -54,7 +55,9 @@ pub struct Http {
     pub expected: Expectation,
     /// Without `Host`, which is `host`.
     pub headers: HeaderMap,
-    pub host: Option<Url>,
+    pub host: Option<String>,
+    /// From `url`.
+    pub login: Option<Login>,
     /// None for this host's trust store.
     pub trust: Option<Trust>,
 }
@@ -68,8 +71,8 @@ impl Http {
 #[derive(Clone)]
 pub enum HttpSubject {
     /// With `path` in it.
-    Url(RequestUrl),
-    Service(ServiceName, Port),
+    Url(Uri),
+    Service(Service),
     Ingress(IngressSite),
 }
 
@@ -86,6 +89,7 @@ pub struct Expectation {
     pub statuses: Vec<StatusCode>,
     /// Never empty.
     pub contains: Option<String>,
+    pub returns_content: bool,
 }
 
 impl Expectation {
@@ -97,49 +101,66 @@ impl Expectation {
 fn read(fields: &Fields) -> Result<Spec, Invalid> {
     fields.require_one_of(&["url", "service", "ingress"])?;
     fields.needs("hostname", "ingress")?;
+    fields.needs("min_count", "service")?;
     fields.at_most_one_of(&["url", "port"])?;
     fields.at_most_one_of(&["url", "scheme"])?;
     let path = fields.get("path", coerce::text)?.filter(|path| !path.is_empty());
     let mut headers = fields.get("headers", headers)?.unwrap_or_default();
-    let host = headers.remove(HOST).map(|host| Url::parse(host.to_str().unwrap_or_default(), &["http"]));
+    let host =
+        headers.remove(HOST).map(|host| url::parse_server(host.to_str().unwrap_or_default(), &["http"]));
+    let host = host
+        .transpose()
+        .map_err(|problem| fields.invalid("headers", format!("the header Host {problem}")))?;
+    let (url, login) = read_url(fields, path.as_deref())?.unzip();
     let not_empty = |text: &str| if text.is_empty() { Err("text that is not empty") } else { Ok(()) };
     Ok(Spec::Http(Box::new(Http {
-        subject: subject(fields, path.as_deref())?,
+        subject: url.map_or_else(|| in_cluster(fields), |url| Ok(HttpSubject::Url(url)))?,
+        login: login.flatten(),
         scheme: fields.raw("scheme").map(|_| fields.choice("scheme")).transpose()?,
         path,
         expected: Expectation {
             statuses: fields.get("status", statuses)?.unwrap_or_default(),
             contains: fields.name("contains", not_empty)?,
+            returns_content: fields.flag("return_content")?,
         },
         headers,
-        host: host
-            .transpose()
-            .map_err(|problem| fields.invalid("headers", format!("the header Host {problem}")))?,
+        host: host.map(|(url, _)| url.host_header().to_owned()),
         trust: trust(fields)?,
     })))
 }
 
-fn subject(fields: &Fields, path: Option<&str>) -> Result<HttpSubject, Invalid> {
-    if let Some(text) = fields.get("url", coerce::text)? {
-        let url =
-            RequestUrl::parse(&text).map_err(|problem| fields.invalid("url", format!("`url` {problem}")))?;
-        return Ok(HttpSubject::Url(match path {
-            None => url,
-            Some(_) if url.target.contains('?') => {
-                return Err(fields.invalid("path", "`path` cannot be appended to a `url` that has a query"));
-            }
-            Some(path) => {
-                let target = format!("{}/{}", url.target.trim_end_matches('/'), path.trim_start_matches('/'));
-                RequestUrl::new(url.origin, &target)
-            }
-        }));
+/// The warning for a run with no API server, to which alone these options apply.
+pub fn ignored_trust_options(request: &Request) -> Option<String> {
+    let (option, instead) = match &request.connection {
+        connection if connection.validate_certs == Some(false) => ("validate_certs: false", "insecure: true"),
+        connection if connection.ca_cert.is_some() => ("ca_cert", "ca_bundle"),
+        _ => return None,
+    };
+    let has_default_trust = |spec: &Spec| matches!(spec, Spec::Http(http) if http.trust.is_none());
+    request.checks.iter().any(|check| has_default_trust(&check.spec)).then(|| {
+        format!("`{option}` applies only to the API server, which this task does not call. For a `url`, write `{instead}`.")
+    })
+}
+
+fn read_url(fields: &Fields, path: Option<&str>) -> Result<Option<(Uri, Option<Login>)>, Invalid> {
+    let Some(text) = fields.get("url", coerce::text)? else {
+        return Ok(None);
+    };
+    let invalid = |problem| fields.invalid("url", format!("`url` {problem}"));
+    let (mut url, login) = url::parse_request(&text).map_err(invalid)?;
+    if let Some(path) = path {
+        if url.query().is_some() {
+            return Err(fields.invalid("path", "`path` cannot be appended to a `url` that has a query"));
+        }
+        let target = format!("{}/{}", url.path().trim_end_matches('/'), path.trim_start_matches('/'));
+        url = url::build(url.scheme_name(), url.host_header(), &target).map_err(invalid)?;
     }
+    Ok(Some((url, login)))
+}
+
+fn in_cluster(fields: &Fields) -> Result<HttpSubject, Invalid> {
     if fields.may_have("service") {
-        let service = fields.get("service", server::service_name)?.unwrap_or_default();
-        return Ok(HttpSubject::Service(
-            service,
-            fields.get("port", server::service_port)?.unwrap_or(Port::Only),
-        ));
+        return server::service(fields).map(HttpSubject::Service);
     }
     let hostname = fields.name("hostname", |name| {
         names::subdomain(&name.to_lowercase()).map_err(|_| "a host name, such as shop.example.com")

@@ -4,18 +4,50 @@ use std::net::{IpAddr, SocketAddr};
 
 use serde_json::Value;
 
-use crate::backends::Port;
+use crate::options::Invalid;
 use crate::options::coerce::{self, Coerced};
+use crate::options::fields::Fields;
 use crate::options::names;
 use crate::options::table::{Opt, Type, opt};
 
 pub const SERVICE: Opt =
     opt("service", Type::Str, "Check every backend of this Service: NAME or NAMESPACE/NAME.");
 
+pub const MIN_COUNT: Opt = opt(
+    "min_count",
+    Type::Int,
+    "Pass with this many working backends of the Service, while other pods are not Ready. A backend that gets connections must still work.",
+);
+
+/// The Service that `http` or `tcp` checks.
+#[derive(Clone)]
+pub struct Service {
+    pub name: ServiceName,
+    pub port: Port,
+    pub min_count: Option<usize>,
+}
+
+/// Which of a Service's ports.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Port {
+    Number(u16),
+    Name(String),
+    /// Its one TCP port.
+    Only,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ServiceName {
     pub namespace: Option<String>,
     pub name: String,
+}
+
+pub fn service(fields: &Fields) -> Result<Service, Invalid> {
+    Ok(Service {
+        name: fields.get("service", service_name)?.unwrap_or_default(),
+        port: fields.get("port", service_port)?.unwrap_or(Port::Only),
+        min_count: fields.get("min_count", coerce::count)?,
+    })
 }
 
 pub fn service_name(value: &Value) -> Coerced<ServiceName> {
@@ -29,7 +61,7 @@ pub fn port_number(value: &Value) -> Coerced<u16> {
     coerce::count(value).ok().and_then(|number| number.try_into().ok()).ok_or("a port from 1 to 65535")
 }
 
-pub fn service_port(value: &Value) -> Coerced<Port> {
+fn service_port(value: &Value) -> Coerced<Port> {
     let name = coerce::text(value)
         .ok()
         .filter(|name| name.contains(char::is_alphabetic) && names::label(name).is_ok());

@@ -1,8 +1,7 @@
 //! The options of `tcp`.
 
-use super::server::{self, ServiceName};
+use super::server::{self, Service};
 use super::{Definition, Spec, positional};
-use crate::backends::Port;
 use crate::options::Invalid;
 use crate::options::fields::Fields;
 use crate::options::table::{Type, opt};
@@ -12,9 +11,10 @@ pub const DEFINITION: Definition = Definition {
     name: "tcp",
     summary: "Wait until an address, or every backend of a Service, accepts a TCP connection",
     options: &[
-        opt("address", Type::Str, "HOST:PORT to connect to. This needs no cluster.").secret(),
+        opt("address", Type::Str, "The HOST:PORT to connect to. This needs no cluster.").secret(),
         server::SERVICE,
         opt("port", Type::Str, "The Service's port, by number or name, if it has several. Or the port of an `address` that has none."),
+        server::MIN_COUNT,
     ],
     positionals: &[positional("address", "HOST:PORT", "The same as --address")],
     shorthand: None,
@@ -25,17 +25,14 @@ pub const DEFINITION: Definition = Definition {
 #[derive(Clone)]
 pub enum Tcp {
     Address(String, u16),
-    Service(ServiceName, Port),
+    Service(Service),
 }
 
 fn read(fields: &Fields) -> Result<Spec, Invalid> {
     fields.require_one_of(&["address", "service"])?;
+    fields.needs("min_count", "service")?;
     let Some((host, own_port)) = fields.get("address", server::address)? else {
-        let service = fields.get("service", server::service_name)?.unwrap_or_default();
-        return Ok(Spec::Tcp(Tcp::Service(
-            service,
-            fields.get("port", server::service_port)?.unwrap_or(Port::Only),
-        )));
+        return Ok(Spec::Tcp(Tcp::Service(server::service(fields)?)));
     };
     match (own_port, fields.get("port", server::port_number)?) {
         (Some(_), Some(_)) => Err(fields.invalid("port", "`address` has a port already: give only one")),

@@ -13,9 +13,9 @@ pub const DEFINITION: Definition = Definition {
     options: &[
         opt("service", Type::Str, "Check the webhooks that call this Service: NAME or NAMESPACE/NAME."),
         opt("configuration", Type::Str, "Check the webhooks of this webhook configuration or CRD."),
-        opt("min_count", Type::Int, "Accept this many verified backends while other pods are not ready."),
-        opt("probe", Type::Str, "How far to go with each backend.").choices(&["http", "tls", "none"]),
-        opt("end_to_end", Type::Bool, "Make the API server itself call the webhook, where a dry run can.").default("true"),
+        server::MIN_COUNT,
+        opt("probe", Type::Str, "How far to go with each backend: an HTTP request, only the TLS handshake, or no connection at all.").choices(&["http", "tls", "none"]),
+        opt("end_to_end", Type::Bool, "Make the API server itself call the webhook, by a dry run of an update that changes nothing.").default("true"),
     ],
     positionals: &[positional("service", "SERVICE", "The same as --service")],
     shorthand: None,

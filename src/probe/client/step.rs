@@ -2,22 +2,72 @@
 
 use std::io::{self, ErrorKind};
 use std::sync::Arc;
+use std::time::Duration;
 
+use http::{StatusCode, Uri};
 use rustls::ClientConfig;
+use tokio::time::timeout;
 
-use super::attempts::{Attempt, LONGEST_CONNECT};
-use crate::net::{self, Proxy, Stream, Url};
-use health::verdict::{Reason, Verdict, reason};
+use crate::net::{self, Proxy, Stream, UriExt};
+use health::verdict::{Caveat, Reason, Verdict, reason};
 use text::bracketed;
 use tls::{self, TrustError};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const LONGEST_RESPONSE: Duration = Duration::from_secs(30);
 
 const DNS: &str = "Check the name's spelling, its DNS record, and this host's resolver.";
 const LISTEN: &str = "Nothing listens there yet: check that the server runs, and on which address and port.";
 const NETWORK: &str = "Check the address, and the routes, firewalls and NetworkPolicies on the way to it.";
 const PROXY: &str = "Check the proxy, or list the host in NO_PROXY.";
 const HANDSHAKE: &str = "Check that this port serves HTTPS, and has a certificate for that name.";
-const TRUST: &str =
-    "Wait for the right certificate, or give its CA as ca_bundle. insecure: true accepts any.";
+const TRUST: &str = "Wait for the right certificate, or give its CA as `ca_bundle`. `insecure: true` accepts any certificate.";
+
+pub type Attempt = crate::probe::Attempt<Verdict>;
+
+impl Attempt {
+    /// Does one step, which ends as `if_silent` when `limit` is up.
+    pub async fn step<T>(
+        &self,
+        limit: Duration,
+        if_silent: Verdict,
+        work: impl Future<Output = T>,
+    ) -> Result<T, Verdict> {
+        self.note(if_silent.clone());
+        timeout(limit, work).await.map_err(|_| self.so_far().unwrap_or(if_silent))
+    }
+
+    /// It grows, so that a short run is not held up.
+    pub fn response_timeout(&self) -> Duration {
+        self.run_age.clamp(CONNECT_TIMEOUT, LONGEST_RESPONSE)
+    }
+}
+
+/// What one request brings.
+pub enum Reply {
+    Redirect(StatusCode, String),
+    Final(Verdict),
+}
+
+impl Reply {
+    pub fn lacks_status(&self) -> bool {
+        matches!(self, Self::Final(verdict) if !verdict.details.contains_key("status"))
+    }
+
+    pub fn amended(mut self, amend: impl FnOnce(&mut Verdict)) -> Self {
+        if let Self::Final(verdict) = &mut self {
+            amend(verdict);
+        }
+        self
+    }
+
+    pub fn with_caveat_if_ready(self, caveat: Option<Caveat>) -> Self {
+        self.amended(|verdict| {
+            let caveat = caveat.filter(|_| verdict.is_ready());
+            verdict.caveats.extend(caveat);
+        })
+    }
+}
 
 /// In their order. `details.step` names the one that failed.
 #[derive(Clone, Copy)]
@@ -71,11 +121,11 @@ pub async fn dial(attempt: &Attempt, host: &str, port: u16) -> Result<Box<dyn St
         )
     };
     let resolved =
-        attempt.step(LONGEST_CONNECT, unresolved("no answer from DNS"), net::resolve(host)).await?;
+        attempt.step(CONNECT_TIMEOUT, unresolved("no answer from DNS"), net::resolve(host)).await?;
     resolved.map_err(|error| unresolved(error.to_string().rsplit(": ").next().unwrap_or_default()))?;
     let address = format!("{}:{port}", bracketed(host));
     match attempt
-        .step(LONGEST_CONNECT, Step::unreachable(&address, "no answer"), net::dial(host, port))
+        .step(CONNECT_TIMEOUT, Step::unreachable(&address, "no answer"), net::dial(host, port))
         .await?
     {
         Ok(stream) => Ok(Box::new(stream)),
@@ -93,12 +143,12 @@ fn not_connected(address: &str, error: &io::Error) -> Verdict {
 pub async fn through_proxy(
     attempt: &Attempt,
     proxy: &Proxy,
-    server: &Url,
+    server: &Uri,
     config: &Arc<ClientConfig>,
 ) -> Result<Box<dyn Stream>, Verdict> {
-    let address = format!("{} through the proxy {}", server.address(), proxy.url);
+    let address = format!("{} through the proxy {}", server.address(), proxy.url.origin());
     let if_silent = Step::unreachable(&address, "no answer").hint(PROXY);
-    let opened = attempt.step(LONGEST_CONNECT, if_silent, proxy.open(server, config)).await?;
+    let opened = attempt.step(CONNECT_TIMEOUT, if_silent, proxy.open(server, config)).await?;
     opened.map_err(|error| not_connected(&address, &error).hint(PROXY))
 }
 
@@ -112,7 +162,7 @@ pub async fn secure(
 ) -> Result<Box<dyn Stream>, Verdict> {
     let failed = |reason, cause: &str| Step::no_handshake(reason, address, cause);
     let if_silent = failed(reason::BACKEND_TIMEOUT, "no answer");
-    match attempt.step(LONGEST_CONNECT, if_silent, tls::connect(config, name, stream)).await? {
+    match attempt.step(CONNECT_TIMEOUT, if_silent, net::connect_tls(config, name, stream)).await? {
         Ok(stream) => Ok(Box::new(stream)),
         Err(error) => Err(match tls::trust_error_in(&error) {
             Some(why @ TrustError::Expired(_)) => failed(reason::CERTIFICATE_EXPIRED, &why.to_string())

@@ -1,18 +1,13 @@
 //! TLS, and a request, over our own connection to a backend. Only this shows its certificate.
 
-use std::time::Duration;
-
 use http::header;
-use tokio::time::timeout;
 
 use super::Probe;
 use super::review::Call;
-use crate::backends::{BackendConnection, BackendReply, Connector, Failure, ProbeError, Route, close};
-use crate::net::{self, Stream};
-use tls::{self, Chain, HandshakeError};
-
-/// A port-forward's error follows the end of its data closely.
-const FORWARD_ERROR_DELAY: Duration = Duration::from_millis(200);
+use crate::net::{self, Inspection, Stream, close};
+use crate::probe::route::{BackendConnection, Connector};
+use crate::probe::{BackendReply, Failure, ProbeError, Route};
+use tls::{Chain, HandshakeError};
 
 pub struct Handshake {
     pub route: Route,
@@ -80,7 +75,7 @@ impl Probe<'_> {
         close(stream).await;
         reply.map_err(|error| match handshake.wants_client_certificate {
             true => ProbeError::NeedsClientCertificate,
-            false => Failure::Dropped(error.to_string()).into(),
+            false => Failure::Dropped(net::describe(&error)).into(),
         })
     }
 
@@ -90,19 +85,16 @@ impl Probe<'_> {
         connection: Result<BackendConnection, ProbeError>,
     ) -> (Handshake, Option<impl Stream + use<>>) {
         let route = connector.route;
-        let missed = |error| (Handshake::missed(route, error), None);
-        let BackendConnection { stream, mut forward_error } = match connection {
-            Ok(connection) => connection,
-            Err(error) => return missed(error),
+        let inspect = async |stream| {
+            self.in_time(async { Ok(net::inspect(stream, &self.target.server_name).await) }).await
         };
-        let inspection = self.in_time(async { Ok(tls::inspect(stream, &self.target.server_name).await) });
-        let inspection = tokio::select! {
-            inspection = inspection => inspection,
-            Some(error) = &mut forward_error => Err(connector.forward_broke(&error)),
+        let has_met_nobody = |seen: &Result<_, _>| {
+            matches!(seen, Ok(Inspection { chain: None, outcome: Err(HandshakeError::Failed(_)), .. }))
         };
-        let tls::Inspection { chain, wants_client_certificate, outcome } = match inspection {
+        let inspection = async { connector.run(connection?, inspect, has_met_nobody).await? };
+        let Inspection { chain, wants_client_certificate, outcome } = match inspection.await {
             Ok(inspection) => inspection,
-            Err(error) => return missed(error),
+            Err(error) => return (Handshake::missed(route, error), None),
         };
         let mut handshake = Handshake { route, chain, wants_client_certificate, outcome: Ok(()) };
         handshake.outcome = Err(match outcome {
@@ -118,9 +110,7 @@ impl Probe<'_> {
                 Failure::Handshake(cause).into()
             }
             // A forward that just ends says more about the kubelet than about the pod.
-            Err(HandshakeError::Failed(cause)) => connector.forward_broke(
-                &timeout(FORWARD_ERROR_DELAY, forward_error).await.ok().flatten().unwrap_or(cause),
-            ),
+            Err(HandshakeError::Failed(cause)) => connector.no_route(&cause),
         });
         (handshake, None)
     }

@@ -6,7 +6,7 @@ pub const LISTEN: &str = "Nothing listens there yet, or only on localhost. Read 
     check the Service's targetPort, and give it a readiness probe on that port.";
 const NETWORK: &str = "Read its log, and check the network from the control plane to it: \
     firewalls, NetworkPolicies and the CNI.";
-const WAY: &str = "Check the way from the control plane to the pod: \
+const ROUTE: &str = "Check the route from the control plane to the pod: \
     the tunnel of k3s or Konnectivity, firewalls, NetworkPolicies and the CNI.";
 const TLS: &str = "It must serve HTTPS on that port: check its TLS settings and the Service's targetPort.";
 const LOG: &str = "Read its log: it runs, but does not serve yet.";
@@ -83,7 +83,7 @@ impl Failure {
             Self::Gone => (reason::CONNECTION_REFUSED, "no longer exists".to_owned(), CONTROLLER),
             Self::Refused => (reason::CONNECTION_REFUSED, format!("refuses port {port}"), LISTEN),
             Self::Unreachable(cause) | Self::Tunnel(cause) => {
-                (reason::BACKEND_TIMEOUT, format!("the API server cannot reach: {cause}"), WAY)
+                (reason::BACKEND_TIMEOUT, format!("the API server cannot reach: {cause}"), ROUTE)
             }
             Self::Silent => (reason::BACKEND_TIMEOUT, format!("does not answer on port {port}"), NETWORK),
             Self::Overdue => {

@@ -1,11 +1,22 @@
 //! The ways to a backend, and what an attempt on one of them can bring.
+//!
+//! The pod proxy shows what the API server meets, but not the certificate. A port-forward shows the
+//! certificate, but needs a kubelet and leads to the pod's localhost. A direct dial is quickest, but from
+//! outside the cluster the address may lead nowhere, or to some other machine.
 
+mod connector;
+mod host;
+pub mod pod_proxy;
+
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
 use http::StatusCode;
 use http_body_util::BodyExt;
 
+pub use self::connector::{BackendConnection, Connector};
+pub use self::host::{is_node, is_own_address, routes_services};
 use super::Failure;
 use crate::cluster::{Fault, Key};
 use text::bracketed;
@@ -41,6 +52,21 @@ pub struct Address {
     /// The pod proxy dials a pod's first address. For one of the other family, this Service and port
     /// have a proxy that dials the right one, but of any backend.
     pub proxied_as: Option<(Key, u16)>,
+    /// The backend's port behind each port of its Service. Empty where ports are not translated.
+    pub by_service_port: BTreeMap<u16, u16>,
+}
+
+impl Address {
+    pub fn of_host(host: &str, port: u16) -> Self {
+        Self { host: host.to_owned(), port, pod: None, proxied_as: None, by_service_port: BTreeMap::new() }
+    }
+
+    /// The same backend, as another port of its Service leads to it.
+    pub fn behind_service_port(&self, port: u16) -> Option<Self> {
+        let own = if self.by_service_port.is_empty() { port } else { *self.by_service_port.get(&port)? };
+        let proxied_as = self.proxied_as.clone().map(|(service, _)| (service, port));
+        Some(Self { port: own, proxied_as, ..self.clone() })
+    }
 }
 
 impl fmt::Display for Address {
@@ -70,7 +96,7 @@ impl From<Failure> for ProbeError {
 }
 
 /// One denial or error is not yet the lack of a route, and would leave something unverified.
-pub(super) async fn twice<T>(attempt: impl AsyncFn() -> Result<T, ProbeError>) -> Result<T, ProbeError> {
+async fn twice<T>(attempt: impl AsyncFn() -> Result<T, ProbeError>) -> Result<T, ProbeError> {
     match attempt().await {
         Err(ProbeError::NoRoute(_)) => {
             tokio::time::sleep(SECOND_TRY).await;

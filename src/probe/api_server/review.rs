@@ -5,7 +5,7 @@
 use http::{Request, StatusCode, header};
 use serde_json::json;
 
-use crate::backends::{BackendReply, Failure, ProbeError};
+use crate::probe::{BackendReply, Failure, ProbeError};
 use text::excerpt;
 
 const PATH: &str = "Make the path in the webhook's clientConfig one that the server handles.";
@@ -17,6 +17,13 @@ pub struct Call {
     pub is_conversion: bool,
     /// `v1` or `v1beta1`.
     pub review_version: String,
+}
+
+/// Why a server's answers at one path are no proof that it serves the webhook there.
+pub enum Objection {
+    WrongPath(Failure),
+    /// OPA has a policy there, which has no result for our review.
+    UndefinedPolicy,
 }
 
 fn is_unavailable(reply: &BackendReply) -> bool {
@@ -43,23 +50,28 @@ impl Call {
     pub async fn make(
         &self,
         post: impl AsyncFn(Vec<u8>) -> Result<BackendReply, ProbeError>,
-    ) -> Result<BackendReply, ProbeError> {
+    ) -> Result<(BackendReply, Option<Objection>), ProbeError> {
         let first = post(Vec::new()).await?;
-        if is_wrong_path(&first) {
-            return Err(self.bad_response(&first, Some(PATH)));
-        }
-        let last =
-            if first.code == StatusCode::BAD_REQUEST { post(self.review()).await? } else { first.clone() };
-        if is_unavailable(&last) {
-            return Err(self.bad_response(&last, None));
-        }
-        Ok(first)
+        // A server that needs a review says 400 to an empty body, or like OPA 404.
+        let wants_review = first.code == StatusCode::NOT_FOUND
+            || (first.code == StatusCode::BAD_REQUEST && !is_wrong_path(&first));
+        let last = if wants_review { post(self.review()).await? } else { first.clone() };
+        let objection = if is_unavailable(&last) {
+            return Err(self.bad_response(&last, None).into());
+        } else if !is_wrong_path(&first) || !is_wrong_path(&last) {
+            None
+        } else if last.body.contains("document undefined") {
+            Some(Objection::UndefinedPolicy)
+        } else {
+            Some(Objection::WrongPath(self.bad_response(&last, Some(PATH))))
+        };
+        Ok((first, objection))
     }
 
-    fn bad_response(&self, reply: &BackendReply, hint: Option<&'static str>) -> ProbeError {
+    fn bad_response(&self, reply: &BackendReply, hint: Option<&'static str>) -> Failure {
         let body = Some(excerpt(&reply.body, 120)).filter(|body| !body.is_empty() && !body.starts_with('<'));
         let body = body.map(|body| format!(": {body}")).unwrap_or_default();
-        Failure::BadResponse { does: format!("answers {} at {}{body}", reply.code, self.path), hint }.into()
+        Failure::BadResponse { does: format!("answers {} at {}{body}", reply.code, self.path), hint }
     }
 
     fn review(&self) -> Vec<u8> {
@@ -99,15 +111,16 @@ mod tests {
             let (code, body) = if body.is_empty() { to_empty } else { (to_review, "") };
             Ok(BackendReply { code: code.try_into().unwrap(), body: body.to_owned() })
         };
-        call.make(post).now_or_never().unwrap().is_ok()
+        matches!(call.make(post).now_or_never().unwrap(), Ok((_, None)))
     }
 
     #[test]
-    fn the_review_follows_only_a_400_and_only_unavailability_counts_against_it() {
+    fn the_review_follows_only_a_400_or_404() {
         assert!([200, 401, 417, 500].iter().all(|code| passes((*code, ""), 503)));
-        assert!([301, 404, 405, 502, 503, 504].iter().all(|code| !passes((*code, ""), 200)));
+        assert!([301, 405, 502, 503, 504].iter().all(|code| !passes((*code, ""), 200)));
         assert!(passes((400, ""), 404) && passes((400, ""), 500));
-        assert!(!passes((400, ""), 503));
+        assert!(passes((404, ""), 200) && !passes((404, ""), 404));
+        assert!(!passes((400, ""), 503) && !passes((404, ""), 503));
         assert!(!passes((400, "no controller registered for: /x"), 200));
     }
 }

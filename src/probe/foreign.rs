@@ -1,6 +1,6 @@
 //! Pods of another workload that a Service's selector catches too.
 
-use super::pod::Pod;
+use super::service::Pod;
 use super::{BackendReport, Routing};
 use health::verdict::{Verdict, reason};
 

@@ -5,24 +5,23 @@ use std::time::Duration;
 
 use futures::future::{Fuse, FutureExt, LocalBoxFuture};
 use k8s_openapi::api::core::v1::Pod;
-use tokio::io::{AsyncWriteExt, copy, sink};
 use tokio::time::timeout;
 
-use super::route::twice;
-use super::{Address, Failure, ProbeError, Route};
+use super::{Address, Failure, ProbeError, Route, twice};
 use crate::client::TransportError;
 use crate::cluster::{Client, Key};
 use crate::net::{self, Stream};
 use text::excerpt;
 
 /// With the round trips that it takes, this bounds what a missing route costs.
-const PATIENCE: Duration = Duration::from_millis(700);
-const CLOSING_PATIENCE: Duration = Duration::from_millis(100);
+const OPEN_TIMEOUT: Duration = Duration::from_millis(700);
+/// A port-forward's error follows the end of its data closely.
+const FORWARD_ERROR_DELAY: Duration = Duration::from_millis(200);
 
 pub struct BackendConnection {
     pub stream: Box<dyn Stream>,
-    /// What the kubelet has to say if a port-forward breaks: give it to [`Connector::forward_broke`].
-    pub forward_error: Fuse<LocalBoxFuture<'static, Option<String>>>,
+    /// What the kubelet has to say if a port-forward breaks.
+    forward_error: Fuse<LocalBoxFuture<'static, Option<String>>>,
 }
 
 /// One of our own ways to one backend.
@@ -32,13 +31,13 @@ pub struct Connector<'a> {
     address: &'a Address,
     pub route: Route,
     /// A route that takes longer than this to open is one that we do not have.
-    pub patience: Duration,
+    pub timeout: Duration,
 }
 
 impl<'a> Connector<'a> {
     pub fn new(client: &'a Client, address: &'a Address, route: Route) -> Self {
-        let congestion = client.latest_round_trip().min(PATIENCE);
-        Self { client, address, route, patience: PATIENCE + (client.round_trip() * 8).max(congestion * 5) }
+        let congestion = client.latest_round_trip().min(OPEN_TIMEOUT);
+        Self { client, address, route, timeout: OPEN_TIMEOUT + (client.round_trip() * 8).max(congestion * 5) }
     }
 
     pub async fn open(self) -> Result<BackendConnection, ProbeError> {
@@ -48,7 +47,29 @@ impl<'a> Connector<'a> {
                 _ => self.dial().await,
             }
         };
-        timeout(self.patience, opening).await.unwrap_or_else(|_| Err(self.no_route("no answer")))
+        timeout(self.timeout, opening).await.unwrap_or_else(|_| Err(self.no_route("no answer")))
+    }
+
+    /// Does `work` over a connection. A port-forward opens even when nothing listens, so if
+    /// `has_met_nobody` holds of the result, the kubelet's error is waited for.
+    pub async fn run<T>(
+        self,
+        BackendConnection { stream, mut forward_error }: BackendConnection,
+        work: impl AsyncFnOnce(Box<dyn Stream>) -> T,
+        has_met_nobody: impl FnOnce(&T) -> bool,
+    ) -> Result<T, ProbeError> {
+        let result = tokio::select! {
+            biased;
+            result = work(stream) => result,
+            Some(error) = &mut forward_error => return Err(self.forward_broke(&error)),
+        };
+        if self.route == Route::PortForward
+            && has_met_nobody(&result)
+            && let Ok(Some(error)) = timeout(FORWARD_ERROR_DELAY, forward_error).await
+        {
+            return Err(self.forward_broke(&error));
+        }
+        Ok(result)
     }
 
     pub fn no_route(self, cause: &str) -> ProbeError {
@@ -59,7 +80,7 @@ impl<'a> Connector<'a> {
         })
     }
 
-    /// A refusal here is one of the pod's localhost, where a sound server need not listen.
+    /// A refusal here is one of the pod's localhost, where a healthy server need not listen.
     pub fn forward_broke(self, error: &str) -> ProbeError {
         if error.to_lowercase().contains("connection refused") {
             return Failure::Refused.into();
@@ -90,13 +111,4 @@ impl<'a> Connector<'a> {
             forwarder.take_error(port).map_or_else(Fuse::terminated, |error| error.boxed_local().fuse());
         Ok(BackendConnection { stream: Box::new(stream), forward_error: error })
     }
-}
-
-/// Says goodbye and lets the server finish. Closing over unread data sends a reset, which servers log.
-pub async fn close(mut stream: impl Stream) {
-    let closing = async {
-        stream.shutdown().await?;
-        copy(&mut stream, &mut sink()).await
-    };
-    let _ = timeout(CLOSING_PATIENCE, closing).await;
 }

@@ -14,7 +14,7 @@ use health::object::kinds::{DAEMON_SET, DEPLOYMENT, STATEFUL_SET};
 use health::verdict::Verdict;
 use health::{Facts, Judge};
 
-const PATIENCE: Duration = Duration::from_millis(500);
+const EXPLANATION_TIMEOUT: Duration = Duration::from_millis(500);
 
 type Labels = BTreeMap<String, String>;
 
@@ -48,10 +48,10 @@ impl Workload {
 
 /// Adds the event that holds a pod back, if that can be had soon.
 pub async fn explain_pod(cx: &Look<'_>, pod: &mut Assessment) {
-    let patience = PATIENCE + cx.client().round_trip() * 4;
+    let limit = EXPLANATION_TIMEOUT + cx.client().round_trip() * 4;
     if let Some(subject) = &pod.subject
         && let Ok(cause) =
-            timeout(patience, Box::pin(causes::with_cause(cx, pod.verdict.clone(), subject))).await
+            timeout(limit, Box::pin(causes::with_cause(cx, pod.verdict.clone(), subject))).await
     {
         pod.verdict = cause;
     }

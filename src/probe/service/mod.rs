@@ -1,24 +1,28 @@
 //! From a Service and port, through its EndpointSlices, to the backends.
 
-use std::net::{IpAddr, SocketAddr};
-use std::time::Duration;
+mod endpoints;
+mod pod;
+mod port;
+mod workload;
 
-use jiff::{SignedDuration, Timestamp};
+use std::net::{IpAddr, SocketAddr};
+
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ServiceSpec;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Deserialize;
 
-use super::endpoints::{Endpoint, Slice, last_written};
-use super::pod::{Life, Pod};
-use super::port::{Port, no_such_container_port, service_port};
-use super::{Address, Failure, workload};
+use self::endpoints::{Endpoint, Slice, last_written};
+use self::pod::Life;
+pub(super) use self::pod::Pod;
+use self::port::{no_such_container_port, service_port};
+use super::settling::SETTLING;
+use super::{Address, Failure};
 use crate::causes;
 use crate::cluster::{Fault, Key, Look, Projection, Query, clock};
+use crate::options::checks::server::Port;
 use health::object::kinds::{ENDPOINT_SLICE, POD, SERVICE};
 use health::verdict::{Caveat, Verdict, reason};
-
-/// kube-proxy follows a change within about a second, and the time of the change is cut to the second.
-const SETTLING: SignedDuration = SignedDuration::from_millis(2700);
 
 /// Something that the Service's connections go to, or are meant to.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,7 +48,7 @@ pub struct Routing {
     pub is_alias: bool,
     /// Such a pod may still serve connections that were open, or that stale rules send it.
     pub has_terminating_pods: bool,
-    /// When the Service or its endpoints last did, by the API server's clock.
+    /// When the Service or its endpoints were last written, by the API server's clock.
     pub changed: Option<Timestamp>,
     /// `port 443 to 9443`.
     pub summary: String,
@@ -75,16 +79,9 @@ impl Backend {
 impl Routing {
     /// To one server that no Service stands for.
     pub fn to_host(host: &str, port: u16) -> Self {
-        let address = Some(Address { host: host.to_owned(), port, pod: None, proxied_as: None });
+        let address = Some(Address::of_host(host, port));
         let backend = Backend { pod_key: None, pod: None, address, is_terminating: false };
         Self { backends: vec![backend], port, ..Self::default() }
-    }
-
-    /// For how much longer the nodes may route by the endpoints from before the last change.
-    pub fn unsettled_for(&self, now: Timestamp) -> Option<Duration> {
-        let left = SETTLING - now.duration_since(self.changed?);
-        // A change that lies well ahead was dated by another clock.
-        left.try_into().ok().filter(|_| left.is_positive() && left < SETTLING * 2)
     }
 }
 
@@ -132,7 +129,7 @@ pub async fn follow(cx: &Look<'_>, key: &Key, port: &Port) -> Result<Result<Rout
             return Ok(Err(bare));
         };
         let explained = workload::with_cause(cx, bare.clone(), &key.namespace, labels);
-        return causes::patiently(cx, &bare, explained).await.map(Err);
+        return causes::until_explained(cx, &bare, explained).await.map(Err);
     }
     let mut unready =
         routing.backends.iter_mut().filter_map(|backend| backend.pod.as_mut()?.unready.as_mut());
@@ -193,6 +190,12 @@ fn route(
         port: endpoint.ports[&port_name],
         pod: pod.cloned(),
         proxied_as: None,
+        by_service_port: (service.ports.iter().flatten())
+            .filter_map(|port| {
+                let own = endpoint.ports.get(port.name.as_deref().unwrap_or_default())?;
+                Some((port.port.try_into().ok()?, *own))
+            })
+            .collect(),
     };
     let live = || pods.iter().filter_map(|(key, life)| Some((key, life.live()?)));
     for (pod_key, pod) in live() {

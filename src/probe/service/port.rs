@@ -4,17 +4,9 @@ use k8s_openapi::api::core::v1::{ServicePort, ServiceSpec};
 
 use super::pod::Pod;
 use crate::cluster::Key;
+use crate::options::checks::server::Port;
 use health::verdict::{Verdict, reason};
 use text::some_of;
-
-/// Which of a Service's ports.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Port {
-    Number(u16),
-    Name(String),
-    /// Its one TCP port.
-    Only,
-}
 
 pub fn service_port<'a>(
     key: &Key,

@@ -5,8 +5,7 @@
 use http::StatusCode;
 use serde_json::Value;
 
-use super::route::twice;
-use super::{Address, BackendReply, Failure, ProbeError};
+use super::{Address, BackendReply, Failure, ProbeError, twice};
 use crate::cluster::{Client, Reply, object_path};
 use health::object::kinds::{POD, SERVICE};
 use health::object::string;

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 
 use super::Probe;
 use super::handshake::Handshake;
-use crate::backends::{BackendReply, Failure, ProbeError, Route};
+use crate::probe::{BackendReply, Failure, ProbeError, Route};
 
 const DIAL_HEAD_START: Duration = Duration::from_millis(60);
 
@@ -21,7 +21,7 @@ impl Probe<'_> {
         let over = async |route| {
             let mut connector = self.connector(route);
             // Giving up on a cluster that is merely busy would pass a certificate unseen.
-            connector.patience += proxy_took.unwrap_or_default() * 3;
+            connector.timeout += proxy_took.unwrap_or_default() * 3;
             let handshake = async {
                 let connection = connector.open().await;
                 if route == Route::Direct {
@@ -34,7 +34,7 @@ impl Probe<'_> {
                 return handshake.await;
             }
             // A dial may open to some other machine, but a forward that opens leads to the pod.
-            let limit = connector.patience * if route == Route::PortForward { 3 } else { 1 };
+            let limit = connector.timeout * if route == Route::PortForward { 3 } else { 1 };
             let handshake = timeout(limit, handshake).await;
             handshake.unwrap_or_else(|_| Handshake::missed(route, connector.no_route("no answer")))
         };
@@ -51,7 +51,7 @@ impl Probe<'_> {
         let forwarded = async {
             // The loser of a race would leave a broken handshake in the server's log.
             if timeout(DIAL_HEAD_START, dial_ended.notified()).await.is_err() && is_open.get() {
-                let _ = timeout(self.connector(Route::Direct).patience, dial_ended.notified()).await;
+                let _ = timeout(self.connector(Route::Direct).timeout, dial_ended.notified()).await;
             }
             let handshake = over(Route::PortForward).await;
             if handshake.chain.is_some() { Err(handshake) } else { Ok(handshake) }
@@ -73,7 +73,7 @@ impl Probe<'_> {
             return;
         };
         let connector = self.connector(Route::Direct);
-        let direct = timeout(connector.patience, self.post(connector, &call.path, Vec::new())).await;
+        let direct = timeout(connector.timeout, self.post(connector, &call.path, Vec::new())).await;
         if matches!(&direct, Ok(Ok(reply)) if !reply.resembles(through_proxy)) {
             *handshake =
                 Handshake::missed(Route::Direct, connector.no_route("another machine answers there"));
