@@ -1,7 +1,10 @@
 """Fixtures for all black-box tests. Each pytest process has its own network namespace and control plane."""
 
-from collections.abc import Iterator
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
+from typing import Any
 
 import pytest
 
@@ -59,23 +62,35 @@ def webhook(cluster: Cluster, namespace: str) -> Webhook:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
-    """Runs the tests of one file that are marked `side_by_side` at the same time, since they mostly wait.
-
-    Such a test takes the `cluster` fixture and its parameters only, and works in a namespace of its own.
-    """
-
-    def marked(item: pytest.Function) -> bool:
-        return item.path == pyfuncitem.path and item.get_closest_marker("side_by_side") is not None
-
-    def call(item: pytest.Function) -> object:
-        parameters = item.callspec.params if hasattr(item, "callspec") else {}
-        return item.function(cluster=pyfuncitem.funcargs["cluster"], **parameters)
-
-    if not marked(pyfuncitem):
+    """The first test of a file that is marked `side_by_side` runs them all, and each reports its own outcome."""
+    marker = pyfuncitem.get_closest_marker("side_by_side")
+    if not marker:
         return None
     if pyfuncitem not in _outcomes:
-        tests = (item for item in pyfuncitem.session.items if isinstance(item, pytest.Function))
-        at_once = next(pyfuncitem.iter_markers("side_by_side")).kwargs.get("at_once", 8)
-        _outcomes.update(concurrently(call, filter(marked, tests), at_once))
+        tests = [
+            item
+            for item in pyfuncitem.session.items
+            if isinstance(item, pytest.Function)
+            and item.path == pyfuncitem.path
+            and item.get_closest_marker(marker.name)
+        ]
+        call = functools.partial(_call, pyfuncitem.funcargs)
+        _outcomes.update(concurrently(call, tests, marker.kwargs.get("at_once", 8)))
     _outcomes.pop(pyfuncitem).result()
     return True
+
+
+def _call(shared: Mapping[str, Any], test: pytest.Function) -> object:
+    """pytest sets up one test at a time, so the fixtures that each test needs for itself are made here."""
+    own = {each.__name__: inspect.unwrap(each) for each in (namespace, api, product, webhook)}
+    values = {name: value for name, value in shared.items() if name not in own}
+    values |= test.callspec.params if hasattr(test, "callspec") else {}
+
+    def call(function: Callable[..., object]) -> object:
+        names = inspect.signature(function).parameters
+        for name in names:
+            if name not in values:
+                values[name] = call(own[name])
+        return function(**{name: values[name] for name in names})
+
+    return call(test.function)

@@ -1,4 +1,4 @@
-//! The last lines of a container at fault. They are read once, when the run has ended.
+//! The last words and log lines of a container at fault. They are read once, when the run has ended.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -8,10 +8,10 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::cluster::{Client, object_path};
-use health::object::items;
-use health::object::kinds::{Kind, POD, SECRET};
+use health::object::kinds::{POD, SECRET};
+use health::object::{items, string};
 use health::verdict::{Caveat, Culprit, Verdict};
-use text::secret::Secrets;
+use text::secret::{Secrets, WITHHELD};
 use text::{excerpt, without_ci_commands};
 
 const MOST_LINES: usize = 200;
@@ -20,8 +20,6 @@ const MOST_BYTES: usize = 16 << 10;
 const MOST_FETCHED: usize = 4 << 20;
 /// Of the problems of one check.
 const MOST_CONTAINERS: usize = 3;
-/// What comes before a termination message.
-const QUOTE: &str = ", saying \"";
 const READ_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// With no lines asked for, the hint says how to get them.
@@ -55,25 +53,23 @@ pub async fn attach_logs(client: &Client, verdicts: impl Iterator<Item = &mut Ve
 
 async fn attach(client: &Client, verdict: &mut Verdict, lines: usize) {
     let Some(culprit) = &mut verdict.culprit else { return };
-    // A termination message may repeat what only a Secret knows.
-    let secrets = match lines > 0 || verdict.message.contains(QUOTE) {
-        true => timeout(READ_TIMEOUT, secrets_of(client, culprit)).await.ok().flatten(),
-        false => None,
-    };
-    if let (Some(secrets), Some((ours, quoted))) = (&secrets, verdict.message.split_once(QUOTE)) {
-        verdict.message = format!("{ours}{QUOTE}{}", secrets.hide(quoted));
+    let mut secrets = Secrets::default();
+    if (lines > 0 || verdict.message.contains(WITHHELD))
+        && let Ok(Some(pod)) = timeout(READ_TIMEOUT, pod_of(client, culprit)).await
+    {
+        secrets.add_from(&pod);
+        if timeout(READ_TIMEOUT, add_secrets_of(client, &pod, &mut secrets)).await == Ok(true) {
+            let words = secrets.last_words(termination_message(&pod, &culprit.container));
+            verdict.message = verdict.message.replacen(WITHHELD, &words, 1);
+        }
     }
     if lines == 0 {
         let Culprit { namespace, pod, container, is_previous, .. } = &**culprit;
         let previous = if *is_previous { " --previous" } else { "" };
         let command = format!("kubectl logs -n {namespace} {pod} -c {container}{previous}");
-        verdict.hint += &format!(" To read the log, run `{command}`, or set `logs: 20`.");
+        verdict.hint += &format!(" For its log, run `{command}`, or set `logs: 20`.");
         return;
     }
-    let Some(secrets) = secrets else {
-        culprit.log = Some(Err("its pod could not be read, so its secrets cannot be hidden".to_owned()));
-        return verdict.caveats.extend(verdict.unread_log().map(Caveat::Warning));
-    };
     // The container may have been restarted since it was judged.
     let either = async {
         match read(client, culprit, culprit.is_previous, lines, &secrets).await {
@@ -105,24 +101,38 @@ async fn read(
     Ok(tail(&secrets.hide(&String::from_utf8_lossy(&reply.body)), lines))
 }
 
-/// Those in the pod's spec, and in the Secrets that it takes variables from, where the user may read them.
-async fn secrets_of(client: &Client, culprit: &Culprit) -> Option<Secrets> {
-    let get = async |kind: Kind, name: &str| {
-        let reply = client.get(&object_path(&kind, Some(&culprit.namespace), Some(name))).await.ok()?;
-        serde_json::from_slice::<Value>(&reply.body).ok().filter(|_| reply.code.is_success())
-    };
-    let pod = get(POD, &culprit.pod).await?;
+async fn get(client: &Client, url: &str) -> Option<Value> {
+    let reply = client.get(url).await.ok().filter(|reply| reply.code.is_success())?;
+    serde_json::from_slice(&reply.body).ok()
+}
+
+/// By a list, which is the right that checks have.
+async fn pod_of(client: &Client, culprit: &Culprit) -> Option<Value> {
+    let pods = object_path(&POD, Some(&culprit.namespace), None);
+    let list = get(client, &format!("{pods}?fieldSelector=metadata.name%3D{}", culprit.pod)).await?;
+    list["items"].get(0).cloned()
+}
+
+/// The Secrets that the pod takes variables from. Tells whether all of them could be read.
+async fn add_secrets_of(client: &Client, pod: &Value, secrets: &mut Secrets) -> bool {
     let containers = items(&pod["spec"]["containers"]).iter().chain(items(&pod["spec"]["initContainers"]));
     let sources = containers.flat_map(|container| {
         let variables = items(&container["env"]).iter().map(|each| &each["valueFrom"]["secretKeyRef"]);
         variables.chain(items(&container["envFrom"]).iter().map(|each| &each["secretRef"]))
     });
     let names: BTreeSet<_> = sources.filter_map(|source| source["name"].as_str()).collect();
-    let mut secrets = Secrets::of(&pod);
-    for secret in join_all(names.into_iter().map(|name| get(SECRET, name))).await.iter().flatten() {
-        secrets.add_from(secret);
-    }
-    Some(secrets)
+    let namespace = pod["metadata"]["namespace"].as_str();
+    let read = async |name| get(client, &object_path(&SECRET, namespace, Some(name))).await;
+    let found = join_all(names.into_iter().map(read)).await;
+    found.iter().flatten().for_each(|secret| secrets.add_from(secret));
+    found.iter().all(Option::is_some)
+}
+
+fn termination_message<'a>(pod: &'a Value, container: &str) -> &'a str {
+    let statuses = ["containerStatuses", "initContainerStatuses"].map(|list| items(&pod["status"][list]));
+    let status = statuses.into_iter().flatten().find(|status| status["name"] == container);
+    let runs = status.into_iter().flat_map(|status| [&status["state"], &status["lastState"]]);
+    runs.map(|run| string(&run["terminated"]["message"])).find(|said| !said.is_empty()).unwrap_or_default()
 }
 
 fn tail(log: &str, lines: usize) -> Vec<String> {

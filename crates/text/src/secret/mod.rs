@@ -19,6 +19,8 @@ pub use names::{is_credential, shown_key};
 pub use shapes::looks_random;
 
 pub const HIDDEN: &str = "[hidden]";
+/// Stands for a termination message until the Secrets that its container uses have been read.
+pub const WITHHELD: &str = "[not shown, as it may repeat a Secret]";
 
 /// The text without what its labels and shapes give away.
 pub fn hide(text: &str) -> String {
