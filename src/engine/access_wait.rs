@@ -6,12 +6,11 @@ use std::time::Duration;
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, timeout_at};
 
+use super::last_look::OVERTIME;
 use crate::client::{Access, Error};
 use crate::options::Request;
 
 const POLL: Duration = Duration::from_millis(200);
-/// Leaves room for one more try after the deadline.
-const OVERTIME: Duration = Duration::from_millis(600);
 
 /// What was missing at the last try.
 #[derive(Default)]
@@ -19,9 +18,9 @@ pub struct AccessWait(RefCell<Option<String>>);
 
 impl AccessWait {
     /// Why there is no access so far.
-    pub fn cause(&self) -> Error {
+    pub fn cause(&self) -> String {
         let stalled = || "reading the kubeconfig, or a file that it names, has not ended".to_owned();
-        Error::NotYet(self.0.borrow().clone().unwrap_or_else(stalled))
+        self.0.borrow().clone().unwrap_or_else(stalled)
     }
 
     pub async fn until_access(&self, request: &Request, deadline: Instant) -> Result<Access, Error> {
@@ -29,7 +28,7 @@ impl AccessWait {
         if request.timeout.is_zero() {
             return tries.await;
         }
-        timeout_at(deadline + OVERTIME, tries).await.unwrap_or_else(|_| Err(self.cause()))
+        timeout_at(deadline + OVERTIME, tries).await.unwrap_or_else(|_| Err(Error::NotYet(self.cause())))
     }
 
     async fn try_until(&self, request: &Request, deadline: Instant) -> Result<Access, Error> {

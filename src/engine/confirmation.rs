@@ -22,8 +22,8 @@ pub struct Confirmation<'a> {
 }
 
 struct Round {
-    /// The start of the spell that it confirms.
-    spell: Instant,
+    /// Since when all have been ready.
+    ready_since: Instant,
     /// When the probes had ended.
     reads_from: Option<Instant>,
 }
@@ -49,14 +49,14 @@ impl<'a> Confirmation<'a> {
 
     /// Takes the next step, and returns the checks that it still waits for: none is a pass.
     pub fn advance<'t, 'r>(&mut self, trackers: &[&'t Tracker<'r>]) -> Vec<&'t Tracker<'r>> {
-        let spells = trackers.iter().map(|tracker| Some((self.steady_since(tracker)?, *tracker)));
-        let spells = trackers.iter().all(|tracker| tracker.is_ready()).then(|| spells.flatten());
-        let Some((spell, latest)) = spells.and_then(|spells| spells.max_by_key(|(since, _)| *since)) else {
+        let starts = trackers.iter().map(|tracker| Some((self.steady_since(tracker)?, *tracker)));
+        let starts = trackers.iter().all(|tracker| tracker.is_ready()).then(|| starts.flatten());
+        let Some((ready_since, latest)) = starts.and_then(|starts| starts.max_by_key(|(since, _)| *since)) else {
             self.round = None;
             return trackers.to_vec();
         };
-        self.round.take_if(|round| round.spell != spell);
-        let (now, due) = (Instant::now(), spell + self.stable_for);
+        self.round.take_if(|round| round.ready_since != ready_since);
+        let (now, due) = (Instant::now(), ready_since + self.stable_for);
         // Only a watch shows what came and went, but its proof takes a second. That is spent where it may matter.
         let needs_events = !self.stable_for.is_zero() || trackers.iter().any(|each| each.record().has_lapsed);
         let has_events = |evidence: &Evidence| !needs_events || evidence.watch_until(due);
@@ -71,7 +71,7 @@ impl<'a> Confirmation<'a> {
         }
         if self.round.is_none() {
             // The look with which the last check turned ready has only just probed.
-            let is_prompt = self.stable_for.is_zero() && now < spell + PROMPTLY;
+            let is_prompt = self.stable_for.is_zero() && now < ready_since + PROMPTLY;
             let last_look = latest.evidence().filter(|_| is_prompt);
             for tracker in trackers {
                 let own = last_look.as_ref().filter(|_| std::ptr::eq(*tracker, latest));
@@ -82,7 +82,7 @@ impl<'a> Confirmation<'a> {
                 return Vec::new();
             }
         }
-        let round = self.round.get_or_insert(Round { spell, reads_from: None });
+        let round = self.round.get_or_insert(Round { ready_since, reads_from: None });
         let mut awaited = trackers.to_vec();
         if round.reads_from.is_none() && trackers.iter().any(|tracker| !tracker.has_met_demand()) {
             awaited.retain(|tracker| !tracker.has_met_demand());
@@ -102,11 +102,11 @@ impl<'a> Confirmation<'a> {
             return;
         };
         for (tracker, evidence) in trackers.iter().filter_map(|each| Some((each, each.evidence()?))) {
-            let resources = some_of(evidence.unwatched_since(round.spell), 3);
+            let resources = some_of(evidence.unwatched_since(round.ready_since), 3);
             if !resources.is_empty() {
-                tracker.warn(format!(
-                    "{resources} could not be watched, so `stable_for` may have missed a brief lapse"
-                ));
+                let warning =
+                    format!("{resources} could not be watched, so `stable_for` may have missed a brief failure");
+                tracker.record_unverified("watch", warning);
             }
         }
     }

@@ -6,18 +6,31 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::LONGEST_SINGLE_LOOK;
+use super::faults::parts;
 use super::tracker::Tracker;
 use crate::cluster::{Cluster, Evidence};
-use health::verdict::{Status, Verdict, reason};
+use health::verdict::{Reason, Status, Verdict, reason};
 
 /// How long before the deadline the last look begins, besides the time that looking takes.
-const LEAD: Duration = Duration::from_secs(1);
+const HEAD_START: Duration = Duration::from_secs(1);
 /// What is this much older than the last look still counts for it.
 const CURRENT: Duration = Duration::from_millis(200);
 /// How long past the deadline a look may still end.
 pub const OVERTIME: Duration = Duration::from_millis(600);
 /// A single look still tries again for this long when the cluster does not answer.
 const SINGLE_LOOK_RETRIES: Duration = Duration::from_millis(700);
+/// And it waits for this long for evidence that is too young to trust, which is no sign of trouble.
+const SINGLE_LOOK_AGEING: Duration = Duration::from_secs(7);
+const TOO_YOUNG: [Reason; 3] = [reason::JUST_STARTED, reason::JUST_CHANGED, reason::ENDPOINTS_SETTLING];
+
+/// How long a single look goes on while this is its verdict.
+fn single_look_time(verdict: &Verdict) -> Duration {
+    match verdict.status {
+        Status::Unknown => SINGLE_LOOK_RETRIES,
+        Status::Pending if parts(verdict).any(|(_, part)| TOO_YOUNG.contains(&part.reason)) => SINGLE_LOOK_AGEING,
+        _ => Duration::ZERO,
+    }
+}
 
 pub struct LastLook<'a> {
     pub tracker: &'a Tracker<'a>,
@@ -34,7 +47,7 @@ impl<'a> LastLook<'a> {
 
     /// When to begin a look that must have ended `timeout` into the run.
     pub fn start(cluster: &Cluster, run_began: Instant, timeout: Duration) -> Instant {
-        run_began + timeout - (LEAD + cluster.time_to_look()).min(timeout / 2)
+        run_began + timeout - (HEAD_START + cluster.time_to_look()).min(timeout / 2)
     }
 
     /// When even a look that is under way is waited for no more.
@@ -49,8 +62,8 @@ impl<'a> LastLook<'a> {
             return true;
         }
         if timeout.is_zero() {
-            let may_retry = now < self.run_began + SINGLE_LOOK_RETRIES;
-            return tracker.record().status().is_some_and(|status| status != Status::Unknown || !may_retry);
+            let verdict = &tracker.record().verdict;
+            return verdict.as_ref().is_some_and(|verdict| now >= self.run_began + single_look_time(verdict));
         }
         if self.plan.is_none() {
             let start = Self::start(self.cluster, self.run_began, timeout);
@@ -96,7 +109,7 @@ impl<'a> LastLook<'a> {
             Some(client) if client.is_receiving() => {
                 "the API server's answers were still arriving at the deadline"
             }
-            Some(_) if tracker.has_lingered_since(self.since()) => {
+            Some(_) if tracker.was_held_up_since(self.since()) => {
                 "the API server answers, but the probes or dry runs had not ended by the deadline"
             }
             Some(client) if client.is_answering() => {

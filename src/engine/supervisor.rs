@@ -5,6 +5,7 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout};
 
 use super::confirmation::Confirmation;
+use super::early_failure::EarlyFailure;
 use super::last_look::{LastLook, OVERTIME};
 use super::tracker::Tracker;
 use crate::cluster::Cluster;
@@ -19,6 +20,7 @@ const TICK: Duration = Duration::from_millis(50);
 pub struct Supervisor<'a> {
     trackers: &'a [Tracker<'a>],
     last_looks: Vec<LastLook<'a>>,
+    early_failures: Vec<EarlyFailure<'a>>,
     cluster: &'a Cluster,
     request: &'a Request,
     began: Instant,
@@ -39,6 +41,7 @@ impl<'a> Supervisor<'a> {
         Self {
             trackers,
             last_looks: trackers.iter().map(|tracker| LastLook::new(tracker, cluster, began)).collect(),
+            early_failures: trackers.iter().map(EarlyFailure::new).collect(),
             cluster,
             request,
             began,
@@ -65,6 +68,7 @@ impl<'a> Supervisor<'a> {
     /// Takes the next step.
     fn is_over(&mut self, now: Instant) -> bool {
         let timeout = self.request.timeout;
+        self.early_failures.iter_mut().for_each(EarlyFailure::advance);
         let is_time_over = self.advance_last_looks();
         let required = self.those(|tracker| tracker.is_required());
         if required.iter().any(|tracker| tracker.is_hopeless()) && !timeout.is_zero() {

@@ -32,6 +32,11 @@ impl FailEarly {
         })
     }
 
+    /// How long a fault may last, if not until the deadline.
+    pub fn limit(&self) -> Option<Duration> {
+        self.after.or((!self.on.is_empty()).then_some(Duration::ZERO))
+    }
+
     /// An entry of `checks` takes from the run what it does not set itself.
     pub(super) fn or(self, run: &Self) -> Self {
         Self { after: self.after.or(run.after), on: if self.on.is_empty() { run.on.clone() } else { self.on } }

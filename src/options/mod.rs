@@ -13,6 +13,7 @@ pub mod table;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::time::Duration;
@@ -116,6 +117,18 @@ impl Request {
     }
 }
 
+/// An entry may leave out `check` as a task may. The run's `namespace` then counts as its own.
+fn completed_entry<'a>(entry: &'a Map<String, Value>, run: &Fields) -> Cow<'a, Map<String, Value>> {
+    let mut completed = k8s_info::completed(entry);
+    if let Cow::Owned(completed) = &mut completed
+        && run.may_have("namespace")
+        && entry.get("all_namespaces").is_none_or(Value::is_null)
+    {
+        completed.remove("all_namespaces");
+    }
+    completed
+}
+
 struct Reader<'a> {
     reading: Reading,
     is_unknown: IsUnknown<'a>,
@@ -138,8 +151,8 @@ impl<'a> Reader<'a> {
 
         let timeout = fields.get("timeout", coerce::duration)?.unwrap_or_default();
         let is_doctor = check.is_some_and(|check| check.name == DOCTOR);
-        let looks_once =
-            fields.get("wait", coerce::boolean)? == Some(false) || (is_doctor && !fields.may_have("timeout"));
+        let asks_to_wait = fields.may_have("timeout") || FailEarly::read(&fields)?.after.is_some();
+        let looks_once = fields.get("wait", coerce::boolean)? == Some(false) || (is_doctor && !asks_to_wait);
         let timeout = if looks_once { Duration::ZERO } else { timeout };
         let stable_for = fields.get("stable_for", coerce::duration)?.unwrap_or_default();
         if stable_for > timeout && self.knows_timeout(&fields) {
@@ -220,7 +233,8 @@ impl<'a> Reader<'a> {
                     "must be a mapping with `check` and its options",
                 ));
             };
-            let (fields, check) = self.fields_of_check(Some(index), options, ENTRY)?;
+            let options = completed_entry(options, run);
+            let (fields, check) = self.fields_of_check(Some(index), &options, ENTRY)?;
             fields.require_one_of(&["check"])?;
             let Some(check) = check else { continue };
             let mut check = self.check(check, &fields)?;

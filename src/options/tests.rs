@@ -58,6 +58,13 @@ fn a_refusal_names_the_option_and_the_way_out() {
         ("{check: resource, kind: pod, value: x}", "`value` needs `jsonpath`"),
         ("{check: resource, kind: pod, state: absent, condition: Ready}", "`state: absent` excludes"),
         ("{check: api, timeout: 1, wait_timeout: 2}", "are the same option"),
+        ("{check: api, fail_after: soon}", "`fail_after` must be a duration"),
+        ("{check: api, fail_on: CrashLoopBackoff}", "did you mean `CrashLoopBackOff`?"),
+        ("{check: api, fail_on: CrashLoop}", "did you mean `CrashLoopBackOff`?"),
+        ("{check: api, fail_on: [Evicted, image-pull-backoff]}", "did you mean `ImagePullBackOff`?"),
+        ("{checks: [{check: api, fail_on: Unschedulabel}]}", "checks[0]: `fail_on` has the unknown reason"),
+        ("{check: api, fail_on: 'it broke'}", "`fail_on` must be a list of reasons"),
+        ("{checks: [{check: api, progress: false}]}", "it belongs to the whole run"),
         ("{check: api, timeout: 1, stable_for: 2}", "could never converge"),
         ("{check: api, health_rules: [{apiVersion: apps/v1, kind: deploy}]}", "spelt as in an object"),
         (
@@ -70,6 +77,34 @@ fn a_refusal_names_the_option_and_the_way_out() {
     for (text, expected) in cases {
         assert!(refusal(text).contains(expected), "{text}: {}", refusal(text));
     }
+}
+
+#[test]
+fn fail_on_takes_the_words_of_operators_and_an_entry_overrides_the_run() {
+    let text = "{fail_after: 1m, fail_on: 'UpgradeFailed, Errored,Failing,NotReady,Terminated',
+        checks: [{check: api}, {check: api, fail_after: 0}, {check: api, fail_after: '', fail_on: [Evicted]}]}";
+    let checks = Request::parse(&options(text)).unwrap().checks;
+    let limits = checks.iter().map(|check| (check.fail_early.after.unwrap().as_secs(), check.fail_early.on.len()));
+    assert_eq!(Vec::from_iter(limits), [(60, 5), (0, 5), (60, 1)]);
+}
+
+#[test]
+fn doctor_looks_once_unless_asked_to_wait() {
+    let timeout = |text| Request::parse(&options(text)).unwrap().timeout.as_secs();
+    assert_eq!([timeout("{check: doctor}"), timeout("{check: doctor, fail_after: 2m}")], [0, 300]);
+}
+
+#[test]
+fn an_entry_with_kind_is_a_resource_check_in_the_namespace_of_the_run() {
+    let is_everywhere = |text| {
+        let Spec::Resource(resource) = Request::parse(&options(text)).unwrap().checks.remove(0).spec else {
+            panic!("not a resource check");
+        };
+        resource.all_namespaces
+    };
+    assert!(is_everywhere("{checks: [{kind: Pod}]}"));
+    assert!(!is_everywhere("{checks: [{kind: Pod}], namespace: shop}"));
+    assert!(is_everywhere("{checks: [{kind: Pod, all_namespaces: true}], namespace: shop}"));
 }
 
 #[test]

@@ -86,11 +86,11 @@ fn details(verdict: &Verdict) -> Map<String, Value> {
 
 fn problem(Part { target, verdict }: &Part) -> Value {
     json!({
-        "target": target,
+        "target": printable(target),
         "status": verdict.status,
         "reason": verdict.reason,
-        "message": verdict.message,
-        "hint": verdict.hint,
+        "message": printable(&verdict.message),
+        "hint": printable(&verdict.hint),
         "details": details(verdict),
     })
 }

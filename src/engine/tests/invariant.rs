@@ -38,7 +38,7 @@ impl Scenario {
             (0..random.pick(&[1, 2, 2, 3]))
                 .map(|_| random.pick(&[Goal::NamedReady, Goal::NamedReady, Goal::AllReady, Goal::Absent])),
         );
-        let spell = |random: &mut Random| {
+        let period = |random: &mut Random| {
             let start = random.within(0.0..SETTLED_BY - 3.0);
             random.pick(&[0.0..0.0, 0.0..0.0, start..start + 3.0])
         };
@@ -46,10 +46,12 @@ impl Scenario {
         let mut server = Server {
             round_trip: random.pick(&[0.004, 0.05, 0.3, 1.1]),
             watch_lag: random.pick(&[0.0, 0.0, 0.3, 3.0]),
-            watches_die: spell(random),
-            outage: spell(random),
+            watches_die: period(random),
+            outage: period(random),
             denies: random.pick(&rights),
             readyz_takes: random.pick(&[0.0, 2.0]),
+            watches_last: random.pick(&[None, None, None, Some(3.0)]),
+            loss: Loss { rate: random.pick(&[0.0, 0.0, 0.02, 0.1]), code: random.pick(&[429, 503]) },
             ..Server::default()
         };
         let mut checks = Vec::new();
@@ -73,7 +75,7 @@ impl Scenario {
     }
 }
 
-/// Spells of health and of trouble, then health with heartbeats. Only a watch shows a pod that came
+/// Periods of health and of trouble, then health with heartbeats. Only a watch shows a pod that came
 /// and went, and only `stable_for` always waits for a watch's proof.
 fn history(random: &mut Random, goal: Goal, app: &str, pods_come_and_go: bool) -> Vec<Change> {
     if goal == Goal::Absent && !pods_come_and_go {

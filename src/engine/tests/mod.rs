@@ -1,6 +1,8 @@
 //! Whole runs, from options to report, on a paused clock and against a fake API server.
 
+mod busy;
 mod cost;
+mod failing_early;
 mod invariant;
 mod server;
 mod waiting;
@@ -13,8 +15,8 @@ use serde_json::{Value, json};
 use tokio::task::LocalSet;
 use tokio::time::Instant;
 
-use self::server::{Call, Change, Denies, Running, Server};
-use super::supervise;
+use self::server::{Call, Change, Denies, Loss, Running, Server};
+use super::{Run, Watchdog, supervise};
 use crate::client::Access;
 use crate::cluster::Client;
 use crate::options::Request;
@@ -81,9 +83,14 @@ fn run(mut server: Server, mut options: Value) -> Outcome {
         let running = Running::start(server);
         let served = Arc::clone(&running);
         let client = Client::connected_by(move |_| served.client(), access, request.timeout.is_zero());
-        let report = supervise(&request, Some(client), Instant::now(), pending(), &mut |_| {}).await;
+        let run = Run { request: &request, began: Instant::now(), watchdog: &Watchdog::default() };
+        let report = supervise(run, Some(client), pending(), &mut |_| {}).await;
         Outcome { report, running }
     })
+}
+
+fn near(changes: impl IntoIterator<Item = Change>) -> Server {
+    Server { changes: Vec::from_iter(changes), round_trip: 0.01, ..Server::default() }
 }
 
 fn change(at: f64, resource: &'static str, name: &str, mut object: Value) -> Change {

@@ -37,11 +37,25 @@ pub struct Server {
     pub watches_die: Range<f64>,
     /// Requests get a 503, and watches are cut.
     pub outage: Range<f64>,
+    /// Every watch is cut after this long.
+    pub watches_last: Option<f64>,
+    pub loss: Loss,
+    /// Reads beyond this many at a time get a 429.
+    pub seats: Option<usize>,
     pub denies: Denies,
+    /// These are never answered.
+    pub hangs: Denies,
     pub seconds_per_item: f64,
     pub readyz_takes: f64,
     /// When the kind Widget gains a status subresource.
     pub widget_status_from: f64,
+}
+
+/// This share of all requests is answered with the code.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Loss {
+    pub rate: f64,
+    pub code: u16,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -55,6 +69,7 @@ pub struct Call {
     pub metadata_only: bool,
     /// When its answer began, and how many objects that held.
     pub answered: Option<(f64, usize)>,
+    has_seat: bool,
     query: HashMap<String, String>,
 }
 
@@ -86,6 +101,7 @@ impl Call {
             name: name.or(selected).map(str::to_owned),
             metadata_only: request.headers()["accept"].to_str().unwrap().contains("PartialObjectMetadata"),
             answered: None,
+            has_seat: false,
             query,
         }
     }
@@ -131,11 +147,17 @@ impl Running {
     }
 
     async fn answer(self: Arc<Self>, call: Call) -> Result<Response<StreamBody<Pieces>>, Infallible> {
-        let index = {
+        let (index, has_seat) = {
             let mut calls = self.calls.lock().unwrap();
-            calls.push(call.clone());
-            calls.len() - 1
+            let seated = calls.iter().filter(|call| call.has_seat && call.answered.is_none());
+            let has_seat = self.server.seats.is_none_or(|seats| seated.count() < seats);
+            calls.push(Call { has_seat: has_seat && call.verb != "watch", ..call.clone() });
+            (calls.len() - 1, has_seat)
         };
+        if self.server.hangs.is_some_and(|hangs| hangs(&call)) {
+            return std::future::pending().await;
+        }
+        let is_lost = Random(!index as u64).within(0.0..1.0) < self.server.loss.rate;
         let mut random = Random(index as u64);
         let mut one_way = || Duration::from_secs_f64(self.server.round_trip * random.within(0.25..0.75));
         sleep(one_way()).await;
@@ -143,6 +165,8 @@ impl Running {
             |code: u16, details| (code, json!({"kind": "Status", "message": "no", "details": details}));
         let (code, body) = match (call.verb, call.resource.as_str()) {
             _ if self.server.outage.contains(&self.now()) => status(503, json!({})),
+            _ if is_lost => status(self.server.loss.code, json!({})),
+            _ if !has_seat => status(429, json!({})),
             _ if self.server.denies.is_some_and(|denies| denies(&call)) => status(403, json!({})),
             ("watch", _) => {
                 let (events, delay) = (self.events(&call), one_way());
@@ -174,7 +198,9 @@ impl Running {
         let pieces = text.as_bytes().chunks(text.len() / items.max(1) + 1).zip(0..).map(|(piece, number)| {
             (self.now() + f64::from(number) * self.server.seconds_per_item, piece.to_vec())
         });
-        Ok(Response::builder().status(code).body(self.paced(pieces.collect(), 0.0)).unwrap())
+        let response = Response::builder().status(code);
+        let response = if code == 429 { response.header("retry-after", 1) } else { response };
+        Ok(response.body(self.paced(pieces.collect(), 0.0)).unwrap())
     }
 
     fn widget_kinds(&self) -> Value {
@@ -213,7 +239,8 @@ impl Running {
     /// The lines of a watch with their times. The last is empty, and its end.
     fn events(&self, call: &Call) -> Vec<(f64, Vec<u8>)> {
         let (now, Server { watches_die, outage, .. }) = (self.now(), &self.server);
-        let mut end = now + call.query["timeoutSeconds"].parse::<f64>().unwrap();
+        let asked: f64 = call.query["timeoutSeconds"].parse().unwrap();
+        let mut end = now + asked.min(self.server.watches_last.unwrap_or(asked));
         if (now..end).contains(&outage.start) && !outage.is_empty() {
             end = outage.start;
         }

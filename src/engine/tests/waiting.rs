@@ -2,10 +2,6 @@
 
 use super::*;
 
-fn near(changes: impl IntoIterator<Item = Change>) -> Server {
-    Server { changes: Vec::from_iter(changes), round_trip: 0.01, ..Server::default() }
-}
-
 fn flapping(name: &str, first: f64, lasts: f64, every: f64) -> Vec<Change> {
     let lapse = |at| [pod(at, name, false), pod(at + lasts, name, true)];
     [pod(0.0, name, true)]
