@@ -57,7 +57,7 @@ fn a_read_that_keeps_failing_does_not_make_the_others_be_repeated() {
 
 #[test]
 fn watches_that_are_cut_do_not_turn_a_heartbeat_into_a_lapse() {
-    let beat = |second| {
+    let beat = |second: u32| {
         let mut beat = pod(f64::from(second) * 0.7, "web", true);
         beat.object["status"]["conditions"][0]["lastTransitionTime"] = second.to_string().into();
         beat
