@@ -4,22 +4,15 @@ use std::borrow::Cow;
 
 use futures::future::try_join_all;
 
-use super::dependencies::follow;
+use super::explain::explain;
 use super::live_pods::count_pods;
-use super::{Assessment, Subject};
-use crate::cluster::{Fault, Look, clock};
-use health::verdict::Verdict;
+use super::source::Source;
+use super::{Assessment, Subject, links};
+use crate::cluster::{Fault, Look};
+use health::dependency::Dependency;
+use health::verdict::{Verdict, reason};
 
-/// The assessment that counts. Every check passes an object's through here before it relies on it.
-pub async fn confirm<'a>(cx: &Look<'_>, assessment: &'a Assessment) -> Result<Cow<'a, Assessment>, Fault> {
-    let Some(subject) = assessment.subject.as_ref().filter(|_| assessment.is_provisional) else {
-        return Ok(Cow::Borrowed(assessment));
-    };
-    let verdict = Box::pin(overrule(cx, assessment.verdict.clone(), subject)).await?;
-    Ok(Cow::Owned(Assessment { verdict, subject: Some(subject.clone()), is_provisional: false }))
-}
-
-/// For objects that are among others: in a manifest, a selection or a whole cluster.
+/// The assessments that count, of objects that are among others: in a manifest, a selection or a whole cluster.
 pub async fn confirm_all<'a>(
     cx: &Look<'_>,
     assessments: impl IntoIterator<Item = &'a Assessment>,
@@ -31,7 +24,7 @@ pub async fn confirm_all<'a>(
     Ok(all)
 }
 
-/// For objects that the user has asked for by name.
+/// The assessments that count, of objects that the user has asked for by name.
 pub async fn confirm_named<'a>(
     cx: &Look<'_>,
     assessments: impl IntoIterator<Item = &'a Assessment>,
@@ -39,27 +32,51 @@ pub async fn confirm_named<'a>(
     let mut all: Vec<_> = assessments.into_iter().map(Cow::Borrowed).collect();
     let provisional = all.iter_mut().filter(|assessment| assessment.is_provisional);
     try_join_all(provisional.map(async |each| {
-        *each = Cow::Owned(confirm(cx, each).await?.into_owned());
+        let verdict = confirm(Source::Cluster(cx), each).await?;
+        *each = Cow::Owned(Assessment { verdict, subject: each.subject.clone(), is_provisional: false });
         Ok::<_, Fault>(())
     }))
     .await?;
     Ok(all)
 }
 
-async fn overrule(cx: &Look<'_>, verdict: Verdict, subject: &Subject) -> Result<Verdict, Fault> {
-    let verdict = follow(cx, verdict, &[]).await?;
-    let verdict = count_pods(cx, verdict, subject).await?;
-    Ok(on_crash_window(cx, verdict, subject))
+/// Lets dependencies overrule a verdict that did not come from an [`Assessment`].
+#[allow(dead_code)]
+pub async fn follow(cx: &Look<'_>, verdict: Verdict, dependencies: &[Dependency]) -> Result<Verdict, Fault> {
+    Box::pin(links::follow(Source::Cluster(cx), verdict, dependencies)).await
 }
 
-/// A digest is made once for each change of its object, so the clock is applied here.
-fn on_crash_window(cx: &Look, verdict: Verdict, subject: &Subject) -> Verdict {
-    let now = clock::now();
-    match subject.crash_window.as_ref().filter(|_| verdict.is_ready()).and_then(|each| each.at(now)) {
-        Some((pending, left)) => {
-            cx.again_in(left);
-            pending
-        }
-        None => verdict,
+pub(super) async fn confirm(source: Source<'_>, assessment: &Assessment) -> Result<Verdict, Fault> {
+    let verdict = assessment.verdict.clone();
+    match assessment.subject.as_ref().filter(|_| assessment.is_provisional) {
+        Some(subject) => Box::pin(overrule(source, verdict, subject)).await,
+        None => Ok(verdict),
     }
+}
+
+/// The verdict on an object that another depends on, with its cause.
+pub(super) async fn conclude(source: Source<'_>, assessment: &Assessment) -> Result<Verdict, Fault> {
+    let verdict = confirm(source, assessment).await?.among_others();
+    match assessment.subject.as_ref().filter(|_| !verdict.is_ready()) {
+        Some(subject) => {
+            source.until_explained(&verdict, Box::pin(explain(source, verdict.clone(), subject))).await
+        }
+        None => Ok(verdict),
+    }
+}
+
+async fn overrule(source: Source<'_>, mut verdict: Verdict, subject: &Subject) -> Result<Verdict, Fault> {
+    // What a status from an older spec depends on is beside the point.
+    let is_outdated = verdict.reason == reason::STALE_STATUS && !verdict.lacks_indicator;
+    if !is_outdated && verdict.reason != reason::TERMINATING {
+        verdict = links::follow(source, verdict, &subject.dependencies).await?;
+    }
+    // Saved objects may hold only some of a workload's pods, and from another moment.
+    if let Source::Cluster(_) = source {
+        verdict = count_pods(source, verdict, subject).await?;
+    }
+    Ok(match &subject.young {
+        Some(young) => young.apply(source, verdict),
+        None => verdict,
+    })
 }

@@ -14,7 +14,9 @@ use text::excerpt;
 const RECENT: SignedDuration = SignedDuration::from_mins(30);
 
 /// Warnings that hold nothing up.
-const HARMLESS: [&str; 6] = [
+const HARMLESS: [&str; 7] = [
+    // It stays a pod's newest warning long after the node is back, so the node itself is read.
+    "NodeNotReady",
     "DNSConfigForming",
     "MissingClusterDNS",
     "PolicyViolation",
@@ -25,8 +27,10 @@ const HARMLESS: [&str; 6] = [
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
+    // The object that it is about.
     kind: String,
-    name: String,
+    pub namespace: String,
+    pub name: String,
     uid: String,
     pub reason: String,
     pub message: String,
@@ -46,6 +50,7 @@ impl Event {
         ];
         Self {
             kind: string(&about["kind"]).to_owned(),
+            namespace: string(&about["namespace"]).to_owned(),
             name: string(&about["name"]).to_owned(),
             uid: string(&about["uid"]).to_owned(),
             reason: string(&event["reason"]).to_owned(),
@@ -71,7 +76,7 @@ impl Event {
             (None, _) => true,
             (Some(pod), Some(step)) => pod.step == step,
             // Once a pod's containers have a state of their own, a warning that we do not know is beside the point.
-            (Some(pod), None) => pod.step <= PodStep::Sandbox || self.reason == "NodeNotReady",
+            (Some(pod), None) => pod.step <= PodStep::Sandbox,
         }
     }
 
@@ -124,7 +129,7 @@ impl Event {
 
     fn remedy(&self) -> &'static str {
         let is_pull = self.reason == "Failed" && self.message.contains("pull");
-        remedy(if is_pull { "ErrImagePull" } else { &self.reason }).unwrap_or("Mend what that event reports.")
+        remedy(if is_pull { "ErrImagePull" } else { &self.reason }).unwrap_or("Fix what that event reports.")
     }
 }
 
@@ -157,7 +162,7 @@ pub fn quote_event<'a>(
         if event.stops_the_container() {
             verdict
                 .hint
-                .insert_str(0, "The kubelet stops a container for what that event reports: mend it first. ");
+                .insert_str(0, "The kubelet stops a container for what that event reports: fix it first. ");
         }
         return verdict;
     }

@@ -3,8 +3,10 @@
 use serde_json::Value;
 
 use super::Subject;
-use crate::cluster::{Fault, Look, Projection, Query, clock};
-use health::crash_window::CrashWindow;
+use super::aging::Young;
+use super::source::{Digest, Source};
+use crate::cluster::{Fault, Query, clock};
+use health::Judge;
 use health::object::kinds::POD;
 use health::object::{Object, integer, string};
 use health::verdict::{Verdict, reason};
@@ -25,20 +27,23 @@ pub fn wanted_by(workload: Object) -> Option<usize> {
 /// A pod that is Ready and not being deleted.
 #[derive(Clone, PartialEq)]
 struct LivePod {
+    name: String,
     /// The kind and name of its controller.
     controller: [String; 2],
-    crash_window: Option<Box<CrashWindow>>,
+    young: Option<Box<Young>>,
+}
+
+impl Digest for LivePod {
+    fn of(pod: &Value, _: &Judge) -> Option<Self> {
+        let pod = Object(pod);
+        pod.true_condition("Ready").filter(|_| !pod.is_deleted())?;
+        let controller = pod.controller()?;
+        let controller = ["kind", "name"].map(|key| string(&controller[key]).to_owned());
+        Some(Self { name: pod.name().to_owned(), controller, young: Young::container(pod, clock::now()) })
+    }
 }
 
 impl LivePod {
-    fn of(pod: &Value) -> Option<Self> {
-        let pod = Object(pod);
-        pod.true_condition("Ready").filter(|_| pod.metadata()["deletionTimestamp"].is_null())?;
-        let controller = pod.controller()?;
-        let controller = ["kind", "name"].map(|key| string(&controller[key]).to_owned());
-        Some(Self { controller, crash_window: CrashWindow::of(pod) })
-    }
-
     /// A selector may also match the pods of another workload.
     fn belongs_to(&self, workload: &Subject) -> bool {
         let [kind, name] = &self.controller;
@@ -51,32 +56,27 @@ impl LivePod {
     }
 }
 
-/// Overrules a ready workload that lacks live pods, if the user may list them.
-pub async fn count_pods(cx: &Look<'_>, verdict: Verdict, workload: &Subject) -> Result<Verdict, Fault> {
+/// Overrules a ready workload that has too few live pods, or pods that are too young to count.
+pub async fn count_pods(source: Source<'_>, verdict: Verdict, workload: &Subject) -> Result<Verdict, Fault> {
     let (Some(wanted), Some(selector), true) = (workload.wanted_pods, &workload.selector, verdict.is_ready())
     else {
         return Ok(verdict);
     };
-    let query = Query::within(&POD, &workload.namespace).labelled(selector);
-    let pods = match cx.view(&query, &Projection::filtering(LivePod::of)).await {
-        Err(fault) if fault.is_forbidden() => return Ok(verdict),
-        pods => pods?,
+    let pods = match source.read::<LivePod>(&Query::within(&POD, &workload.namespace).labelled(selector)).await {
+        Ok(pods) => pods,
+        Err(unread) => return Ok(verdict.with_caveats([unread.caveat("pods")?])),
     };
-    let own = || pods.iter().filter(|(_, pod)| pod.belongs_to(workload));
-    let now = clock::now();
-    let on_crash_window =
-        Vec::from_iter(own().filter_map(|(key, pod)| Some((key, pod.crash_window.as_ref()?.at(now)?))));
-    let live = own().count() - on_crash_window.len();
+    let own = || pods.iter().filter(|pod| pod.belongs_to(workload));
+    let young = Vec::from_iter(own().filter_map(|pod| Some((&pod.name, pod.young.as_ref()?.pending(source)?))));
+    let live = own().count() - young.len();
     if live >= wanted {
         return Ok(verdict);
     }
     let shortfall = format!("its status is ahead of its pods: {live} of {} ready", count(wanted, "pod"));
-    let Some((pod, (mut pending, left))) = on_crash_window.into_iter().min_by_key(|(_, (_, left))| *left)
-    else {
+    let Some((pod, mut pending)) = young.into_iter().min_by_key(|(_, pending)| !pending.reason.is_fault()) else {
         return Ok(Verdict::pending(reason::ROLLOUT_IN_PROGRESS, shortfall)
             .hint("Allow more time. If this lasts, check that kube-controller-manager is running."));
     };
-    cx.again_in(left);
-    pending.message = format!("{shortfall}; pod {}: {}", pod.name, pending.message);
-    Ok(pending.detail("pod", pod.name.as_str()))
+    pending.message = format!("{shortfall}; pod {pod}: {}", pending.message);
+    Ok(pending.detail("pod", pod.as_str()))
 }

@@ -1,15 +1,21 @@
-//! From a verdict on an object to its root cause: down the owner chain, and through events.
+//! An object together with other objects and the clock.
 //!
-//! `live` reads what that takes from a cluster, and `saved` finds it among saved objects.
+//! A check keeps an [`Assessment`] of each object. `confirm_all` lets its dependencies, its pods and the clock
+//! overrule that, and `with_cause` finds the root cause of what is not ready. Both read through a `Source`,
+//! so a cluster and saved objects give the same verdicts.
 
+mod aging;
 mod confirm;
-mod dependencies;
 mod events;
-mod live;
+mod explain;
+mod links;
 mod live_pods;
 pub mod logs;
+mod nodes;
+mod operator;
 mod pods;
 pub mod saved;
+mod source;
 mod storage;
 mod subject;
 mod suggestion;
@@ -18,44 +24,56 @@ mod tests;
 
 use serde_json::Value;
 
-pub use self::live::{latest_warning, until_explained as patiently, with_cause};
-pub use self::subject::Subject;
-pub use self::suggestion::with_suggestion as with_likely_slip;
+use self::aging::Young;
 #[allow(unused_imports)]
-pub use self::{
-    confirm::{confirm_all, confirm_named},
-    dependencies::follow,
-    live::until_explained,
-    suggestion::with_suggestion,
-};
-use health::crash_window::CrashWindow;
+pub use self::confirm::{confirm_all, confirm_named, follow};
+pub use self::explain::until_explained as patiently;
+#[allow(unused_imports)]
+pub use self::explain::{latest_warning, until_explained, with_cause};
+pub use self::subject::Subject;
+#[allow(unused_imports)]
+pub use self::suggestion::with_suggestion;
+pub use self::suggestion::with_suggestion as with_likely_slip;
+use crate::cluster::clock;
 use health::object::Object;
-use health::rules::{self, Leads};
-use health::verdict::{Verdict, reason};
-use health::{Facts, Judge};
+use health::verdict::Verdict;
+use health::{Facts, Judge, rules};
 
-/// What a check keeps of an object: its verdict, and enough to explain that.
+/// What a check keeps of an object: its verdict, and enough to confirm and explain that.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Assessment {
     pub verdict: Verdict,
-    /// Kept only where there is something to explain.
+    /// Kept only where there is something to confirm or explain.
     pub subject: Option<Box<Subject>>,
     /// Other objects, or the clock, may still overrule it.
     pub is_provisional: bool,
 }
 
 impl Assessment {
-    /// By the rule of its kind.
-    pub fn of(object: &Value, judge: &Judge, facts: Facts) -> Self {
-        if let Some(verdict) = judge.by_own_rule(object) {
-            return Self::with_verdict(object, verdict);
+    /// By the rule of its kind, or by the user's rule that replaces it.
+    pub fn of(value: &Value, judge: &Judge, facts: Facts) -> Self {
+        if let Some(verdict) = judge.by_own_rule(value) {
+            return Self::with_verdict(value, verdict);
         }
-        let (mut verdict, typed) = (judge.readiness(object, facts), Object(object));
-        verdict.leads.extend((rules::of(typed.group(), typed.kind()).dependencies)(typed));
-        let is_provisional = rules::of(typed.group(), typed.kind()).leads != Leads::Nothing
-            || CrashWindow::of(typed).is_some()
-            || !verdict.leads.is_empty();
-        let subject = (is_provisional || !verdict.is_ready()).then(|| Box::new(Subject::of(object)));
+        let (mut verdict, object) = (judge.readiness(value, facts), Object(value));
+        let row = rules::of(object.group(), object.kind());
+        let mut dependencies = (row.dependencies)(object);
+        dependencies.append(&mut verdict.leads);
+        let now = clock::now();
+        let young = Young::container(object, now).or_else(|| Young::status(object, now));
+        let is_provisional =
+            live_pods::wanted_by(object).is_some() || young.is_some() || !dependencies.is_empty();
+        let subject = (is_provisional || !verdict.is_ready())
+            .then(|| Box::new(Subject { dependencies, young, ..Subject::of(value) }));
+        Self { verdict, subject, is_provisional }
+    }
+
+    /// By the user's own test of the status, which only the clock may overrule.
+    pub fn with_verdict(value: &Value, verdict: Verdict) -> Self {
+        let young = Young::status(Object(value), clock::now());
+        let is_provisional = young.is_some();
+        let subject =
+            (is_provisional || !verdict.is_ready()).then(|| Box::new(Subject { young, ..Subject::of(value) }));
         Self { verdict, subject, is_provisional }
     }
 
@@ -64,18 +82,4 @@ impl Assessment {
     pub fn settled(verdict: Verdict) -> Self {
         Self { verdict, subject: None, is_provisional: false }
     }
-
-    pub fn with_verdict(object: &Value, verdict: Verdict) -> Self {
-        Self {
-            subject: (!verdict.is_ready()).then(|| Box::new(Subject::of(object))),
-            verdict,
-            is_provisional: false,
-        }
-    }
-}
-
-/// Whether pods and events can say anything about a verdict.
-/// They cannot while the status is not to be believed.
-fn has_cause(verdict: &Verdict) -> bool {
-    !verdict.is_ready() && ![reason::STALE_STATUS, reason::TERMINATING].contains(&verdict.reason)
 }

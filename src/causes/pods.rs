@@ -3,10 +3,11 @@
 use serde_json::Value;
 
 use super::Subject;
+use super::source::Digest;
 use health::leftover::Standing;
 use health::object::Object;
 use health::verdict::{Status, Verdict, reason};
-use health::{Facts, readiness};
+use health::{Facts, Judge, readiness};
 use text::count;
 
 /// A pod that is not ready.
@@ -17,8 +18,8 @@ pub struct Suspect {
     ended: bool,
 }
 
-impl Suspect {
-    pub fn of(pod: &Value) -> Option<Self> {
+impl Digest for Suspect {
+    fn of(pod: &Value, _: &Judge) -> Option<Self> {
         let verdict = readiness(pod, Facts::default());
         let ended = Standing::of(Object(pod)).is_failed_try();
         (!verdict.is_ready()).then(|| Self { subject: Subject::of(pod), verdict, ended })
@@ -48,7 +49,8 @@ pub fn blame_pod<'a>(
     let suspects: Vec<&Suspect> = relevant.filter(|pod| !pod.ended || workload.kind == "Job").collect();
     let Some(culprit) = suspects.iter().copied().max_by_key(|pod| {
         let telling = pod.verdict.reason.is_telling();
-        (telling && !pod.ended, telling, is_current(&pod.subject), pod.subject.created, &pod.subject.name)
+        let is_at_fault = pod.verdict.reason.is_fault() && !pod.ended;
+        (is_at_fault, telling && !pod.ended, telling, is_current(&pod.subject), pod.subject.created, &pod.subject.name)
     }) else {
         return (verdict, None);
     };
@@ -79,12 +81,12 @@ pub fn blame_pod<'a>(
     )
 }
 
-/// A StatefulSet waits for a broken pod to become ready before it updates it, so mending the template is not enough.
+/// A StatefulSet waits for a broken pod to become ready before it updates it, so fixing the template is not enough.
 fn outdated(verdict: &mut Verdict, workload: &Subject, suspect: &Suspect) -> Option<String> {
     let pod = &suspect.subject;
     let (wanted, runs) = (workload.wanted_template.as_ref()?, pod.pod.as_ref()?.revision.as_ref()?);
     let ordinal = pod.name.rsplit('-').next().and_then(|ordinal| ordinal.parse().ok()).unwrap_or(i64::MAX);
-    if *runs == wanted.revision || ordinal < wanted.partition || suspect.verdict.reason == reason::TERMINATING
+    if wanted.replaces_unready || *runs == wanted.revision || ordinal < wanted.partition || suspect.verdict.reason == reason::TERMINATING
     {
         return None;
     }

@@ -3,12 +3,13 @@
 use serde_json::Value;
 
 use super::Subject;
-use super::live::with_event;
-use crate::cluster::{Look, Projection, Query};
+use super::explain::with_event;
+use super::source::{Digest, Source};
+use crate::cluster::Query;
 use health::object::kinds::{CLAIM, STORAGE_CLASS};
 use health::object::{Object, string};
 use health::verdict::Verdict;
-use health::{Facts, readiness};
+use health::{Facts, Judge, readiness};
 use text::some_of;
 
 const DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
@@ -79,24 +80,24 @@ impl Claim {
     }
 }
 
-impl Class {
-    fn of(value: &Value) -> Self {
-        Self {
+impl Digest for Class {
+    fn of(value: &Value, _: &Judge) -> Option<Self> {
+        Some(Self {
             name: Object(value).name().to_owned(),
             provisioner: string(&value["provisioner"]).to_owned(),
             waits_for_consumer: value["volumeBindingMode"] == "WaitForFirstConsumer",
             is_default: Object(value).annotation(DEFAULT_CLASS) == Some("true"),
-        }
+        })
     }
 }
 
 /// Adds what keeps a claim from being bound.
-pub async fn with_class(cx: &Look<'_>, verdict: Verdict, subject: &Subject, claim: &Claim) -> Verdict {
-    let (query, projection) = (Query::all(&STORAGE_CLASS), Projection::new(Class::of));
+pub async fn with_class(source: Source<'_>, verdict: Verdict, subject: &Subject, claim: &Claim) -> Verdict {
+    let query = Query::all(&STORAGE_CLASS);
     let (mut verdict, classes) =
-        futures::join!(with_event(cx, verdict, subject), cx.view(&query, &projection));
+        futures::join!(with_event(source, verdict, subject), source.read::<Class>(&query));
     let Some((cause, hint)) =
-        classes.ok().and_then(|classes| claim.obstacle(&Vec::from_iter(classes.values())))
+        classes.ok().and_then(|classes| claim.obstacle(&Vec::from_iter(classes.iter())))
     else {
         return verdict;
     };
@@ -104,19 +105,27 @@ pub async fn with_class(cx: &Look<'_>, verdict: Verdict, subject: &Subject, clai
     Verdict { lacks_indicator: false, ..verdict.hint(hint) }
 }
 
+#[derive(Clone, PartialEq)]
+struct JudgedClaim(Verdict, Subject);
+
+impl Digest for JudgedClaim {
+    fn of(claim: &Value, _: &Judge) -> Option<Self> {
+        Some(Self(readiness(claim, Facts::default()), Subject::of(claim)))
+    }
+}
+
 /// Adds the first of a pod's claims that holds it back.
-pub async fn with_claim(cx: &Look<'_>, mut verdict: Verdict, namespace: &str, names: &[String]) -> Verdict {
-    let projection = Projection::new(|claim| (readiness(claim, Facts::default()), Subject::of(claim)));
-    let Ok(claims) = cx.view(&Query::within(&CLAIM, namespace), &projection).await else {
+pub async fn with_claim(source: Source<'_>, mut verdict: Verdict, namespace: &str, names: &[String]) -> Verdict {
+    let Ok(claims) = source.read::<JudgedClaim>(&Query::within(&CLAIM, namespace)).await else {
         return verdict;
     };
     for name in names {
-        let (message, hint) = match claims.values().find(|(_, claim)| claim.name == *name) {
+        let (message, hint) = match claims.iter().find(|JudgedClaim(_, claim)| claim.name == *name) {
             None => ("it does not exist".to_owned(), format!("Create the PersistentVolumeClaim {name}.")),
-            Some((bound, _)) if bound.is_ready() => continue,
-            Some((unbound, subject)) => {
+            Some(JudgedClaim(bound, _)) if bound.is_ready() => continue,
+            Some(JudgedClaim(unbound, subject)) => {
                 let explained = match &subject.claim {
-                    Some(claim) => with_class(cx, unbound.clone(), subject, claim).await,
+                    Some(claim) => with_class(source, unbound.clone(), subject, claim).await,
                     None => unbound.clone(),
                 };
                 // It waits for this very pod.
@@ -141,7 +150,7 @@ mod tests {
         let claim = patched("{apiVersion: v1, kind: PersistentVolumeClaim, status: {phase: Pending}}", patch);
         let local = Class::of(&object(
             "{metadata: {name: local}, provisioner: example.com/local, volumeBindingMode: WaitForFirstConsumer}",
-        ));
+        ), &Judge::default()).unwrap();
         Claim::of(Object(&claim)).unwrap().obstacle(&[&local]).map(|(cause, _)| cause)
     }
 

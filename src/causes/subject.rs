@@ -3,13 +3,15 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::aging::Young;
+use super::operator::CustomResource;
 use super::storage::Claim;
-use health::crash_window::CrashWindow;
+use health::dependency::Dependency;
 use health::object::{Object, integer, items, selector, string};
 use health::rules::pod::container::containers;
-use health::rules::{self, Leads};
+use health::rules::{self, Manages};
 
-/// The little of an object that following the chain takes.
+/// The little of an object that is needed to confirm and explain its verdict.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Subject {
     pub kind: String,
@@ -18,7 +20,7 @@ pub struct Subject {
     pub uid: String,
     /// Kind, name and uid.
     pub owner: Option<[String; 3]>,
-    pub leads: Leads,
+    pub manages: Manages,
     /// The labels of its pods, if it is a workload.
     pub selector: Option<String>,
     pub wanted_pods: Option<usize>,
@@ -26,11 +28,13 @@ pub struct Subject {
     pub created: Option<Timestamp>,
     /// The ReplicaSet that a Deployment's Progressing condition speaks of.
     pub progressing: Option<String>,
-    /// What the pods of a StatefulSet or DaemonSet should run, if it does not replace a broken one itself.
+    /// What the pods of a StatefulSet or DaemonSet should run.
     pub wanted_template: Option<Box<Template>>,
     pub pod: Option<Box<PodState>>,
     pub claim: Option<Box<Claim>>,
-    pub crash_window: Option<Box<CrashWindow>>,
+    pub custom: Option<Box<CustomResource>>,
+    pub(super) dependencies: Vec<Dependency>,
+    pub(super) young: Option<Box<Young>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -38,11 +42,15 @@ pub struct Template {
     pub revision: String,
     /// Pods with a lower ordinal are meant to stay as they are.
     pub partition: i64,
+    /// Whether the controller replaces a pod of an older template that is not ready.
+    pub replaces_unready: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct PodState {
     pub step: PodStep,
+    /// Empty until it is scheduled.
+    pub node: String,
     pub claims: Vec<String>,
     /// That of its StatefulSet's or DaemonSet's template.
     pub revision: Option<String>,
@@ -81,7 +89,7 @@ impl PodState {
         let labels = &pod.metadata()["labels"];
         let revision =
             labels["pod-template-generation"].as_str().or(labels["controller-revision-hash"].as_str());
-        Self { step, claims: claims.collect(), revision: revision.map(str::to_owned) }
+        Self { step, node: string(&pod.spec()["nodeName"]).to_owned(), claims: claims.collect(), revision: revision.map(str::to_owned) }
     }
 }
 
@@ -90,20 +98,21 @@ impl Template {
         let strategy = &workload.spec()["updateStrategy"];
         let revision = match workload.kind() {
             "StatefulSet" => workload.status()["updateRevision"].as_str()?,
-            "DaemonSet" if strategy["type"] == "OnDelete" => {
+            "DaemonSet" => {
                 workload.annotation("deprecated.daemonset.template.generation")?
             }
             _ => return None,
         };
         let partition = integer(&strategy["rollingUpdate"]["partition"]).unwrap_or(0);
-        Some(Box::new(Self { revision: revision.to_owned(), partition }))
+        let replaces_unready = workload.kind() == "DaemonSet" && strategy["type"] != "OnDelete";
+Some(Box::new(Self { revision: revision.to_owned(), partition, replaces_unready }))
     }
 }
 
 impl Subject {
     pub fn of(value: &Value) -> Self {
         let object = Object(value);
-        let leads = rules::of(object.group(), object.kind()).leads;
+        let manages = rules::of(object.group(), object.kind()).manages;
         let progress = object.condition("Progressing").map(|c| c.message()).unwrap_or_default();
         Self {
             kind: object.kind().to_owned(),
@@ -113,17 +122,19 @@ impl Subject {
             owner: object
                 .owner()
                 .map(|owner| ["kind", "name", "uid"].map(|key| string(&owner[key]).to_owned())),
-            leads,
-            selector: matches!(leads, Leads::Pods | Leads::ReplicaSets)
+            manages,
+            selector: matches!(manages, Manages::Pods | Manages::ReplicaSets)
                 .then(|| selector::written(&object.spec()["selector"])),
             wanted_pods: super::live_pods::wanted_by(object),
             revision: object.annotation("deployment.kubernetes.io/revision").and_then(|r| r.parse().ok()),
             created: object.created(),
             progressing: progress.split('"').nth(1).filter(|name| *name != object.name()).map(str::to_owned),
-            crash_window: CrashWindow::of(object),
             wanted_template: Template::of(object),
             pod: object.is("", "Pod").then(|| Box::new(PodState::of(object))),
             claim: Claim::of(object),
+            custom: CustomResource::of(object),
+            dependencies: Vec::new(),
+            young: None,
         }
     }
 

@@ -1,5 +1,6 @@
 use super::events::{Event, quote_event};
 use super::pods::{Suspect, blame_pod};
+use super::source::Digest;
 use super::*;
 use health::readiness;
 use health::testing::{facts, now, object, patched, says};
@@ -26,7 +27,7 @@ fn pod(name: &str, owner: &str, waits_for: &str) -> Suspect {
           metadata: {{name: {name}, uid: p1, ownerReferences: [{{kind: ReplicaSet, name: {owner}, controller: true}}]}},
           spec: {{nodeName: node-1, containers: [{{name: app, image: 'web:2'}}]}},
           status: {{containerStatuses: [{{name: app, state: {{waiting: {{reason: {waits_for}}}}}}}]}}}}"
-    )))
+    )), &Judge::default())
     .unwrap()
 }
 

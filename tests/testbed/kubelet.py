@@ -5,7 +5,7 @@ import http.client
 import socket
 import threading
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qs, urlsplit
 
 from .api import Api, ApiError, Json
@@ -48,14 +48,17 @@ class Kubelet:
         metadata = {"name": name, "labels": labels}
         self._api.create({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": status})
 
-    def set_state(self, pod: Json, state: str = "Ready", message: str = "") -> Json:
-        """Schedules the pod if need be, gives it an address and reports `state`. Returns the updated pod."""
+    def set_state(self, pod: Json, state: str = "Ready", message: str = "", age: float = 60) -> Json:
+        """Schedules the pod if need be, gives it an address and reports `state`. Returns the updated pod.
+
+        Its containers have run for `age` seconds: by default so long that no check waits for them to age.
+        """
         api, name = self._api.within(pod["metadata"]["namespace"]), pod["metadata"]["name"]
         pod = api.get("Pod", name)
         if not pod["spec"].get("nodeName"):
             binding = {"metadata": {"name": name}, "target": {"kind": "Node", "name": _node_for(pod)}}
             api.request("POST", api.path("Pod", f"{name}/binding"), binding)
-        return api.set_status("Pod", name, _status(pod, state, message))
+        return api.set_status("Pod", name, _status(pod, state, message, age))
 
     def manage(self, namespace: str, policy: Policy = lambda _: "Ready") -> None:
         """Until the test ends, starts the namespace's new pods and removes those that are being deleted."""
@@ -112,12 +115,14 @@ def _node_for(pod: Json) -> str:
         return NODE
 
 
-def _status(pod: Json, state: str, message: str) -> Json:
-    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def _status(pod: Json, state: str, message: str, age: float) -> Json:
+    now, started = (
+        (datetime.now(UTC) - timedelta(seconds=seconds)).strftime("%Y-%m-%dT%H:%M:%SZ") for seconds in (0, age)
+    )
     container: Json
     match state:
         case "Ready" | "NotReady":
-            phase, container = "Running", {"running": {"startedAt": now}}
+            phase, container = "Running", {"running": {"startedAt": started}}
         case "Succeeded":
             phase, container = state, {"terminated": {"exitCode": 0, "reason": "Completed"}}
         case "Failed" | "Evicted":

@@ -61,6 +61,11 @@ impl<'a> Object<'a> {
         time(&self.metadata()["creationTimestamp"])
     }
 
+    /// Who wrote which fields, and in which second. A write that only removes a field leaves no trace here.
+    pub fn managed_fields(self) -> &'a [Value] {
+        items(&self.metadata()["managedFields"])
+    }
+
     pub fn is_deleted(self) -> bool {
         self.metadata()["deletionTimestamp"].is_string()
     }

@@ -4,19 +4,38 @@ use jiff::Timestamp;
 
 use super::{Area, Row, Stage, row};
 use crate::conventional::{by, outdated};
-use crate::object::{Object, quoting, time};
+use crate::dependency::{Dependency, Issuer};
+use crate::object::{Object, quoting, string, time};
 use crate::stale;
 use crate::verdict::{Verdict, reason};
 use text::count;
 
 pub const ROWS: &[Row] = &[
     row(&["cert-manager.io"], &["Certificate"], |object, facts| certificate(object, facts.now))
+        .depends_on(dependencies)
         .stage(Stage::Certificates)
         .area(Area::Certificates),
     row(&["cert-manager.io"], &["Issuer", "ClusterIssuer", "CertificateRequest"], |object, _| {
         by(object, "Ready")
     }),
 ];
+
+/// Its status follows a moment after its Ingress is edited, or its Secret deleted.
+fn dependencies(certificate: Object) -> Vec<Dependency> {
+    let namespace = certificate.namespace();
+    let ingress = certificate.owner().filter(|owner| owner["kind"] == "Ingress");
+    let issuer = ingress.map(|ingress| Dependency::IngressIssuer {
+        namespace: namespace.to_owned(),
+        ingress: string(&ingress["name"]).to_owned(),
+        issuer: Issuer::of_certificate(certificate),
+    });
+    let secret = certificate.spec()["secretName"].as_str().map(|name| Dependency::Secret {
+        namespace: namespace.to_owned(),
+        name: name.to_owned(),
+        is_issued_by_cert_manager: true,
+    });
+    issuer.into_iter().chain(secret).collect()
+}
 
 /// Where a Certificate stands, with the evidence.
 #[derive(Debug, PartialEq)]

@@ -2,8 +2,10 @@
 
 use serde_json::Value;
 
+use super::network::{distinct, service_backend};
 use super::{Row, operated, optional_status};
 use crate::conventional::is_current;
+use crate::dependency::Dependency;
 use crate::object::{Condition, Object, items, string};
 use crate::rule_builder::{RuleBuilder, pending};
 use crate::verdict::{Verdict, reason};
@@ -15,7 +17,8 @@ pub const ROWS: &[Row] = &[
     operated(GROUP, &["Gateway", "ListenerSet"], |object, _| gateway(object)),
     operated(GROUP, &["HTTPRoute", "GRPCRoute", "TLSRoute", "TCPRoute", "UDPRoute"], |object, _| {
         route(object)
-    }),
+    })
+    .depends_on(route_backends),
     operated(GROUP, &["BackendTLSPolicy"], |object, _| policy(object)),
     operated(GROUP, &["ReferenceGrant"], optional_status),
 ];
@@ -37,7 +40,7 @@ fn gateway(object: Object) -> Verdict {
     builder.advising("Check its class and address, and each listener's port and certificate.")
 }
 
-/// Entries for parents that the spec no longer names may be left over, and do not count.
+/// Entries for parents that the spec no longer names may remain, and do not count.
 fn route(object: Object) -> Verdict {
     let (declared, reported) = (items(&object.spec()["parentRefs"]), items(&object.status()["parents"]));
     if declared.is_empty() && reported.is_empty() {
@@ -64,6 +67,22 @@ fn route(object: Object) -> Verdict {
             .hint("Check that this parent exists, and that its controller runs."),
         None => builder.advising("Check its backends, and the listener's hostname and allowedRoutes. A backend in another namespace needs a ReferenceGrant."),
     }
+}
+
+/// The Services that get a share of its traffic.
+fn route_backends(route: Object) -> Vec<Dependency> {
+    if items(&route.spec()["parentRefs"]).is_empty() {
+        return Vec::new();
+    }
+    let backends = items(&route.spec()["rules"]).iter().flat_map(|rule| items(&rule["backendRefs"]));
+    let services = backends.filter(|backend| {
+        let is_service = string(&backend["group"]).is_empty() && matches!(string(&backend["kind"]), "" | "Service");
+        is_service && backend["weight"] != 0
+    });
+    distinct(services.map(|backend| {
+        let namespace = backend["namespace"].as_str().unwrap_or(route.namespace());
+        service_backend(namespace, string(&backend["name"]), &backend["port"])
+    }))
 }
 
 /// It has a status only for the Gateways whose routes use its Service.

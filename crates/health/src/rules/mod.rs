@@ -25,7 +25,7 @@ mod workload;
 
 use super::rule_builder::RuleBuilder;
 use super::{Facts, conventional};
-use crate::dependency::Dependency;
+use crate::dependency::{Dependency, Owner};
 use crate::object::Object;
 use crate::object::kinds::is_custom_group;
 use crate::verdict::{Verdict, reason};
@@ -83,6 +83,8 @@ pub enum Stage {
     Configuration,
     Certificates,
     Workloads,
+    /// What sends traffic to workloads.
+    Traffic,
     /// What extends the API, and runs on workloads.
     Extensions,
     /// What an operator makes of a custom resource.
@@ -214,7 +216,8 @@ pub fn of(group: &str, kind: &str) -> &'static Row {
     const CUSTOM: &Row = &operated(&[], &[], |object, facts| {
         infrastructure::crossplane_resource(object)
             .unwrap_or_else(|| conventional::conventional(object, facts))
-    });
+    })
+    .depends_on(|object| vec![Dependency::OwnedWorkloads(Owner::of(object))]);
     own(group, kind).unwrap_or_else(|| if is_custom_group(group) { CUSTOM } else { BUILT_IN })
 }
 

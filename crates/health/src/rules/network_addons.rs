@@ -1,6 +1,7 @@
 //! Calico and MetalLB, and the network configuration that gets no status when all is well.
 
 use super::{Row, openshift, operated, optional_status};
+use crate::dependency::Dependency;
 use crate::rule_builder::RuleBuilder;
 
 pub const ROWS: &[Row] = &[
@@ -14,7 +15,8 @@ pub const ROWS: &[Row] = &[
         &["metallb.io"],
         &["IPAddressPool", "L2Advertisement", "BGPAdvertisement", "BGPPeer", "BFDProfile", "Community"],
         optional_status,
-    ),
+    )
+    .depends_on(|object| vec![Dependency::MetalLbState { namespace: object.namespace().to_owned() }]),
     operated(&["networking.istio.io", "security.istio.io", "telemetry.istio.io"], &[], optional_status),
     operated(&["cilium.io"], &["CiliumNetworkPolicy", "CiliumClusterwideNetworkPolicy"], optional_status),
 ];

@@ -4,14 +4,18 @@ use serde_json::json;
 
 use super::{Area, Row, row};
 use crate::conventional;
+use crate::dependency::Dependency;
 use crate::object::Object;
 use crate::placement::Taint;
-use crate::verdict::{Caveat, Verdict, reason};
+use crate::verdict::{Reason, Verdict, reason};
 
 pub const ROWS: &[Row] = &[
-    row(&[""], &["Node"], |object, _| node(object)).area(Area::Nodes),
+    row(&[""], &["Node"], |object, _| node(object))
+.depends_on(|object| vec![Dependency::Lease { node: object.name().to_owned() }]).area(Area::Nodes),
     row(&[""], &["ComponentStatus"], |object, _| component(object)),
 ];
+
+const KUBELET_ALONE: &str = "To wait for the kubelet alone, use `condition: Ready`.";
 
 fn node(object: Object) -> Verdict {
     let hint = "Check the kubelet and the network plugin on that node.";
@@ -24,16 +28,23 @@ fn node(object: Object) -> Verdict {
     if let Some(network) = object.true_condition("NetworkUnavailable") {
         return Verdict::pending(reason::NETWORK_UNAVAILABLE, network.describe()).hint(hint);
     }
-    let mut verdict = Verdict::ready(reason::READY, "its kubelet is ready");
-    if object.spec()["unschedulable"] == true {
-        verdict = verdict.warning("it is cordoned, so it takes no new pods");
+    if let Some(pressure) = object.conditions().find(|it| it.is_true() && it.name().ends_with("Pressure")) {
+        let reason = Reason::quoted(pressure.name()).unwrap_or(reason::CONDITION_NOT_MET);
+        return Verdict::pending(reason, pressure.describe()).hint(format!(
+            "Free that resource on the node, whose kubelet evicts pods meanwhile. {KUBELET_ALONE}"
+        ));
     }
-    let unfinished = Taint::on(object).filter(Taint::is_for_start_up);
-    verdict.caveats.extend(unfinished.map(|taint| {
-        Caveat::Warning(format!("it still has the start-up taint {taint}, which keeps pods off it"))
-    }));
-    let pressures = object.conditions().filter(|c| c.is_true() && c.name().ends_with("Pressure"));
-    pressures.fold(verdict, |verdict, pressure| verdict.warning(pressure.describe()))
+    if let Some(taint) = Taint::on(object).find(Taint::is_for_start_up) {
+        let message = format!("it still has the start-up taint {taint}, which keeps pods off it");
+        return Verdict::pending(reason::STARTUP_TAINT, message).hint(format!(
+            "Check the network plugin, cloud controller or driver that removes the taint. {KUBELET_ALONE}"
+        ));
+    }
+    let verdict = Verdict::ready(reason::READY, "its kubelet is ready");
+    if object.spec()["unschedulable"] == true {
+        return verdict.warning("it is cordoned, so it takes no new pods");
+    }
+    verdict
 }
 
 /// Its conditions stand where other kinds have their status.
@@ -73,15 +84,21 @@ mod tests {
     }
 
     #[test]
-    fn a_start_up_taint_warns() {
-        let warnings =
-            |key| judge(NODE, &format!("spec: {{taints: [{{key: {key}, effect: NoSchedule}}]}}")).warnings();
-        assert!(
-            warnings("node.cloudprovider.kubernetes.io/uninitialized")[0]
-                .contains("uninitialized:NoSchedule")
+    fn a_start_up_taint_or_pressure_holds_a_node() {
+        let tainted = |key| format!("spec: {{taints: [{{key: {key}, effect: NoSchedule}}]}}");
+        let pressure = |status| {
+            format!("status: {{conditions: [{{type: Ready, status: 'True'}}, {{type: DiskPressure, status: '{status}'}}]}}")
+        };
+        cases(
+            NODE,
+            &[
+                (&tainted("node.cloudprovider.kubernetes.io/uninitialized"), "pending StartupTaint"),
+                (&tainted("node.cilium.io/agent-not-ready"), "pending StartupTaint"),
+                (&tainted("node-role.kubernetes.io/control-plane"), "ready"),
+                (&pressure("True"), "pending DiskPressure"),
+                (&pressure("False"), "ready"),
+            ],
         );
-        assert_eq!(warnings("node.cilium.io/agent-not-ready").len(), 1);
-        assert!(warnings("node-role.kubernetes.io/control-plane").is_empty());
     }
 
     #[test]

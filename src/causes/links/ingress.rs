@@ -1,0 +1,116 @@
+//! What an Ingress and its Certificate need besides Services: a class, a Secret and an issuer.
+
+use serde_json::Value;
+
+use super::Finding;
+use crate::causes::source::{Digest, Source, Unread};
+use crate::cluster::Query;
+use health::Judge;
+use health::dependency::{IngressClass, Issuer};
+use health::object::Object;
+use health::object::kinds::{INGRESS, INGRESS_CLASS, SECRET};
+use health::verdict::{Verdict, reason};
+use text::some_of;
+
+#[derive(Clone, PartialEq)]
+struct Name(String);
+
+impl Digest for Name {
+    const NEEDS_ONLY_METADATA: bool = true;
+
+    fn of(object: &Value, _: &Judge) -> Option<Self> {
+        Some(Self(Object(object).name().to_owned()))
+    }
+}
+
+pub async fn secret(source: Source<'_>, namespace: &str, name: &str, is_issued: bool) -> Result<Finding, Unread> {
+    if source.read::<Name>(&Query::within(&SECRET, namespace).named(name)).await?.first().is_some() {
+        return Ok(Finding::Nothing);
+    }
+    let message = format!("its TLS Secret {name} does not exist");
+    Ok(Finding::Adds(if is_issued {
+        Verdict::pending(reason::CERTIFICATE_ISSUING, message)
+            .hint("cert-manager should create it. If this lasts, a `certificate` check names the cause.")
+    } else {
+        Verdict::pending(reason::SECRET_NOT_FOUND, message).hint(format!(
+            "Create Secret {name} in the Ingress's namespace. \
+             If the controller's default certificate is meant, leave out `secretName`."
+        ))
+    }))
+}
+
+/// An Ingress that has an address.
+#[derive(Clone, PartialEq)]
+struct Addressed {
+    name: String,
+    class: IngressClass,
+}
+
+impl Digest for Addressed {
+    fn of(value: &Value, _: &Judge) -> Option<Self> {
+        let ingress = Object(value);
+        ingress.load_balancer_addresses().next()?;
+        Some(Self { name: format!("{}/{}", ingress.namespace(), ingress.name()), class: IngressClass::of(ingress) })
+    }
+}
+
+/// Whether an Ingress with no address should have one. Some controllers never write any.
+pub async fn class(source: Source<'_>, own: &Verdict, namespace: &str, class: &IngressClass) -> Result<Finding, Unread> {
+    if let IngressClass::Named(wanted) = class
+        && let Ok(classes) = unless_hidden(source.read::<Name>(&Query::all(&INGRESS_CLASS)).await)?
+        && !classes.iter().any(|Name(name)| name == wanted)
+    {
+        let existing = match some_of(classes.iter().map(|Name(name)| name), 5) {
+            names if names.is_empty() => "none".to_owned(),
+            names => names,
+        };
+        let message = format!("its IngressClass {wanted} does not exist (the cluster has {existing})");
+        return Ok(Finding::Adds(Verdict::pending(reason::INGRESS_CLASS_NOT_FOUND, message).hint(
+            "Set `ingressClassName` to a class that exists, or install the controller that brings this one.",
+        )));
+    }
+    let others = match unless_hidden(source.read::<Addressed>(&Query::all(&INGRESS)).await)? {
+        Ok(others) => others,
+        Err(_) => source.read_any(&Query::within(&INGRESS, namespace)).await?,
+    };
+    Ok(match others.iter().find(|other| other.class.name() == class.name()) {
+        Some(other) => Finding::Adds(
+            Verdict::pending(reason::NO_ADDRESS, format!("Ingress {} of the same class has one", other.name))
+                .hint("Allow more time, or read the ingress controller's log for why it refuses this Ingress."),
+        ),
+        None => Finding::Replaces(own.clone().unverified(
+            "address",
+            "it has no address, and no other Ingress shows whether its controller would give it one",
+        )),
+    })
+}
+
+/// Separates what cannot be seen from a fault that must be waited out.
+fn unless_hidden<T>(read: Result<T, Unread>) -> Result<Result<T, Unread>, Unread> {
+    match read {
+        Err(fault @ Unread::Fault(_)) => Err(fault),
+        read => Ok(read),
+    }
+}
+
+impl Digest for Issuer {
+    fn of(ingress: &Value, _: &Judge) -> Option<Self> {
+        Self::of_ingress(Object(ingress))
+    }
+}
+
+/// Until cert-manager has copied an Ingress's new issuer, the Certificate's status is about the old one.
+pub async fn issuer(source: Source<'_>, namespace: &str, ingress: &str, has: &Issuer) -> Result<Finding, Unread> {
+    let named = source.read::<Issuer>(&Query::within(&INGRESS, namespace).named(ingress)).await?;
+    let Some(wanted) = named.first().filter(|wanted| *wanted != has) else {
+        return Ok(Finding::Nothing);
+    };
+    let message = format!(
+        "Ingress {ingress} names {} {}, but the Certificate still has {} {}",
+        wanted.kind, wanted.name, has.kind, has.name
+    );
+    Ok(Finding::Replaces(
+        Verdict::pending(reason::ISSUER_MISMATCH, message)
+            .hint("cert-manager copies the issuer from the Ingress. If this lasts, check that it is running."),
+    ))
+}
