@@ -108,7 +108,8 @@ fn is_within(length: SignedDuration, since: Timestamp, now: Timestamp) -> bool {
 /// A container is Ready between its crashes, so it counts only once it has outlived a short run that failed.
 fn after_crash(container: Container, started: Timestamp, now: Timestamp) -> Option<Young> {
     let last = container.last_run();
-    let lasted = time(&last["finishedAt"])?.duration_since(time(&last["startedAt"])?).max(SignedDuration::ZERO);
+    let lasted =
+        time(&last["finishedAt"])?.duration_since(time(&last["startedAt"])?).max(SignedDuration::ZERO);
     let restarts = container.restarts().max(1);
     // A server that keeps ending with code 0 is as useless as one that fails.
     let has_failed = last["exitCode"] != 0 || restarts > 1;
@@ -170,13 +171,17 @@ fn just_accepted(route: Object, now: Timestamp) -> Option<Young> {
     let conditions = items(&route.status()["parents"]).iter().flat_map(|parent| items(&parent["conditions"]));
     let transitions = conditions.filter_map(|condition| Condition(condition).since());
     // An edit of an accepted route brings no transition.
-    let edited = route.generation().filter(|generation| *generation > 1).and(last_write(route, is_edit_of_spec));
+    let edited =
+        route.generation().filter(|generation| *generation > 1).and(last_write(route, is_edit_of_spec));
     let accepted = transitions.chain(edited.map(|edited| once_per_generation(route, edited))).max()?;
     is_within(AFTER_ACCEPTANCE, accepted, now).then(|| Young {
         since: accepted,
         length: AFTER_ACCEPTANCE,
-        pending: Verdict::pending(reason::JUST_CHANGED, "it was accepted a moment ago, and may not be served yet")
-            .hint("It counts as ready a few seconds later. An `http` check shows when it is served."),
+        pending: Verdict::pending(
+            reason::JUST_CHANGED,
+            "it was accepted a moment ago, and may not be served yet",
+        )
+        .hint("It counts as ready a few seconds later. An `http` check shows when it is served."),
         doubts: Doubts::Pass,
     })
 }
@@ -246,7 +251,11 @@ mod tests {
     fn restarted(running: i64, lasted: i64, code: u8, restarts: u8) -> Option<Box<Young>> {
         let (first, ended) = (ago(running + 10 + lasted), ago(running + 10));
         let last = format!("{{exitCode: {code}, startedAt: '{first}', finishedAt: '{ended}'}}");
-        pod(running, "readinessProbe: {}", &format!("restartCount: {restarts}, lastState: {{terminated: {last}}}"))
+        pod(
+            running,
+            "readinessProbe: {}",
+            &format!("restartCount: {restarts}, lastState: {{terminated: {last}}}"),
+        )
     }
 
     #[test]
@@ -317,7 +326,10 @@ mod tests {
     fn a_label_that_keeps_changing_does_not_prolong_the_wait() {
         assert_eq!(held(widget(&[("spec", 3)], "metadata: {uid: w}")).unwrap(), "JustChanged 2");
         assert_eq!(held(widget(&[("spec", 0)], "metadata: {uid: w}")).unwrap(), "JustChanged 2");
-        assert_eq!(held(widget(&[("spec", 0)], "metadata: {uid: w, generation: 3}")).unwrap(), "JustChanged 5");
+        assert_eq!(
+            held(widget(&[("spec", 0)], "metadata: {uid: w, generation: 3}")).unwrap(),
+            "JustChanged 5"
+        );
     }
 
     #[test]

@@ -108,7 +108,8 @@ async fn with_service_lb(source: Source<'_>, mut verdict: Verdict, service: &Sub
     };
     let cause = with_own_cause(source, pod.verdict.clone(), &pod.subject).await;
     let name = &pod.subject.name;
-    verdict.append(&format!("its load balancer's pod kube-system/{name}: {}: {}", cause.reason, cause.message));
+    verdict
+        .append(&format!("its load balancer's pod kube-system/{name}: {}: {}", cause.reason, cause.message));
     if cause.reason.is_fault() {
         verdict.reason = cause.reason;
     }

@@ -62,18 +62,21 @@ pub async fn count_pods(source: Source<'_>, verdict: Verdict, workload: &Subject
     else {
         return Ok(verdict);
     };
-    let pods = match source.read::<LivePod>(&Query::within(&POD, &workload.namespace).labelled(selector)).await {
-        Ok(pods) => pods,
-        Err(unread) => return Ok(verdict.with_caveats([unread.caveat("pods")?])),
-    };
+    let pods =
+        match source.read::<LivePod>(&Query::within(&POD, &workload.namespace).labelled(selector)).await {
+            Ok(pods) => pods,
+            Err(unread) => return Ok(verdict.with_caveats([unread.caveat("pods")?])),
+        };
     let own = || pods.iter().filter(|pod| pod.belongs_to(workload));
-    let young = Vec::from_iter(own().filter_map(|pod| Some((&pod.name, pod.young.as_ref()?.pending(source)?))));
+    let young =
+        Vec::from_iter(own().filter_map(|pod| Some((&pod.name, pod.young.as_ref()?.pending(source)?))));
     let live = own().count() - young.len();
     if live >= wanted {
         return Ok(verdict);
     }
     let shortfall = format!("its status is ahead of its pods: {live} of {} ready", count(wanted, "pod"));
-    let Some((pod, mut pending)) = young.into_iter().min_by_key(|(_, pending)| !pending.reason.is_fault()) else {
+    let Some((pod, mut pending)) = young.into_iter().min_by_key(|(_, pending)| !pending.reason.is_fault())
+    else {
         return Ok(Verdict::pending(reason::ROLLOUT_IN_PROGRESS, shortfall)
             .hint("Allow more time. If this lasts, check that kube-controller-manager is running."));
     };

@@ -72,8 +72,8 @@ impl Assessment {
     pub fn with_verdict(value: &Value, verdict: Verdict) -> Self {
         let young = Young::status(Object(value), clock::now());
         let is_provisional = young.is_some();
-        let subject =
-            (is_provisional || !verdict.is_ready()).then(|| Box::new(Subject { young, ..Subject::of(value) }));
+        let subject = (is_provisional || !verdict.is_ready())
+            .then(|| Box::new(Subject { young, ..Subject::of(value) }));
         Self { verdict, subject, is_provisional }
     }
 

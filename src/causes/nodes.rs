@@ -28,7 +28,9 @@ impl Digest for Kubelet {
 
 /// The verdict on a pod whose node has stopped reporting, so that the pod's own status is out of date.
 pub async fn with_dead_node(source: Source<'_>, mut verdict: Verdict, node: &str) -> Option<Verdict> {
-    if node.is_empty() || verdict.status == Status::Failed && verdict.reason != reason::PROGRESS_DEADLINE_EXCEEDED {
+    if node.is_empty()
+        || verdict.status == Status::Failed && verdict.reason != reason::PROGRESS_DEADLINE_EXCEEDED
+    {
         return None;
     }
     let kubelets = source.read::<Kubelet>(&Query::all(&NODE).named(node)).await.ok()?;
@@ -39,7 +41,9 @@ pub async fn with_dead_node(source: Source<'_>, mut verdict: Verdict, node: &str
     }
     // Its kubelet could serve no log.
     verdict.culprit = None;
-    let hint = format!("Check the kubelet and the network plugin on node {node}. If it is gone for good, delete the Node.");
+    let hint = format!(
+        "Check the kubelet and the network plugin on node {node}. If it is gone for good, delete the Node."
+    );
     Some(verdict.hint(hint).detail("node", node))
 }
 
@@ -54,7 +58,10 @@ impl Digest for Cordoned {
 
 /// Names the nodes that the scheduler has passed over for a cordon.
 pub async fn with_cordon(source: Source<'_>, mut verdict: Verdict) -> Verdict {
-    if !["node(s) were unschedulable", "node.kubernetes.io/unschedulable"].iter().any(|it| verdict.message.contains(it)) {
+    if !["node(s) were unschedulable", "node.kubernetes.io/unschedulable"]
+        .iter()
+        .any(|it| verdict.message.contains(it))
+    {
         return verdict;
     }
     let cordoned = source.read::<Cordoned>(&Query::all(&NODE)).await;

@@ -16,7 +16,8 @@ use health::verdict::Verdict;
 use health::{Facts, Judge};
 
 /// Words of an API group that name no product.
-const COMMON_WORDS: &str = "io com org net dev sh k8s x-k8s kubernetes apps api core config operator operators toolkit";
+const COMMON_WORDS: &str =
+    "io com org net dev sh k8s x-k8s kubernetes apps api core config operator operators toolkit";
 /// Words in the name of an operator's Deployment.
 const ROLES: [&str; 3] = ["operator", "controller", "manager"];
 
@@ -31,7 +32,8 @@ pub struct CustomResource {
 
 impl CustomResource {
     pub fn of(object: Object) -> Option<Box<Self>> {
-        let writers = object.managed_fields().iter().filter(|entry| entry["fieldsV1"]["f:status"].is_object());
+        let writers =
+            object.managed_fields().iter().filter(|entry| entry["fieldsV1"]["f:status"].is_object());
         is_custom_group(object.group()).then(|| {
             Box::new(Self {
                 api_version: string(&object.0["apiVersion"]).to_owned(),
@@ -52,7 +54,9 @@ impl Digest for Installation {
     fn of(object: &Value, _: &Judge) -> Option<Self> {
         let label = |key| object["metadata"]["labels"][format!("app.kubernetes.io/{key}")].as_str();
         let release = Object(object).annotation("meta.helm.sh/release-name");
-        release.or_else(|| ["instance", "part-of", "name"].into_iter().find_map(label)).map(|it| Self(it.to_owned()))
+        release
+            .or_else(|| ["instance", "part-of", "name"].into_iter().find_map(label))
+            .map(|it| Self(it.to_owned()))
     }
 }
 
@@ -82,21 +86,34 @@ impl Digest for Candidate {
 
 impl Candidate {
     /// How much suggests that it is the operator. None if too little does.
-    fn likelihood(&self, words: &[String], writers: &[String], crd: Option<&Installation>) -> Option<impl Ord + use<>> {
+    fn likelihood(
+        &self,
+        words: &[String],
+        writers: &[String],
+        crd: Option<&Installation>,
+    ) -> Option<impl Ord + use<>> {
         let name = format!("-{}-", self.name);
         let has_role = ROLES.iter().any(|role| name.contains(role));
         let in_name = words.iter().filter(|word| name.contains(&format!("-{word}-"))).count();
-        let in_namespace = words.iter().any(|word| format!("-{}-", self.namespace).contains(&format!("-{word}-")));
+        let in_namespace =
+            words.iter().any(|word| format!("-{}-", self.namespace).contains(&format!("-{word}-")));
         let writes = writers.contains(&self.name);
         let came_with_crd = crd.is_some() && crd == self.installation.as_ref();
-        let is_likely =
-            writes || came_with_crd || words.contains(&self.name) && in_namespace || has_role && (in_name > 0 || in_namespace);
+        let is_likely = writes
+            || came_with_crd
+            || words.contains(&self.name) && in_namespace
+            || has_role && (in_name > 0 || in_namespace);
         // Beside `cert-manager` stands `cert-manager-webhook`.
         is_likely.then_some((writes, came_with_crd, has_role, in_name, Reverse(self.name.len())))
     }
 }
 
-pub async fn with_operator(source: Source<'_>, mut verdict: Verdict, kind: &str, custom: &CustomResource) -> Verdict {
+pub async fn with_operator(
+    source: Source<'_>,
+    mut verdict: Verdict,
+    kind: &str,
+    custom: &CustomResource,
+) -> Verdict {
     let definition = async {
         let kind = source.kind(&custom.api_version, kind).await.ok()??;
         source.read::<Installation>(&Query::all(&CRD).named(&kind.resource())).await.ok()?.first().cloned()

@@ -50,7 +50,14 @@ pub fn blame_pod<'a>(
     let Some(culprit) = suspects.iter().copied().max_by_key(|pod| {
         let telling = pod.verdict.reason.is_telling();
         let is_at_fault = pod.verdict.reason.is_fault() && !pod.ended;
-        (is_at_fault, telling && !pod.ended, telling, is_current(&pod.subject), pod.subject.created, &pod.subject.name)
+        (
+            is_at_fault,
+            telling && !pod.ended,
+            telling,
+            is_current(&pod.subject),
+            pod.subject.created,
+            &pod.subject.name,
+        )
     }) else {
         return (verdict, None);
     };
@@ -86,7 +93,10 @@ fn outdated(verdict: &mut Verdict, workload: &Subject, suspect: &Suspect) -> Opt
     let pod = &suspect.subject;
     let (wanted, runs) = (workload.wanted_template.as_ref()?, pod.pod.as_ref()?.revision.as_ref()?);
     let ordinal = pod.name.rsplit('-').next().and_then(|ordinal| ordinal.parse().ok()).unwrap_or(i64::MAX);
-    if wanted.replaces_unready || *runs == wanted.revision || ordinal < wanted.partition || suspect.verdict.reason == reason::TERMINATING
+    if wanted.replaces_unready
+        || *runs == wanted.revision
+        || ordinal < wanted.partition
+        || suspect.verdict.reason == reason::TERMINATING
     {
         return None;
     }

@@ -66,7 +66,8 @@ pub fn judge(count: usize, load: &dyn Fn(usize) -> Value, judge: &Judge) -> Vec<
         }
     }
     let replaced = Leftovers::among(objects.iter().map(|(_, standing, _)| standing));
-    let has_successor = objects.iter().any(|(_, standing, runs_pods)| *runs_pods && !replaced.includes(standing));
+    let has_successor =
+        objects.iter().any(|(_, standing, runs_pods)| *runs_pods && !replaced.includes(standing));
     let judged = objects.iter().map(|(position, standing, _)| {
         let value = load(*position);
         let object = Object(&value);
@@ -96,7 +97,8 @@ impl<'a> Saved<'a> {
 
     fn add(&mut self, position: usize, object: Object) {
         let of_kind = self.entries.entry((object.group().to_owned(), object.kind().to_owned())).or_default();
-        let entry = Entry { position, name: object.name().to_owned(), labels: object.metadata()["labels"].clone() };
+        let entry =
+            Entry { position, name: object.name().to_owned(), labels: object.metadata()["labels"].clone() };
         of_kind.entry(object.namespace().to_owned()).or_default().push(entry);
         if object.is("apiextensions.k8s.io", "CustomResourceDefinition") {
             let mut spec = object.spec().clone();

@@ -129,7 +129,9 @@ impl Source<'_> {
                 Ok(Lookup::Served(served)) => Ok(Some(served.kind)),
                 Ok(Lookup::Unserved(_)) => Ok(None),
                 Err(fault) if fault.class == FaultClass::WrongVersion => Ok(None),
-                Err(fault) if fault.is_forbidden() => Err(Unread::Forbidden(format!("{name}s"), fault.message)),
+                Err(fault) if fault.is_forbidden() => {
+                    Err(Unread::Forbidden(format!("{name}s"), fault.message))
+                }
                 Err(fault) => Err(fault.into()),
             },
         }

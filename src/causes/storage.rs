@@ -115,7 +115,12 @@ impl Digest for JudgedClaim {
 }
 
 /// Adds the first of a pod's claims that holds it back.
-pub async fn with_claim(source: Source<'_>, mut verdict: Verdict, namespace: &str, names: &[String]) -> Verdict {
+pub async fn with_claim(
+    source: Source<'_>,
+    mut verdict: Verdict,
+    namespace: &str,
+    names: &[String],
+) -> Verdict {
     let Ok(claims) = source.read::<JudgedClaim>(&Query::within(&CLAIM, namespace)).await else {
         return verdict;
     };

@@ -89,7 +89,12 @@ impl PodState {
         let labels = &pod.metadata()["labels"];
         let revision =
             labels["pod-template-generation"].as_str().or(labels["controller-revision-hash"].as_str());
-        Self { step, node: string(&pod.spec()["nodeName"]).to_owned(), claims: claims.collect(), revision: revision.map(str::to_owned) }
+        Self {
+            step,
+            node: string(&pod.spec()["nodeName"]).to_owned(),
+            claims: claims.collect(),
+            revision: revision.map(str::to_owned),
+        }
     }
 }
 
@@ -98,14 +103,12 @@ impl Template {
         let strategy = &workload.spec()["updateStrategy"];
         let revision = match workload.kind() {
             "StatefulSet" => workload.status()["updateRevision"].as_str()?,
-            "DaemonSet" => {
-                workload.annotation("deprecated.daemonset.template.generation")?
-            }
+            "DaemonSet" => workload.annotation("deprecated.daemonset.template.generation")?,
             _ => return None,
         };
         let partition = integer(&strategy["rollingUpdate"]["partition"]).unwrap_or(0);
         let replaces_unready = workload.kind() == "DaemonSet" && strategy["type"] != "OnDelete";
-Some(Box::new(Self { revision: revision.to_owned(), partition, replaces_unready }))
+        Some(Box::new(Self { revision: revision.to_owned(), partition, replaces_unready }))
     }
 }
 

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::output::Output;
 use crate::causes::saved;
-use crate::options::{coerce, health_rules};
 use crate::options::objects::{Declaration, Objects};
+use crate::options::{coerce, health_rules};
 use crate::report::{CheckReport, Report};
 use health::Judge;
 use health::object::kinds::Spelling;
@@ -74,8 +74,11 @@ fn read_and_judge(args: &Args) -> Result<Report, String> {
 }
 
 fn out_of_time(timeout: Duration) -> Report {
-    let verdict = Verdict::unknown(reason::NOT_CHECKED, "the objects had not been read and judged by the deadline")
-        .hint("Check that the command which feeds `judge` ends, simplify the health rules, or raise --timeout.");
+    let verdict = Verdict::unknown(
+        reason::NOT_CHECKED,
+        "the objects had not been read and judged by the deadline",
+    )
+    .hint("Check that the command which feeds `judge` ends, simplify the health rules, or raise --timeout.");
     let check = CheckReport::new("resource", "saved objects".to_owned(), verdict);
     Report { single: true, elapsed: timeout, ..Report::of(vec![check]) }
 }

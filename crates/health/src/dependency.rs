@@ -123,7 +123,8 @@ pub enum IngressClass {
 impl IngressClass {
     /// Controllers let the annotation win.
     pub fn of(ingress: Object) -> Self {
-        match (ingress.annotation("kubernetes.io/ingress.class"), ingress.spec()["ingressClassName"].as_str()) {
+        match (ingress.annotation("kubernetes.io/ingress.class"), ingress.spec()["ingressClassName"].as_str())
+        {
             (Some(name), _) => Self::Annotated(name.to_owned()),
             (None, Some(name)) => Self::Named(name.to_owned()),
             (None, None) => Self::None,

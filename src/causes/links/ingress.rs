@@ -23,7 +23,12 @@ impl Digest for Name {
     }
 }
 
-pub async fn secret(source: Source<'_>, namespace: &str, name: &str, is_issued: bool) -> Result<Finding, Unread> {
+pub async fn secret(
+    source: Source<'_>,
+    namespace: &str,
+    name: &str,
+    is_issued: bool,
+) -> Result<Finding, Unread> {
     if source.read::<Name>(&Query::within(&SECRET, namespace).named(name)).await?.first().is_some() {
         return Ok(Finding::Nothing);
     }
@@ -50,12 +55,20 @@ impl Digest for Addressed {
     fn of(value: &Value, _: &Judge) -> Option<Self> {
         let ingress = Object(value);
         ingress.load_balancer_addresses().next()?;
-        Some(Self { name: format!("{}/{}", ingress.namespace(), ingress.name()), class: IngressClass::of(ingress) })
+        Some(Self {
+            name: format!("{}/{}", ingress.namespace(), ingress.name()),
+            class: IngressClass::of(ingress),
+        })
     }
 }
 
 /// Whether an Ingress with no address should have one. Some controllers never write any.
-pub async fn class(source: Source<'_>, own: &Verdict, namespace: &str, class: &IngressClass) -> Result<Finding, Unread> {
+pub async fn class(
+    source: Source<'_>,
+    own: &Verdict,
+    namespace: &str,
+    class: &IngressClass,
+) -> Result<Finding, Unread> {
     if let IngressClass::Named(wanted) = class
         && let Ok(classes) = unless_hidden(source.read::<Name>(&Query::all(&INGRESS_CLASS)).await)?
         && !classes.iter().any(|Name(name)| name == wanted)
@@ -76,7 +89,9 @@ pub async fn class(source: Source<'_>, own: &Verdict, namespace: &str, class: &I
     Ok(match others.iter().find(|other| other.class.name() == class.name()) {
         Some(other) => Finding::Adds(
             Verdict::pending(reason::NO_ADDRESS, format!("Ingress {} of the same class has one", other.name))
-                .hint("Allow more time, or read the ingress controller's log for why it refuses this Ingress."),
+                .hint(
+                    "Allow more time, or read the ingress controller's log for why it refuses this Ingress.",
+                ),
         ),
         None => Finding::Replaces(own.clone().unverified(
             "address",
@@ -100,7 +115,12 @@ impl Digest for Issuer {
 }
 
 /// Until cert-manager has copied an Ingress's new issuer, the Certificate's status is about the old one.
-pub async fn issuer(source: Source<'_>, namespace: &str, ingress: &str, has: &Issuer) -> Result<Finding, Unread> {
+pub async fn issuer(
+    source: Source<'_>,
+    namespace: &str,
+    ingress: &str,
+    has: &Issuer,
+) -> Result<Finding, Unread> {
     let named = source.read::<Issuer>(&Query::within(&INGRESS, namespace).named(ingress)).await?;
     let Some(wanted) = named.first().filter(|wanted| *wanted != has) else {
         return Ok(Finding::Nothing);
@@ -110,7 +130,8 @@ pub async fn issuer(source: Source<'_>, namespace: &str, ingress: &str, has: &Is
         wanted.kind, wanted.name, has.kind, has.name
     );
     Ok(Finding::Replaces(
-        Verdict::pending(reason::ISSUER_MISMATCH, message)
-            .hint("cert-manager copies the issuer from the Ingress. If this lasts, check that it is running."),
+        Verdict::pending(reason::ISSUER_MISMATCH, message).hint(
+            "cert-manager copies the issuer from the Ingress. If this lasts, check that it is running.",
+        ),
     ))
 }

@@ -18,13 +18,19 @@ use health::dependency::{Dependency, Role};
 use health::verdict::{Status, Verdict};
 
 /// The first dependency that is not ready decides. One that may not be read is unverified.
-pub async fn follow(source: Source<'_>, mut verdict: Verdict, dependencies: &[Dependency]) -> Result<Verdict, Fault> {
+pub async fn follow(
+    source: Source<'_>,
+    mut verdict: Verdict,
+    dependencies: &[Dependency],
+) -> Result<Verdict, Fault> {
     // All at once, so that they share reads.
     let findings = join_all(dependencies.iter().map(|each| Box::pin(examine(source, &verdict, each)))).await;
     for (dependency, finding) in dependencies.iter().zip(findings) {
         match finding {
             Ok(Finding::Nothing) => {}
-            Ok(Finding::Replaces(found)) if !found.is_ready() => return Ok(found.with_caveats(verdict.caveats)),
+            Ok(Finding::Replaces(found)) if !found.is_ready() => {
+                return Ok(found.with_caveats(verdict.caveats));
+            }
             Ok(Finding::Replaces(found)) => verdict = found.with_caveats(verdict.caveats),
             Ok(Finding::Adds(found)) if !found.is_ready() => return Ok(held_by(verdict, found)),
             Ok(Finding::Adds(found)) => {

@@ -58,7 +58,8 @@ pub async fn workloads(source: Source<'_>, owner: &Owner) -> Result<Finding, Unr
     let operated = try_join_all(queries.iter().map(|query| source.read_any::<Workload>(query))).await?;
     let operated = || operated.iter().flat_map(Rows::iter);
     let family = family(source, owner, operated().flat_map(|workload| &workload.owners)).await?;
-    let owned = operated().filter(|it| it.owners.iter().any(|owner| family.iter().any(|member| member.is(owner))));
+    let owned =
+        operated().filter(|it| it.owners.iter().any(|owner| family.iter().any(|member| member.is(owner))));
     let verdicts = try_join_all(owned.map(async |workload| {
         Ok::<_, Unread>(about(&workload.target, conclude(source, &workload.assessment).await?))
     }))
@@ -81,9 +82,11 @@ async fn family(
     owner: &Owner,
     owners_of_workloads: impl Iterator<Item = &Owner>,
 ) -> Result<Vec<Owner>, Unread> {
-    let is_related =
-        |other: &&Owner| other.kind != owner.kind && group_of(&other.api_version) == group_of(&owner.api_version);
-    let kinds = BTreeSet::from_iter(owners_of_workloads.filter(is_related).map(|it| (&it.api_version, &it.kind)));
+    let is_related = |other: &&Owner| {
+        other.kind != owner.kind && group_of(&other.api_version) == group_of(&owner.api_version)
+    };
+    let kinds =
+        BTreeSet::from_iter(owners_of_workloads.filter(is_related).map(|it| (&it.api_version, &it.kind)));
     let mut family = vec![owner.clone()];
     for (api_version, kind) in kinds {
         let Some(kind) = source.kind(api_version, kind).await? else { continue };

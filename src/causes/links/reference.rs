@@ -25,7 +25,9 @@ impl Digest for Referenced {
         let variables = containers.iter().flat_map(|container| items(&container["env"]));
         Some(Self {
             assessment: Assessment::of(object, judge, Facts { now: clock::now(), ..Facts::default() }),
-            variables: variables.map(|it| (string(&it["name"]).to_owned(), string(&it["value"]).to_owned())).collect(),
+            variables: variables
+                .map(|it| (string(&it["name"]).to_owned(), string(&it["value"]).to_owned()))
+                .collect(),
         })
     }
 }
@@ -37,15 +39,20 @@ pub async fn examine(source: Source<'_>, own: &Verdict, reference: &Reference) -
     }
     let query = Query::within(kind, namespace).named(name);
     let is_required = matches!(role, Role::Decides(_));
-    let found = if is_required { source.read::<Referenced>(&query).await } else { source.read_any(&query).await }?;
+    let found =
+        if is_required { source.read::<Referenced>(&query).await } else { source.read_any(&query).await }?;
     let is_superseded = |object: &Referenced| {
-        made_for.iter().any(|(key, wanted)| object.variables.iter().any(|(name, value)| name == key && value != wanted))
+        made_for
+            .iter()
+            .any(|(key, wanted)| object.variables.iter().any(|(name, value)| name == key && value != wanted))
     };
     let awaited = |reason, state| {
         Verdict::pending(reason, state).hint("Check that the controller which creates it is running.")
     };
     let mut verdict = match found.first() {
-        Some(object) if is_superseded(object) => awaited(reason::STALE_STATUS, "it was made for another version"),
+        Some(object) if is_superseded(object) => {
+            awaited(reason::STALE_STATUS, "it was made for another version")
+        }
         Some(object) => conclude(source, &object.assessment).await?,
         None if is_required => awaited(reason::NOT_FOUND, "it does not exist"),
         None => return Ok(Finding::Nothing),

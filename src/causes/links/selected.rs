@@ -12,6 +12,7 @@ use crate::causes::source::{Digest, Rows, Source, Unread};
 use crate::cluster::Query;
 use health::dependency::Service;
 use health::object::kinds::{DAEMON_SET, DEPLOYMENT, POD, STATEFUL_SET};
+use health::object::selector::is_typo;
 use health::object::{Object, string};
 use health::verdict::{Verdict, reason};
 use health::{Facts, Judge};
@@ -45,7 +46,9 @@ impl Digest for Workload {
     fn of(value: &Value, judge: &Judge) -> Option<Self> {
         let object = Object(value);
         let is_pod = object.is("", "Pod");
-        if object.is_deleted() || is_pod && (object.owner().is_some() || matches!(object.phase(), "Succeeded" | "Failed")) {
+        if object.is_deleted()
+            || is_pod && (object.owner().is_some() || matches!(object.phase(), "Succeeded" | "Failed"))
+        {
             return None;
         }
         let pod = if is_pod { value } else { &object.spec()["template"] };
@@ -53,7 +56,8 @@ impl Digest for Workload {
         let idle = if object.spec()["replicas"] == 0 {
             Some("is scaled to zero")
         } else {
-            let fits_no_node = object.status()["desiredNumberScheduled"] == 0 && object.observed_generation().is_some();
+            let fits_no_node =
+                object.status()["desiredNumberScheduled"] == 0 && object.observed_generation().is_some();
             fits_no_node.then_some("runs on no node")
         };
         Some(Self {
@@ -82,7 +86,8 @@ impl Workload {
     /// A Service for replicas, or for the next version, also differs in one label. So it takes a typing
     /// mistake, or the same name.
     fn is_plainly_meant_by(&self, service: &Service) -> bool {
-        let stem = |name| KIND_SUFFIXES.iter().find_map(|suffix| str::strip_suffix(name, suffix)).unwrap_or(name);
+        let stem =
+            |name| KIND_SUFFIXES.iter().find_map(|suffix| str::strip_suffix(name, suffix)).unwrap_or(name);
         let is_misspelt = matches!(self.differences(service)[..], [only] if self.misspelt(only).is_some());
         self.idle.is_none() && (is_misspelt || stem(&self.name) == stem(&service.name))
     }
@@ -98,17 +103,6 @@ impl Workload {
     }
 }
 
-/// Words that differ by their case or by one edit. `v1` and `v2`, or `slot-a` and `slot-b`, are two names.
-fn is_typo(a: &str, b: &str) -> bool {
-    let words = |text: &str| {
-        let words = text.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 1);
-        String::from_iter(words).to_lowercase()
-    };
-    let letters_and_digits = |text: &str| text.replace(['-', '_', '.'], "").to_lowercase();
-    let differs_in_a_word = words(a) != words(b) && a.len().max(b.len()) >= 3;
-    a != b && (letters_and_digits(a) == letters_and_digits(b) || differs_in_a_word && strsim::osa_distance(a, b) == 1)
-}
-
 /// The verdict on a Service with no ready endpoint. With no evidence of a fault, it holds only by name.
 pub async fn why_empty(source: Source<'_>, service: &Service, has_unready: bool) -> Result<Verdict, Unread> {
     if service.selector.is_empty() {
@@ -116,7 +110,8 @@ pub async fn why_empty(source: Source<'_>, service: &Service, has_unready: bool)
             .hint("Give it a selector, or check whatever should write its EndpointSlices.")
             .only_by_name());
     }
-    let queries = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, POD].map(|kind| Query::within(&kind, &service.namespace));
+    let queries =
+        [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, POD].map(|kind| Query::within(&kind, &service.namespace));
     let (mut workloads, mut caveats) = (Vec::new(), Vec::new());
     for read in join_all(queries.iter().map(|query| source.read_any::<Workload>(query))).await {
         match read {
@@ -128,8 +123,10 @@ pub async fn why_empty(source: Source<'_>, service: &Service, has_unready: bool)
     let selected = workloads.iter().filter(|workload| workload.differences(service).is_empty());
     let verdict = match selected.min_by_key(|it| (it.idle.is_some(), it.assessment.verdict.is_ready())) {
         Some(workload @ Workload { idle: None, .. }) => not_ready(source, workload).await?,
-        _ if has_unready => Verdict::pending(reason::BACKEND_NOT_READY, format!("{EMPTY}: none of its pods is ready"))
-            .hint("Allow more time, or look at its pods with `kubectl describe`."),
+        _ if has_unready => {
+            Verdict::pending(reason::BACKEND_NOT_READY, format!("{EMPTY}: none of its pods is ready"))
+                .hint("Allow more time, or look at its pods with `kubectl describe`.")
+        }
         Some(Workload { kind, name, idle: Some(idle), .. }) => {
             Verdict::pending(reason::NO_ENDPOINTS, format!("{EMPTY}: {kind} {name} {idle}"))
                 .hint(format!("Let {kind} {name} run a pod."))
@@ -143,8 +140,11 @@ pub async fn why_empty(source: Source<'_>, service: &Service, has_unready: bool)
 async fn not_ready(source: Source<'_>, workload: &Workload) -> Result<Verdict, Unread> {
     let (cause, Workload { kind, name, .. }) = (conclude(source, &workload.assessment).await?, workload);
     if cause.is_ready() {
-        return Ok(Verdict::pending(reason::BACKEND_NOT_READY, format!("{EMPTY} yet, though {kind} {name} is ready"))
-            .hint("Allow more time. If this lasts, check that kube-controller-manager is running."));
+        return Ok(Verdict::pending(
+            reason::BACKEND_NOT_READY,
+            format!("{EMPTY} yet, though {kind} {name} is ready"),
+        )
+        .hint("Allow more time. If this lasts, check that kube-controller-manager is running."));
     }
     let reason = if cause.reason.is_fault() { cause.reason } else { reason::BACKEND_NOT_READY };
     let verdict = Verdict::pending(reason, format!("{EMPTY}: {kind} {name}: {}", cause.message));
@@ -164,19 +164,4 @@ fn selects_nothing(service: &Service, workloads: &[&Workload]) -> Verdict {
         verdict.append(&nearest.describe_difference(service));
     }
     if meant.is_some() { verdict } else { verdict.only_by_name() }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::is_typo;
-
-    #[test]
-    fn a_typing_mistake_is_told_from_another_name() {
-        for (a, b) in [("web", "wbe"), ("web", "webb"), ("frontend", "frontnd"), ("web", "Web"), ("my-app", "my_app")] {
-            assert!(is_typo(a, b), "{a} {b}");
-        }
-        for (a, b) in [("v1", "v2"), ("db-0", "db-1"), ("slot-a", "slot-b"), ("ro", "rw"), ("blue", "green"), ("web", "web2")] {
-            assert!(!is_typo(a, b), "{a} {b}");
-        }
-    }
 }

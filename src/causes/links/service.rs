@@ -29,7 +29,8 @@ struct Endpoints {
 
 impl Digest for Endpoints {
     fn of(value: &Value, _: &Judge) -> Option<Self> {
-        let names = |ports: &Value| Vec::from_iter(items(ports).iter().map(|port| string(&port["name"]).to_owned()));
+        let names =
+            |ports: &Value| Vec::from_iter(items(ports).iter().map(|port| string(&port["name"]).to_owned()));
         let object = Object(value);
         if !object.is("", "Pod") {
             let (ready, unready) = count_endpoints(object);
@@ -37,7 +38,8 @@ impl Digest for Endpoints {
             let (has_ready, has_unready) = (ready > 0, ready == 0 && unready > 0);
             return Some(Self { has_ready, has_unready, port_names: names(&value["ports"]), is_pod: false });
         }
-        let containers = items(&object.spec()["containers"]).iter().chain(items(&object.spec()["initContainers"]));
+        let containers =
+            items(&object.spec()["containers"]).iter().chain(items(&object.spec()["initContainers"]));
         let has_ready = object.true_condition("Ready").is_some();
         (!object.is_deleted() && !matches!(object.phase(), "Succeeded" | "Failed")).then(|| Self {
             has_ready,
@@ -56,13 +58,21 @@ impl Endpoints {
 }
 
 /// Why a Service cannot serve those of its ports, or None if it can.
-async fn obstacle(source: Source<'_>, service: &Service, ports: &[&ServicePort]) -> Result<Option<Verdict>, Unread> {
+async fn obstacle(
+    source: Source<'_>,
+    service: &Service,
+    ports: &[&ServicePort],
+) -> Result<Option<Verdict>, Unread> {
     let label = format!("kubernetes.io/service-name={}", service.name);
     let slices = Query::within(&ENDPOINT_SLICE, &service.namespace).labelled(label);
     let endpoints = match source.read::<Endpoints>(&slices).await {
         // `kubectl get all` saves pods, but no slices.
         Err(Unread::NotSaved(_)) if !service.selector.is_empty() => {
-            source.read(&Query::within(&POD, &service.namespace).labelled(Labels(&service.selector).to_string())).await
+            source
+                .read(
+                    &Query::within(&POD, &service.namespace).labelled(Labels(&service.selector).to_string()),
+                )
+                .await
         }
         endpoints => endpoints,
     }?;
@@ -116,9 +126,7 @@ impl Digest for Sender {
 
 /// An Ingress or a route in its namespace that sends traffic to the Service.
 async fn sender(source: Source<'_>, service: &Service) -> Result<Option<String>, Unread> {
-    let is_to_it = |dependency: &Dependency| {
-        matches!(dependency, Dependency::Backend(to) if to.name == service.name && to.namespace == service.namespace)
-    };
+    let is_to_it = |dependency: &Dependency| matches!(dependency, Dependency::Backend(to) if to.name == service.name && to.namespace == service.namespace);
     let routes = join_all(ROUTES.map(|kind| source.kind("gateway.networking.k8s.io/v1", kind))).await;
     for kind in [Ok(Some(INGRESS))].into_iter().chain(routes) {
         let Some(kind) = kind? else { continue };
@@ -149,7 +157,8 @@ pub async fn backend(source: Source<'_>, backend: &Backend) -> Result<Finding, U
             return Ok(Finding::Adds(Verdict::pending(reason::SERVICE_NOT_FOUND, message).hint(hint)));
         }
     };
-    let ports = Vec::from_iter(service.ports.iter().filter(|it| port.as_ref().is_none_or(|port| it.is_called(port))));
+    let ports =
+        Vec::from_iter(service.ports.iter().filter(|it| port.as_ref().is_none_or(|port| it.is_called(port))));
     if let (Some(port), []) = (port, &ports[..]) {
         let existing = service.ports.iter().map(|it| match it.name.as_str() {
             "" => it.number.to_string(),
@@ -157,9 +166,11 @@ pub async fn backend(source: Source<'_>, backend: &Backend) -> Result<Finding, U
         });
         let existing = if service.ports.is_empty() { "none".to_owned() } else { some_of(existing, 5) };
         let message = format!("its backend Service {name} has no port {port} (it has {existing})");
-        let hint = "Give the backend the name or number of one of the Service's own ports, not of its `targetPort`.";
+        let hint =
+            "Give the backend the name or number of one of the Service's own ports, not of its `targetPort`.";
         return Ok(Finding::Adds(Verdict::pending(reason::SERVICE_PORT_MISMATCH, message).hint(hint)));
     }
     let obstacle = obstacle(source, service, &ports).await?;
-    Ok(obstacle.map_or(Finding::Nothing, |it| Finding::Adds(about(&format!("its backend Service {name}"), it))))
+    Ok(obstacle
+        .map_or(Finding::Nothing, |it| Finding::Adds(about(&format!("its backend Service {name}"), it))))
 }

@@ -62,6 +62,20 @@ pub fn written(selector: &Value) -> String {
         .join(",")
 }
 
+/// Whether two keys or values differ only by case, punctuation or one edit.
+/// `v1` and `v2`, or `slot-a` and `slot-b`, are two names.
+pub fn is_typo(a: &str, b: &str) -> bool {
+    let words = |text: &str| {
+        let words = text.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 1);
+        String::from_iter(words).to_lowercase()
+    };
+    let letters_and_digits = |text: &str| text.replace(['-', '_', '.'], "").to_lowercase();
+    let differs_in_a_word = words(a) != words(b) && a.len().max(b.len()) >= 3;
+    a != b
+        && (letters_and_digits(a) == letters_and_digits(b)
+            || differs_in_a_word && strsim::osa_distance(a, b) == 1)
+}
+
 fn requirement(text: &str) -> Option<(String, Test)> {
     let (key, test) = if let Some((head, set)) = text.strip_suffix(')').and_then(|text| text.split_once('('))
     {
@@ -115,6 +129,25 @@ mod tests {
     fn what_the_server_would_refuse_is_refused() {
         for text in ["", "a=b,", "app: web", "a=b c", "a in b", "a in (b", "a=b&watch=1", "=b", "n>x"] {
             assert!(Selector::parse(text).is_none(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_typing_mistake_is_told_from_another_name() {
+        for (a, b) in
+            [("web", "wbe"), ("web", "webb"), ("frontend", "frontnd"), ("web", "Web"), ("my-app", "my_app")]
+        {
+            assert!(is_typo(a, b), "{a} {b}");
+        }
+        for (a, b) in [
+            ("v1", "v2"),
+            ("db-0", "db-1"),
+            ("slot-a", "slot-b"),
+            ("ro", "rw"),
+            ("blue", "green"),
+            ("web", "web2"),
+        ] {
+            assert!(!is_typo(a, b), "{a} {b}");
         }
     }
 }

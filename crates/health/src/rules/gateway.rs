@@ -76,7 +76,8 @@ fn route_backends(route: Object) -> Vec<Dependency> {
     }
     let backends = items(&route.spec()["rules"]).iter().flat_map(|rule| items(&rule["backendRefs"]));
     let services = backends.filter(|backend| {
-        let is_service = string(&backend["group"]).is_empty() && matches!(string(&backend["kind"]), "" | "Service");
+        let is_service =
+            string(&backend["group"]).is_empty() && matches!(string(&backend["kind"]), "" | "Service");
         is_service && backend["weight"] != 0
     });
     distinct(services.map(|backend| {

@@ -47,9 +47,11 @@ fn service(object: Object) -> Verdict {
              address. If the Service needs none, give it another type.",
         );
     }
-    let held = Vec::from_iter(assigned.iter().chain(&external).filter_map(|each| each.parse::<IpAddr>().ok()));
+    let held =
+        Vec::from_iter(assigned.iter().chain(&external).filter_map(|each| each.parse::<IpAddr>().ok()));
     // A load balancer that is known by a host name alone does not show its addresses.
-    let missing = requested_addresses(object).into_iter().find(|(_, ip)| !held.is_empty() && !held.contains(ip));
+    let missing =
+        requested_addresses(object).into_iter().find(|(_, ip)| !held.is_empty() && !held.contains(ip));
     let addresses = if assigned.is_empty() { external } else { assigned };
     match missing {
         Some((field, wanted)) => Verdict::pending(
@@ -72,7 +74,8 @@ fn requested_addresses(service: Object) -> Vec<(&'static str, IpAddr)> {
         // kube-vip takes 0.0.0.0 to mean DHCP.
         Vec::from_iter(listed.filter(|ip| !ip.is_unspecified()).map(|ip| (field, ip)))
     };
-    let annotated = ADDRESS_ANNOTATIONS.iter().filter_map(|key| Some(addresses(key, service.annotation(key)?)));
+    let annotated =
+        ADDRESS_ANNOTATIONS.iter().filter_map(|key| Some(addresses(key, service.annotation(key)?)));
     let annotated = Vec::from_iter(annotated.flatten());
     if annotated.is_empty() {
         addresses("spec.loadBalancerIP", string(&service.spec()["loadBalancerIP"]))
@@ -148,8 +151,9 @@ pub(super) fn distinct(dependencies: impl Iterator<Item = Dependency>) -> Vec<De
 
 /// How many addresses an Endpoints object or an EndpointSlice lists: ready, and not yet ready.
 pub fn count_endpoints(object: Object) -> (usize, usize) {
-    let in_subsets =
-        |list: &str| items(&object.0["subsets"]).iter().map(|subset| items(&subset[list]).len()).sum::<usize>();
+    let in_subsets = |list: &str| {
+        items(&object.0["subsets"]).iter().map(|subset| items(&subset[list]).len()).sum::<usize>()
+    };
     let conditions = || items(&object.0["endpoints"]).iter().map(|endpoint| &endpoint["conditions"]);
     let ready = conditions().filter(|each| each["ready"] != false).count();
     let unready = conditions().filter(|each| each["ready"] == false && each["terminating"] != true).count();
@@ -161,12 +165,15 @@ fn endpoints(object: Object) -> Verdict {
     let (reason, message) = match count_endpoints(object) {
         (1.., _) => return Verdict::ready(reason::READY, "it lists a ready address"),
         (0, 0) => (reason::NO_ENDPOINTS, "it lists no ready address".to_owned()),
-        (0, unready) => {
-            (reason::BACKEND_NOT_READY, format!("it lists no ready address, and {} not ready", count(unready, "endpoint")))
-        }
+        (0, unready) => (
+            reason::BACKEND_NOT_READY,
+            format!("it lists no ready address, and {} not ready", count(unready, "endpoint")),
+        ),
     };
     Verdict::pending(reason, message)
-        .hint("Check the Service's selector and its pods. If the object need only exist, use `state: present`.")
+        .hint(
+            "Check the Service's selector and its pods. If the object need only exist, use `state: present`.",
+        )
         .only_by_name()
 }
 
@@ -206,12 +213,21 @@ mod tests {
                 ),
                 ("spec: {loadBalancerIP: 192.0.2.9}", "ready"),
                 ("spec: {loadBalancerIP: 0.0.0.0}", "ready"),
-                ("{spec: {loadBalancerIP: 192.0.2.20}, status: {loadBalancer: {ingress: [{hostname: lb}]}}}", "ready"),
+                (
+                    "{spec: {loadBalancerIP: 192.0.2.20}, status: {loadBalancer: {ingress: [{hostname: lb}]}}}",
+                    "ready",
+                ),
                 (&annotated("metallb.universe.tf/loadBalancerIPs", "192.0.2.20"), "pending AddressMismatch"),
-                (&annotated("projectcalico.org/loadBalancerIPs", r#"["192.0.2.20"]"#), "pending AddressMismatch"),
+                (
+                    &annotated("projectcalico.org/loadBalancerIPs", r#"["192.0.2.20"]"#),
+                    "pending AddressMismatch",
+                ),
                 (&annotated(metallb, "192.0.2.9, 2001:db8::1"), "pending AddressMismatch"),
                 (&format!("{}\n{dual}", annotated(metallb, "192.0.2.9,2001:DB8:0::1")), "ready"),
-                (&format!("{}\nspec: {{loadBalancerIP: 192.0.2.20}}", annotated(metallb, "192.0.2.9")), "ready"),
+                (
+                    &format!("{}\nspec: {{loadBalancerIP: 192.0.2.20}}", annotated(metallb, "192.0.2.9")),
+                    "ready",
+                ),
             ],
         );
     }

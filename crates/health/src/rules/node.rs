@@ -11,7 +11,8 @@ use crate::verdict::{Reason, Verdict, reason};
 
 pub const ROWS: &[Row] = &[
     row(&[""], &["Node"], |object, _| node(object))
-.depends_on(|object| vec![Dependency::Lease { node: object.name().to_owned() }]).area(Area::Nodes),
+        .depends_on(|object| vec![Dependency::Lease { node: object.name().to_owned() }])
+        .area(Area::Nodes),
     row(&[""], &["ComponentStatus"], |object, _| component(object)),
 ];
 
@@ -87,7 +88,9 @@ mod tests {
     fn a_start_up_taint_or_pressure_holds_a_node() {
         let tainted = |key| format!("spec: {{taints: [{{key: {key}, effect: NoSchedule}}]}}");
         let pressure = |status| {
-            format!("status: {{conditions: [{{type: Ready, status: 'True'}}, {{type: DiskPressure, status: '{status}'}}]}}")
+            format!(
+                "status: {{conditions: [{{type: Ready, status: 'True'}}, {{type: DiskPressure, status: '{status}'}}]}}"
+            )
         };
         cases(
             NODE,
