@@ -35,6 +35,7 @@ pub use self::subject::Subject;
 pub use self::suggestion::with_suggestion;
 pub use self::suggestion::with_suggestion as with_likely_slip;
 use crate::cluster::clock;
+use health::dependency::Dependency;
 use health::object::Object;
 use health::verdict::Verdict;
 use health::{Facts, Judge, rules};
@@ -75,6 +76,11 @@ impl Assessment {
         let subject = (is_provisional || !verdict.is_ready())
             .then(|| Box::new(Subject { young, ..Subject::of(value) }));
         Self { verdict, subject, is_provisional }
+    }
+
+    #[allow(dead_code)]
+    pub fn depends_on(&self, dependency: &Dependency) -> bool {
+        self.subject.as_ref().is_some_and(|subject| subject.dependencies.contains(dependency))
     }
 
     /// A verdict that rests on no status, so that nothing can overrule or explain it.

@@ -26,6 +26,8 @@ pub enum Dependency {
     IngressIssuer { namespace: String, ingress: String, issuer: Issuer },
     /// The Deployments, StatefulSets and DaemonSets that a custom resource owns.
     OwnedWorkloads(Owner),
+    /// The release that a k3s HelmChart installs. The checks follow it, since it takes all that `helm` does.
+    HelmRelease,
     /// What MetalLB says of the whole configuration in a namespace.
     MetalLbState { namespace: String },
 }

@@ -72,6 +72,10 @@ async fn examine(source: Source<'_>, own: &Verdict, dependency: &Dependency) -> 
             ingress::secret(source, namespace, name, *is_issued_by_cert_manager).await
         }
         Dependency::IngressClass { namespace, class } => ingress::class(source, own, namespace, class).await,
+        Dependency::HelmRelease => match source {
+            Source::Cluster(_) => Ok(Finding::Nothing),
+            Source::Saved(_) => Err(Unread::NotSaved("Helm release".to_owned())),
+        },
         Dependency::MetalLbState { namespace } => metallb::state(source, namespace).await,
     }
 }
@@ -91,6 +95,7 @@ fn link(dependency: &Dependency) -> &'static str {
         Dependency::IngressClass { .. } => "address",
         Dependency::IngressIssuer { .. } => "issuer",
         Dependency::OwnedWorkloads(_) => "workloads",
+        Dependency::HelmRelease => "release",
         Dependency::MetalLbState { .. } => "configuration",
     }
 }
