@@ -8,13 +8,14 @@ use tokio::time::{Instant, timeout};
 
 use super::catalogue::{Catalogue, Served};
 use super::{Client, Fault, FaultClass};
-use health::object::kinds::{Kind, Spelling, group_of, is_custom_group};
-use health::verdict::Verdict;
+use health::misspelling::{is_misspelt_group, is_misspelt_kind};
+use health::object::kinds::{BUILT_IN, Kind, Spelling, group_of, is_custom_group};
+use health::verdict::{Verdict, reason};
 use text::{nearest, some_of};
 
 /// Suggestions may come from a catalogue this old.
 const SUGGESTION_AGE: Duration = Duration::from_secs(30);
-const SUGGESTION_PATIENCE: Duration = Duration::from_millis(500);
+const SUGGESTION_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Debug)]
 pub enum Lookup {
@@ -35,6 +36,8 @@ enum Suggestion {
     /// The very kind, under another API version than the one given.
     Elsewhere(Kind),
     Similar(Kind),
+    /// So similar that no other kind can have been meant.
+    Misspelt(Kind),
 }
 
 impl Unserved {
@@ -42,7 +45,7 @@ impl Unserved {
         let message = format!("the cluster does not serve the kind {}", self.spelling);
         let (class, advice) = match &self.suggestion {
             None => (FaultClass::NotServed, String::new()),
-            Some(Suggestion::Similar(kind)) => (
+            Some(Suggestion::Similar(kind) | Suggestion::Misspelt(kind)) => (
                 FaultClass::NotServed,
                 format!("; did you mean {} ({} in {})?", kind.name, kind.resource(), kind.api_version),
             ),
@@ -65,6 +68,15 @@ impl Unserved {
             [] => verdict,
             faults => verdict.warning(some_of(faults.iter().map(|fault| &fault.message), 2)),
         }
+    }
+
+    /// The failure of a check that would pass only because the kind is misspelt.
+    pub fn misspelling(&self) -> Option<Verdict> {
+        matches!(self.suggestion, Some(Suggestion::Misspelt(_))).then(|| {
+            Verdict::failed(reason::KIND_NOT_SERVED, self.fault().message).hint(
+                "Correct the kind. If you do mean a kind whose CRD is removed, wait for the absence of that CRD.",
+            )
+        })
     }
 
     /// Fails unless this shows that no object of the kind exists.
@@ -137,8 +149,14 @@ impl Discovery {
         if all.is_empty() && !unanswered.is_empty() {
             return Err(unanswered.remove(0));
         }
-        let patience = SUGGESTION_PATIENCE + client.round_trip() * 4;
-        let suggestion = timeout(patience, self.suggest(client, spelling, since)).await.ok().flatten();
+        let limit = SUGGESTION_TIMEOUT + client.round_trip() * 4;
+        let served = all.iter().flat_map(|kinds| kinds.iter()).map(|served| (&served.kind, &[][..]));
+        let mut candidates = BUILT_IN.iter().map(|(kind, short_names)| (kind, *short_names)).chain(served);
+        let suggestion =
+            match candidates.find(|(kind, short_names)| is_misspelt_kind(spelling, kind, short_names)) {
+                Some((kind, _)) => Some(Suggestion::Misspelt(kind.clone())),
+                None => timeout(limit, self.suggest(client, spelling, since)).await.ok().flatten(),
+            };
         Ok(Lookup::Unserved(Unserved { spelling: spelling.clone(), suggestion, unanswered }))
     }
 
@@ -153,6 +171,9 @@ impl Discovery {
         let long_ago = Instant::now().checked_sub(SUGGESTION_AGE).unwrap_or(since);
         let (catalogue, _) = self.catalogue.kinds(client, None, long_ago).await.ok()?;
         let all = || catalogue.iter().flat_map(|kinds| kinds.iter());
+        if let Some(served) = all().find(|served| is_misspelt_group(spelling, &served.kind)) {
+            return Some(Suggestion::Misspelt(served.kind.clone()));
+        }
         if let Some(name) = &any_version {
             let in_its_group = Served::find(all().filter(|served| served.kind.group() == group), name);
             if let Some(served) = in_its_group.or_else(|| Served::find(all(), name)) {

@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::{Facts, readiness};
+use crate::facts::Facts;
 use crate::object::Object;
 use crate::predicate::HealthRule;
+use crate::readiness::readiness;
 use crate::verdict::Verdict;
 
 /// The rules of one run. Equal judges give equal verdicts.

@@ -3,9 +3,8 @@
 
 use serde_json::Value;
 
-use super::conventional::outdated;
-use super::indicators::{Sign, Weight, explanation, signs};
-use super::unobserved;
+use super::indicators::{Indicator, Weight, explanation, indicators, names_success};
+use crate::freshness::{outdated, unobserved};
 use crate::object::{Condition, Object, QUOTE, integer, is_blank, items, quoting, string};
 use crate::verdict::{Reason, Status, Verdict, reason};
 use text::excerpt;
@@ -42,11 +41,11 @@ impl<'a> RuleBuilder<'a> {
         if self.condition(name).is_none() {
             self.missing.get_or_insert(format!("{}it has no {name} condition yet", self.place));
         }
-        self.heeds(name)
+        self.requires_if_set(name)
     }
 
     /// The condition must be True, if it is there.
-    pub fn heeds(mut self, name: &str) -> Self {
+    pub fn requires_if_set(mut self, name: &str) -> Self {
         let Some(condition) = self.condition(name) else { return self };
         match outdated(self.object, condition) {
             Some(stale) => self.unless(Some(stale)),
@@ -56,6 +55,14 @@ impl<'a> RuleBuilder<'a> {
             }
             None => self.unless(Some(unmet(condition))),
         }
+    }
+
+    pub fn heeds(self, name: &str) -> Self {
+        self.requires_if_set(name)
+    }
+
+    pub fn heeds_trouble(self) -> Self {
+        self.forbids_errors()
     }
 
     /// None of the conditions may be True.
@@ -77,7 +84,7 @@ impl<'a> RuleBuilder<'a> {
         self.unless(verdict)
     }
 
-    /// A condition that is False, and leaves it usable, is worth a warning.
+    /// A condition that is False by the user's choice is worth a warning.
     pub fn warns_without(mut self, name: &str) -> Self {
         let found = self.condition(name).filter(|condition| condition.status() == "False");
         self.warnings.extend(found.map(|condition| format!("{}{}", self.place, condition.describe())));
@@ -86,7 +93,7 @@ impl<'a> RuleBuilder<'a> {
 
     /// The field must hold one of these words.
     pub fn is(self, path: &str, words: &[&str]) -> Self {
-        self.has(path).heeds_field(path, words)
+        self.has(path).is_if_set(path, words)
     }
 
     pub fn has(mut self, path: &str) -> Self {
@@ -97,7 +104,7 @@ impl<'a> RuleBuilder<'a> {
     }
 
     /// The field must hold one of these words, if it is set.
-    pub fn heeds_field(mut self, path: &str, words: &[&str]) -> Self {
+    pub fn is_if_set(mut self, path: &str, words: &[&str]) -> Self {
         match self.says(path, words) {
             Some((true, _)) => self.evidence.push(format!("its {path} is {}", word(self.field(path).1))),
             Some((false, verdict)) => self.unmet.push(verdict),
@@ -128,8 +135,9 @@ impl<'a> RuleBuilder<'a> {
     }
 
     /// Nothing else in the status may tell of trouble.
-    pub fn heeds_trouble(mut self) -> Self {
-        let trouble = signs(self.object).into_iter().filter(|sign| sign.weight == Weight::Trouble);
+    pub fn forbids_errors(mut self) -> Self {
+        let trouble =
+            indicators(self.object).into_iter().filter(|indicator| indicator.weight == Weight::Trouble);
         self.unmet.extend(trouble.map(objection));
         self
     }
@@ -192,8 +200,8 @@ pub fn unmet(condition: Condition) -> Verdict {
     pending(Reason::quoted(condition.reason()), condition.describe())
 }
 
-pub fn objection(sign: Sign) -> Verdict {
-    pending(sign.reason, sign.text)
+pub fn objection(indicator: Indicator) -> Verdict {
+    pending(indicator.reason, indicator.text)
 }
 
 /// One verdict out of several objections: a failure, or else the first, followed by those that add something.
@@ -210,7 +218,9 @@ pub fn sum_up(mut objections: Vec<Verdict>) -> Option<Verdict> {
             sum.append(&next.message);
             quoted += 1;
         }
-        if sum.reason == reason::CONDITION_NOT_MET && next.reason.is_telling() {
+        // After a failed upgrade, Flux's Ready is False with the reason RollbackSucceeded.
+        let is_vague = sum.reason == reason::CONDITION_NOT_MET || names_success(sum.reason.as_str());
+        if is_vague && next.reason.is_telling() {
             sum.reason = next.reason;
         }
     }

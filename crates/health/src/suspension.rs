@@ -3,11 +3,15 @@
 use crate::object::Object;
 use crate::verdict::{Status, Verdict, reason};
 
+/// The field of the spec that suspends it.
+pub fn switch(object: Object) -> Option<&'static str> {
+    ["suspend", "suspended", "paused"].into_iter().find(|key| object.spec()[key] == true)
+}
+
 /// Adds a suspension to a verdict: it is no fault, but waiting will change nothing while it lasts.
 pub fn noted(object: Object, mut verdict: Verdict) -> Verdict {
-    let switch = ["suspend", "suspended", "paused"].into_iter().find(|key| object.spec()[key] == true);
     let condition = ["Paused", "Suspended"].into_iter().find(|name| object.true_condition(name).is_some());
-    match (verdict.status, switch, condition) {
+    match (verdict.status, switch(object), condition) {
         (Status::Ready, Some(key), _) => {
             verdict.warning(format!("spec.{key} is set, so it is not kept up to date"))
         }

@@ -7,9 +7,10 @@ use serde_json::Value;
 use super::returned::presentable;
 use crate::causes::Assessment;
 use crate::options::checks::resource::{Goal, State};
-use health::leftover::Standing;
 use health::object::{Object, strings};
 use health::predicate::{self, Predicate};
+use health::replacement::Replaceable;
+use health::rules::{self, Manages};
 use health::verdict::{Status, Verdict, reason};
 use health::{self, Facts, Judge};
 use text::some_of;
@@ -17,7 +18,9 @@ use text::some_of;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Judged {
     pub assessment: Assessment,
-    pub standing: Standing,
+    pub replaceable: Replaceable,
+    /// A Job that deletes itself once it has ended, and whose outcome must outlast it.
+    pub outlasts_deletion: bool,
     /// Kept only for `return_resources`.
     pub object: Option<Rc<Value>>,
 }
@@ -26,60 +29,45 @@ impl Judged {
     pub fn of(object: &Value, goal: &Goal, judge: &Judge, facts: Facts) -> Self {
         Self {
             assessment: unless_failed(assess(object, goal, judge, facts), object, goal),
-            standing: if goal.state == State::Absent {
-                Standing::Counts
-            } else {
-                Standing::of(Object(object))
+            replaceable: match goal.state {
+                State::Absent => Replaceable::No,
+                _ => Replaceable::of(Object(object)),
             },
+            outlasts_deletion: goal.state == State::Ready && health::is_finished_job_with_ttl(Object(object)),
             object: goal.returned.as_ref().map(|returned| Rc::new(presentable(object, returned))),
         }
     }
 }
 
 fn assess(object: &Value, goal: &Goal, judge: &Judge, facts: Facts) -> Assessment {
-    let verdict = match (goal.state, worst(&goal.predicates, object)) {
-        (State::Absent, _) => {
-            return Assessment {
-                verdict: still_present(Object(object)),
-                subject: None,
-                is_provisional: false,
-            };
-        }
-        (State::Ready, _) if has_left_the_quorum(Object(object), goal) => {
-            Verdict::pending(reason::CONDITION_NOT_MET, "it was shut down, and will not run again")
-                .hint("Delete it, if its controller has not replaced it.")
-        }
-        (State::Ready, None) => return Assessment::of(object, judge, facts),
-        (State::Present, asked) => asked.unwrap_or_else(|| health::presence(object)),
+    let verdicts = goal.predicates.iter().map(|predicate| predicate.judge(object));
+    match (goal.state, verdicts.max_by_key(|verdict| verdict.status)) {
+        (State::Absent, _) => Assessment::settled(still_present(Object(object))),
+        (State::Present, None) => Assessment::settled(health::presence(object)),
+        (State::Present, Some(asked)) => Assessment::with_verdict(object, asked),
+        (State::Ready, None) => Assessment::of(object, judge, facts),
         (State::Ready, Some(asked)) => {
-            let verdict = in_the_light_of(asked, judge.readiness(object, facts), Object(object), goal);
-            // The condition is True between a container's crashes too.
-            if verdict.is_ready()
-                && Object(object).is("", "Pod")
-                && goal.predicates.iter().any(Predicate::asks_if_ready)
-            {
+            let readiness = judge.readiness(object, facts);
+            let verdict = match asked.is_ready() {
+                true => despite_rollout(asked, readiness, Object(object), goal),
+                false => with_cause_from_rule(asked, readiness, Object(object), goal),
+            };
+            if verdict.is_ready() && asks_if_it_runs(Object(object), goal) {
                 return Assessment { verdict, ..Assessment::of(object, judge, facts) };
             }
-            verdict
+            Assessment::with_verdict(object, verdict)
         }
-    };
-    Assessment::with_verdict(object, verdict)
+    }
 }
 
-/// With the warnings of them all. None if there is no predicate.
-fn worst(predicates: &[Predicate], object: &Value) -> Option<Verdict> {
-    let verdicts = Vec::from_iter(predicates.iter().map(|predicate| predicate.judge(object)));
-    let caveats = verdicts.iter().flat_map(|verdict| verdict.caveats.clone()).collect();
-    Some(Verdict { caveats, ..verdicts.into_iter().max_by_key(|verdict| verdict.status)? })
-}
-
-/// A node that shuts down leaves its servers' pods behind as completed, which otherwise counts as ready.
-fn has_left_the_quorum(object: Object, goal: &Goal) -> bool {
-    goal.is_quorum
-        && object.is("", "Pod")
-        && object.phase() == "Succeeded"
-        && object.spec()["restartPolicy"] == "Always"
-        && (goal.predicates.is_empty() || goal.predicates.iter().any(Predicate::asks_if_ready))
+/// These conditions are True between a container's crashes too, and for a while after a kubelet has died.
+fn asks_if_it_runs(object: Object, goal: &Goal) -> bool {
+    let asks = |test: fn(&Predicate) -> bool| goal.predicates.iter().any(test);
+    match (object.group(), object.kind()) {
+        ("", "Pod" | "Node") => asks(Predicate::asks_if_ready),
+        ("apps", _) => asks(Predicate::asks_if_available),
+        _ => false,
+    }
 }
 
 /// Nothing passes until `fail_expression` is known to be false.
@@ -95,18 +83,31 @@ fn unless_failed(assessment: Assessment, object: &Value, goal: &Goal) -> Assessm
     }
 }
 
+/// `Available` is True all through a rollout, and after one that has failed.
+fn despite_rollout(asked: Verdict, mut readiness: Verdict, object: Object, goal: &Goal) -> Verdict {
+    let is_workload =
+        rules::of(object.group(), object.kind()).manages != Manages::Nothing && object.group() != "batch";
+    let is_rolling = is_workload
+        || readiness.reason == reason::ROLLOUT_IN_PROGRESS
+        || object.true_condition("Progressing").is_some();
+    if readiness.is_ready() || !is_rolling {
+        return asked;
+    }
+    let is_paused = readiness.reason == reason::DEPLOYMENT_PAUSED || object.phase() == "Paused";
+    if goal.predicates.iter().any(Predicate::asks_if_available) && !is_paused {
+        readiness.message = format!("Available is True, but {}", readiness.message);
+        readiness.hint += " To pass on the condition alone, add `state: present`.";
+        readiness
+    } else if is_workload {
+        asked.warning(format!("it meets the condition given, but {}", readiness.message))
+    } else {
+        asked
+    }
+}
+
 /// The user's own test replaces the rule of the kind, which may still know why it is not met.
-fn in_the_light_of(mut asked: Verdict, readiness: Verdict, object: Object, goal: &Goal) -> Verdict {
-    let awaits_failure = goal.predicates.iter().any(Predicate::awaits_failure);
-    if asked.is_ready() {
-        // `Available` holds all through a rollout, and after one that has failed.
-        let is_unfinished = object.group() == "apps" && !readiness.is_ready();
-        if is_unfinished {
-            asked.warning(format!("it is as asked, but {}", readiness.message))
-        } else {
-            asked
-        }
-    } else if readiness.status == Status::Failed && !awaits_failure {
+fn with_cause_from_rule(mut asked: Verdict, readiness: Verdict, object: Object, goal: &Goal) -> Verdict {
+    if readiness.status == Status::Failed && !goal.predicates.iter().any(Predicate::awaits_failure) {
         readiness
     } else if object.is("", "Pod") && !readiness.is_ready() && readiness.reason.is_telling() {
         asked.message += &format!("; {}", readiness.message);

@@ -13,12 +13,12 @@ use serde_json::Value;
 use self::goal::Judged;
 use self::tally::{Match, Tally};
 use super::Check;
-use crate::causes::{Assessment, confirm_all, patiently, with_cause, with_likely_slip};
+use crate::causes::{Assessment, confirm_all, confirm_named, until_explained, with_cause, with_suggestion};
 use crate::cluster::{Fault, Look, Lookup, Projection, Query, Served, clock};
 use crate::options::checks::resource::{self as options, State};
 use health::Facts;
 use health::object::kinds::Kind;
-use health::verdict::{Caveat, Verdict, reason};
+use health::verdict::{Caveat, Status, Verdict, reason};
 use text::some_of;
 
 pub struct Resource {
@@ -51,6 +51,7 @@ impl Resource {
         Projection::keyed(key, |&(ref goal, ref judge, custom_with_status), object| {
             Some(Judged::of(object, goal, judge, Facts { custom_with_status, now: clock::now() }))
         })
+        .kept_after_deletion(|judged| judged.outlasts_deletion)
     }
 
     /// The kinds that are served, each once, and the verdicts on the others.
@@ -62,7 +63,12 @@ impl Resource {
                 _ => cx.kind(spelling).await?,
             };
             match lookup {
-                Lookup::Unserved(lookup) => unserved.push(lookup.verdict()),
+                Lookup::Unserved(lookup) => {
+                    // A kind that was served a moment ago is spelt right.
+                    let may_pass = self.wanted.goal.state == State::Absent && known.get().is_none();
+                    unserved
+                        .push(lookup.misspelling().filter(|_| may_pass).unwrap_or_else(|| lookup.verdict()));
+                }
                 Lookup::Served(found) => {
                     let kind = known.get_or_init(|| found.kind.clone());
                     if !served
@@ -86,20 +92,27 @@ impl Resource {
         });
         let views = try_join_all(views).await?;
         let rows = || views.iter().flat_map(|(query, view)| view.iter().map(move |row| (&query.kind, row)));
-        let confirmed = confirm_all(cx, rows().map(|(_, (_, judged))| &judged.assessment)).await?;
+        let assessments = rows().map(|(_, (_, judged))| &judged.assessment);
+        let confirmed = match self.wanted.names.is_empty() {
+            true => confirm_all(cx, assessments).await?,
+            false => confirm_named(cx, assessments).await?,
+        };
         let matches = Vec::from_iter(rows().zip(&confirmed).map(|((kind, (key, judged)), assessment)| {
-            Match { kind, key, assessment, standing: &judged.standing }
+            Match { kind, key, assessment, replaceable: &judged.replaceable }
         }));
-        let tally = Tally::of(&matches, &self.wanted);
+        let is_in_namespace =
+            !self.wanted.all_namespaces && served.iter().any(|served| served.kind.namespaced);
+        let tally = Tally::of(&matches, &self.wanted, is_in_namespace);
         let mut verdict = self.judge(cx, &matches, &tally).await?;
 
         let found_nothing = |query: &&Query| match (&query.name, tally.missing.first()) {
             (Some(name), Some(missing)) => name == missing,
             _ => matches.is_empty(),
         };
-        let in_vain = views.iter().map(|(query, _)| query).find(found_nothing);
-        if let Some(query) = in_vain.filter(|_| !verdict.is_ready()) {
-            verdict = patiently(cx, &verdict, Box::pin(with_likely_slip(cx, verdict.clone(), query))).await?;
+        let unanswered = views.iter().map(|(query, _)| query).find(found_nothing);
+        if let Some(query) = unanswered.filter(|_| !verdict.is_ready()) {
+            verdict =
+                until_explained(cx, &verdict, Box::pin(with_suggestion(cx, verdict.clone(), query))).await?;
         }
         let objects = rows().filter_map(|(_, (_, judged))| judged.object.as_deref().cloned());
         Ok(self.with_matches(verdict, matches.len(), objects))
@@ -133,7 +146,7 @@ impl Resource {
             return Ok(bare);
         };
         let explained = async { present(with_cause(cx, assessment.verdict.clone(), subject).await) };
-        patiently(cx, &bare, Box::pin(explained)).await
+        until_explained(cx, &bare, Box::pin(explained)).await
     }
 
     fn with_matches(
@@ -182,11 +195,17 @@ impl Check for Resource {
             verdict.details.entry("api_found").and_modify(|found| *found = false.into());
             verdict
         };
-        let mut verdict = match (&served[..], &unserved[..]) {
-            (_, [_, ..]) if !wants_absence => return Ok(without_matches(unserved.remove(0))),
-            ([], _) => without_matches(Verdict::ready(reason::ABSENT, "its kind is not served")),
-            _ => self.look_at(cx, &served).await?,
+        if !wants_absence && !unserved.is_empty() {
+            return Ok(without_matches(unserved.remove(0)));
+        }
+        let mut verdict = match served.is_empty() {
+            true => without_matches(Verdict::ready(reason::ABSENT, "its kind is not served")),
+            false => self.look_at(cx, &served).await?,
         };
+        let misspelling = unserved.iter().find(|verdict| verdict.status == Status::Failed);
+        if let Some(misspelling) = misspelling.filter(|_| verdict.is_ready()) {
+            return Ok(without_matches(misspelling.clone()));
+        }
         verdict.caveats.extend(unserved.into_iter().map(|verdict| Caveat::Warning(verdict.message)));
         Ok(verdict)
     }

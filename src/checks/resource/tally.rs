@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use crate::causes::Assessment;
 use crate::cluster::Key;
 use crate::options::checks::resource::{Resource, State};
-use health::leftover::{Leftovers, Standing};
 use health::object::kinds::Kind;
+use health::replacement::{Replaceable, Replacements};
 use health::verdict::{Status, Verdict, reason};
 use text::{count, some_of};
 
@@ -21,31 +21,34 @@ pub struct Match<'a> {
     pub kind: &'a Kind,
     pub key: &'a Key,
     pub assessment: &'a Assessment,
-    pub standing: &'a Standing,
+    pub replaceable: &'a Replaceable,
 }
 
 pub struct Tally<'a> {
     wanted: &'a Resource,
+    /// Whether a wrong namespace may be why something is not found.
+    is_in_namespace: bool,
     met: Vec<Match<'a>>,
     /// The one that explains most comes first.
     unmet: Vec<Match<'a>>,
-    leftovers: Vec<Match<'a>>,
+    replaced: Vec<Match<'a>>,
     /// The names that must exist, and do not.
     pub missing: Vec<&'a str>,
 }
 
 impl<'a> Tally<'a> {
-    pub fn of(matches: &[Match<'a>], wanted: &'a Resource) -> Self {
-        let leftovers = Leftovers::among(matches.iter().map(|each| each.standing));
+    pub fn of(matches: &[Match<'a>], wanted: &'a Resource, is_in_namespace: bool) -> Self {
+        let replacements = Replacements::among(matches.iter().map(|each| each.replaceable));
         let (met, rest): (Vec<Match>, Vec<Match>) =
             matches.iter().partition(|each| each.assessment.verdict.is_ready());
-        let (leftovers, mut unmet): (Vec<Match>, Vec<Match>) = rest
+        let (replaced, mut unmet): (Vec<Match>, Vec<Match>) = rest
             .into_iter()
-            .partition(|each| may_be_excused(each, wanted) && leftovers.includes(each.standing));
+            .partition(|each| may_be_excused(each, wanted) && replacements.includes(each.replaceable));
         unmet.sort_by_cached_key(|each| {
-            Reverse((status(each, wanted), each.assessment.verdict.reason.is_telling()))
+            let reason = &each.assessment.verdict.reason;
+            Reverse((status(each, wanted), reason.is_fault(), reason.is_telling()))
         });
-        Self { wanted, met, unmet, leftovers, missing: missing(matches, wanted) }
+        Self { wanted, is_in_namespace, met, unmet, replaced, missing: missing(matches, wanted) }
     }
 
     fn has_quorum(&self) -> bool {
@@ -64,11 +67,11 @@ impl<'a> Tally<'a> {
             None => self.by_number(),
         };
         let mut verdict = self.with_missing(verdict);
-        if !self.leftovers.is_empty() {
+        if !self.replaced.is_empty() {
             let left_out = format!(
                 "{} left out: {}",
-                count(self.leftovers.len(), "failed pod"),
-                self.list(&self.leftovers)
+                count(self.replaced.len(), "failed or shut-down pod"),
+                self.list(&self.replaced)
             );
             if verdict.reason == reason::NO_MATCHES {
                 verdict.append(&left_out);
@@ -91,8 +94,8 @@ impl<'a> Tally<'a> {
     fn by_obstacle(&self, mut cause: Verdict, obstacle: &Match) -> Verdict {
         let (met, unmet, goal) = (self.met.len(), self.unmet.len(), self.goal());
         let score = match self.wanted.min_ready {
-            Some(min_ready) => format!(" ({goal}: {met} of the {min_ready} wanted)"),
-            None if met + unmet > 1 => format!(" (not {goal}: {unmet} of {})", met + unmet),
+            Some(min_ready) => format!(" ({met} of the {min_ready} wanted {goal})"),
+            None if met + unmet > 1 => format!(" ({})", self.shortfall(unmet, met + unmet)),
             None => String::new(),
         };
         cause.message = format!("{}: {}{score}", self.label(obstacle), cause.message);
@@ -118,8 +121,10 @@ impl<'a> Tally<'a> {
         let (total, min_count) = (met + self.unmet.len(), self.wanted.min_count);
         let enough = min_count.max(self.wanted.min_ready.unwrap_or(0));
         match &self.met[..] {
-            [] => Verdict::pending(reason::NO_MATCHES, "nothing matches")
-                .hint("Check the selectors and the namespace, and that the objects were applied."),
+            [] => Verdict::pending(reason::NO_MATCHES, "nothing matches").hint(format!(
+                "Check the selectors{}, and that the objects were applied.",
+                self.and_namespace()
+            )),
             _ if total < enough => {
                 let option = if total < min_count { "min_count" } else { "min_ready" };
                 Verdict::pending(reason::NO_MATCHES, format!("only {total} of the {enough} wanted are there"))
@@ -132,10 +137,10 @@ impl<'a> Tally<'a> {
             },
             [first, ..] => {
                 let message = if met == total {
-                    format!("all {met} matches are {goal}")
+                    format!("all {met} matches {goal}")
                 } else {
                     format!(
-                        "{met} of {total} matches are {goal}, which is enough; not {}",
+                        "{met} of {total} matches {goal}, which is enough; the others are {}",
                         self.list(&self.unmet)
                     )
                 };
@@ -169,7 +174,10 @@ impl<'a> Tally<'a> {
         let or_else =
             if is_selected { format!(", or the selectors exclude {pronoun}") } else { String::new() };
         Verdict::pending(reason::NOT_FOUND, format!("{clause}{or_else}"))
-            .hint("Check the name and the namespace, and that whatever creates it has been applied.")
+            .hint(format!(
+                "Check the name{}, and that whatever creates it has been applied.",
+                self.and_namespace()
+            ))
             .detail("missing", self.missing.clone())
     }
 
@@ -185,13 +193,25 @@ impl<'a> Tally<'a> {
         )
     }
 
+    /// What is asked of the matches, as the end of a sentence.
     fn goal(&self) -> &'static str {
         match self.wanted.goal.state {
-            _ if !self.wanted.goal.predicates.is_empty() => "as asked",
-            State::Ready => "ready",
-            State::Present => "present",
-            State::Absent => "gone",
+            _ if !self.wanted.goal.predicates.is_empty() => "meet the condition",
+            State::Ready => "are ready",
+            State::Present => "are present",
+            State::Absent => "are gone",
         }
+    }
+
+    fn shortfall(&self, unmet: usize, total: usize) -> String {
+        match self.wanted.goal.state {
+            State::Absent => format!("{unmet} objects still exist"),
+            _ => format!("{} of {total} {}", total - unmet, self.goal()),
+        }
+    }
+
+    fn and_namespace(&self) -> &'static str {
+        if self.is_in_namespace { " and the namespace" } else { "" }
     }
 }
 
@@ -212,7 +232,7 @@ fn may_be_excused(each: &Match, wanted: &Resource) -> bool {
 
 /// A Job may yet follow a failed pod with another.
 fn may_be_retried(each: &Match, wanted: &Resource) -> bool {
-    may_be_excused(each, wanted) && each.standing.is_failed_try()
+    may_be_excused(each, wanted) && each.replaceable.is_failed_try()
 }
 
 fn status(each: &Match, wanted: &Resource) -> Status {

@@ -3,9 +3,11 @@
 #[cfg(test)]
 mod tests;
 
-use super::indicators::{Sign, Weight, current_objections, signs};
+use super::indicators::{Indicator, Weight, current_objections, indicators};
 use super::rule_builder::{GIVEN_UP, objection, pending, sum_up, unmet};
-use super::{Facts, stale, unobserved};
+use crate::facts::Facts;
+use crate::freshness::unobserved;
+pub use crate::freshness::{is_current, outdated};
 use crate::object::{Condition, Object, is_blank};
 use crate::verdict::{Verdict, reason};
 
@@ -18,25 +20,29 @@ pub fn conventional(object: Object, facts: Facts) -> Verdict {
             "Check that its controller is running. If this kind never gets a status, use `state: present`.",
         );
     }
-    let signs = signs(object);
-    let has_summary = signs.iter().any(|sign| sign.weight == Weight::Summary);
+    let indicators = indicators(object);
+    let has_summary = indicators.iter().any(|indicator| indicator.weight == Weight::Summary);
     let gravest_ignored = if has_summary { Weight::Doubt } else { Weight::Summary };
-    let (against, rest): (Vec<Sign>, _) = signs.into_iter().partition(|sign| sign.weight < gravest_ignored);
+    let (against, rest): (Vec<Indicator>, _) =
+        indicators.into_iter().partition(|indicator| indicator.weight < gravest_ignored);
     let objections = standard_objections(object).chain(against.into_iter().map(objection));
     if let Some(verdict) = sum_up(objections.collect()) {
         return verdict;
     }
-    match rest.into_iter().find(|sign| sign.weight > Weight::Doubt) {
-        Some(sign) => Verdict::ready(reason::READY, sign.text),
-        None if facts.custom_with_status => Verdict::ready(reason::READY, NO_READINESS).warning(
-            "its status has no Ready or Available condition; `condition` or `jsonpath` can test more",
-        ),
+    match rest.into_iter().find(|indicator| indicator.weight > Weight::Doubt) {
+        Some(indicator) => Verdict::ready(reason::READY, indicator.text),
+        None if facts.custom_with_status => {
+            Verdict::ready(reason::READY, NO_READINESS).unverified(
+                "status",
+                "its status does not say whether it is ready; `condition`, `jsonpath` or `health_rules` can test more",
+            )
+        }
         None => Verdict::ready(reason::READY, NO_READINESS),
     }
 }
 
-/// The rule of Kubernetes' other kinds, whose statuses tell of much that is no fault:
-/// a budget that allows no disruption, a claim that is not allocated.
+/// The rule of Kubernetes' other kinds, whose statuses tell of much that is no fault,
+/// such as a ResourceClaim that is not allocated.
 pub fn built_in(object: Object, _: Facts) -> Verdict {
     sum_up(standard_objections(object).collect()).unwrap_or_else(|| {
         let summary = summaries(object).next().map(|summary| format!("{} is True", summary.name()));
@@ -81,15 +87,4 @@ pub fn by(object: Object, name: &str) -> Verdict {
             unmet(condition)
         }
     })
-}
-
-/// A condition that names no generation is as old as its status.
-pub fn outdated(object: Object, condition: Condition) -> Option<Verdict> {
-    let observed = condition.observed_generation().or(object.observed_generation());
-    stale(object, &format!("condition {}", condition.name()), observed)
-}
-
-/// Whether the condition itself says that it describes the present spec.
-pub fn is_current(object: Object, condition: Condition) -> bool {
-    condition.observed_generation().is_some_and(|observed| Some(observed) >= object.generation())
 }

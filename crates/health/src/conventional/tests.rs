@@ -1,5 +1,5 @@
+use crate::readiness;
 use crate::testing::{cases, facts, judge, live, object, patched, says, statuses};
-use crate::{Facts, readiness};
 
 const KIND: &str = "example.com/v1 Widget";
 const WIDGET: &str = "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w, generation: 2}}";
@@ -207,13 +207,13 @@ fn a_blank_status_is_pending_only_where_one_is_expected() {
 }
 
 #[test]
-fn a_pass_without_evidence_warns() {
-    let warnings = |status| {
-        readiness(&patched(WIDGET, status), Facts { custom_with_status: true, ..facts() }).warnings()
-    };
-    assert_eq!(warnings("status: {assigned: 0}").len(), 1);
-    assert_eq!(warnings("status: {conditions: [{type: Initialized, status: 'True'}]}").len(), 1);
-    assert_eq!(warnings("status: {conditions: [{type: Synced, status: 'True'}]}").len(), 0);
+fn a_pass_without_evidence_is_unverified() {
+    let unverified = |status| Vec::from_iter(live(&patched(WIDGET, status)).unverified_links());
+    assert_eq!(unverified("status: {assigned: 0}"), ["status"]);
+    assert_eq!(unverified("status: {conditions: [{type: Initialized, status: 'True'}]}"), ["status"]);
+    assert!(unverified("status: {conditions: [{type: Synced, status: 'True'}]}").is_empty());
+    // A kind with no status at all is configuration, like a ConfigMap.
+    assert_eq!(judge(WIDGET, "{}").caveats, []);
 }
 
 #[test]
@@ -232,11 +232,6 @@ fn built_in_kinds_without_a_rule_do_not_hang() {
         &[
             ("{apiVersion: v1, kind: ConfigMap}", "ready"),
             ("{apiVersion: batch/v1, kind: CronJob, spec: {suspend: true}, status: {}}", "ready"),
-            (
-                "{apiVersion: policy/v1, kind: PodDisruptionBudget, status: {observedGeneration: 1, expectedPods: 2,
-                  conditions: [{type: DisruptionAllowed, status: 'False', reason: InsufficientPods}]}}",
-                "ready",
-            ),
         ],
     );
 }
@@ -245,8 +240,8 @@ fn built_in_kinds_without_a_rule_do_not_hang() {
 fn a_phase_that_names_work_or_undoes_it_holds() {
     let held = "Bootstrap Initialization CreateIndex Retry ReadyToStart UpgradeRunning NeedsApproval ROLLED_BACK \
         DISKNOTFOUND Inconsistent Closed";
-    let sound = "UpgradeAvailable DeploymentRunning InstallSucceeded ReadyToConnect Managing Open Accepted Started sync";
-    for (phases, expected) in [(held, "pending"), (sound, "ready")] {
+    let healthy = "UpgradeAvailable DeploymentRunning InstallSucceeded ReadyToConnect Managing Open Accepted Started sync";
+    for (phases, expected) in [(held, "pending"), (healthy, "ready")] {
         for phase in phases.split(' ') {
             statuses(KIND, &[(&format!("phase: {phase}"), "", expected)]);
         }
@@ -336,7 +331,7 @@ fn work_that_shows_no_end_holds() {
 }
 
 #[test]
-fn a_weak_sign_holds_until_the_whole_is_well() {
+fn a_weak_indicator_holds_until_the_whole_is_healthy() {
     for (fields, conditions) in [
         ("readyReplicas: 0", ""),
         ("canary: {stepState: StepPaused}", ""),
@@ -375,4 +370,30 @@ fn a_later_success_replaces_the_error_of_the_same_step() {
         );
         statuses(KIND, &[(&conditions, "", expected)]);
     }
+}
+
+#[test]
+fn not_every_word_in_ing_is_unfinished_work() {
+    statuses(
+        KIND,
+        &[
+            ("phase: Protecting", "Ready=True", "ready"),
+            ("state: Mirroring", "Available=True", "ready"),
+            ("phase: Protecting", "", "pending ConditionNotMet: its phase is Protecting"),
+            ("phase: Upgrading", "Ready=True", "pending ConditionNotMet: its phase is Upgrading"),
+            ("phase: Reconfiguring", "Ready=True", "pending"),
+        ],
+    );
+}
+
+#[test]
+fn what_runs_pods_is_not_ready_once_created() {
+    cases(
+        "{apiVersion: example.com/v1, kind: Widget, status: {phase: Created}}",
+        &[
+            ("spec: {worker: {replicas: 2}}", "pending ConditionNotMet: its phase is Created"),
+            ("{spec: {replicas: 2}, status: {ready: true}}", "ready"),
+            ("spec: {user: ann}", "ready"),
+        ],
+    );
 }

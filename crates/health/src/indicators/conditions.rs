@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::words::{Tone, Words, among};
-use super::{Part, Sign, Weight};
-use crate::conventional::{is_current, outdated};
+use super::{Indicator, Part, Weight};
+use crate::freshness::{is_current, outdated};
 use crate::object::{Condition, Object, string};
 use crate::verdict::Reason;
 
@@ -15,7 +15,7 @@ pub fn holds_them(key: &Words) -> bool {
     among(key.last(), "conditions condition")
 }
 
-pub(super) fn signs(part: &Part) -> Vec<Sign> {
+pub(super) fn indicators(part: &Part) -> Vec<Indicator> {
     let lists = part.entries().filter(|(_, key, _)| holds_them(key));
     lists.flat_map(|(_, _, list)| of_list(part, &listed(list))).collect()
 }
@@ -47,16 +47,16 @@ fn listed(conditions: &Value) -> Vec<Value> {
     }
 }
 
-fn of_list(part: &Part, list: &[Value]) -> Vec<Sign> {
+fn of_list(part: &Part, list: &[Value]) -> Vec<Indicator> {
     let object = part.object;
     let conditions = in_force(object, list);
     let place = part.path.strip_suffix('.').map(|path| format!("in {path}, ")).unwrap_or_default();
 
-    // Many controllers touch only the conditions that change, so one current sign vouches for the rest.
+    // Many controllers touch only the conditions that change, so one current indicator vouches for the rest.
     let is_observed = object.observed_generation().is_some_and(|at| Some(at) >= object.generation());
     let is_vouched_for =
         (part.depth == 0 && is_observed) || conditions.iter().any(|condition| is_current(object, *condition));
-    let signs = conditions.into_iter().filter_map(|condition| {
+    let indicators = conditions.into_iter().filter_map(|condition| {
         let weight = weigh(object, condition)?;
         let (weight, reason, text) = match outdated(object, condition) {
             // Nested ones may be copies, which count another object's generations.
@@ -70,9 +70,9 @@ fn of_list(part: &Part, list: &[Value]) -> Vec<Sign> {
             }
             _ => (weight, Reason::quoted(condition.reason()), condition.describe()),
         };
-        Some(Sign { weight, reason, text: format!("{place}{text}") })
+        Some(Indicator { weight, reason, text: format!("{place}{text}") })
     });
-    signs.collect()
+    indicators.collect()
 }
 
 /// Leaves out what later entries have replaced, where the list is a history.
@@ -106,8 +106,8 @@ fn in_force<'a>(object: Object, list: &'a [Value]) -> Vec<Condition<'a>> {
     let successes: HashMap<_, _> =
         newest.iter().filter_map(|it| Some((subject(*it, Tone::Finished)?, it.since()?))).collect();
     newest.retain(|fault| {
-        let mended = subject(*fault, Tone::Trouble).and_then(|step| successes.get(&step));
-        fault.since().zip(mended).is_none_or(|(failed, mended)| failed >= *mended)
+        let succeeded = subject(*fault, Tone::Trouble).and_then(|step| successes.get(&step));
+        fault.since().zip(succeeded).is_none_or(|(failed, succeeded)| failed >= *succeeded)
     });
     newest.reverse();
     newest

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::words::{Words, among};
-use super::{Part, Sign, Weight, runs_to_an_end};
+use super::{Indicator, Part, Weight, runs_to_an_end};
 use crate::object::string;
 
 /// What is counted. `availableAddresses` is spare capacity, and no measure of health.
@@ -67,7 +67,7 @@ impl Count<'_> {
     }
 }
 
-pub(super) fn signs(part: &Part) -> Vec<Sign> {
+pub(super) fn indicators(part: &Part) -> Vec<Indicator> {
     let (spec, path) = (part.object.spec(), &part.path);
     let reported = counts(part.fields);
     let declared = if part.depth == 0 { counts(spec) } else { Vec::new() };
@@ -84,22 +84,24 @@ pub(super) fn signs(part: &Part) -> Vec<Sign> {
     let has_readiness =
         reported.iter().any(|count| count.is_stage() && !count.qualifiers.has("updated uptodate"));
 
-    let signs = reported.iter().filter_map(|count| {
+    let indicators = reported.iter().filter_map(|count| {
         let Count { key, value, .. } = count;
-        let short = |weight, wanted| Sign::new(weight, format!("its {path}{key} is {value} of {wanted}"));
+        let short =
+            |weight, wanted| Indicator::new(weight, format!("its {path}{key} is {value} of {wanted}"));
         if count.qualifiers.is("unavailable unready unhealthy degraded failed fail") && *value > 0 {
             // Failures are often counted since the beginning.
             let weight = if count.qualifiers.has("failed fail") { Weight::Doubt } else { Weight::Progress };
-            return Some(Sign::new(weight, format!("its {path}{key} is {value}")));
+            return Some(Indicator::new(weight, format!("its {path}{key} is {value}")));
         }
         if count.qualifiers.has("active running pending") && *value > 0 && runs_to_an_end(part.object) {
-            return Some(Sign::new(Weight::Doubt, format!("its {path}{key} is {value}")));
+            return Some(Indicator::new(Weight::Doubt, format!("its {path}{key} is {value}")));
         }
         let is_update = count.qualifiers.has("updated uptodate");
         let Some(wanted) = goal(count).map(|goal| goal.value) else {
             // Where nothing says how many are wanted, the default is rarely none.
             let is_empty = part.depth == 0 && count.is_stage() && !is_update && count.unit == "replica";
-            return (is_empty && *value == 0).then(|| Sign::new(Weight::Doubt, format!("its {key} is 0")));
+            return (is_empty && *value == 0)
+                .then(|| Indicator::new(Weight::Doubt, format!("its {key} is 0")));
         };
         if count.is_stage() && *value < wanted {
             (!(is_update && is_partial)).then(|| short(Weight::Progress, wanted))
@@ -112,22 +114,25 @@ pub(super) fn signs(part: &Part) -> Vec<Sign> {
             let is_of_units = among(&format!("{}s", count.unit), UNITS);
             let implies_one = count.is_stage() || (count.qualifiers.is(WANTED) && reported.len() <= 2);
             (implies_one && !has_readiness && wanted > 0 && is_of_units).then(|| {
-                Sign::new(Weight::Doubt, format!("its {path}{key} is {value}, but none is reported ready"))
+                Indicator::new(
+                    Weight::Doubt,
+                    format!("its {path}{key} is {value}, but none is reported ready"),
+                )
             })
         }
     });
     let [current, next] = ["currentRevision", "updateRevision"].map(|key| string(&part.fields[key]));
     let unfinished = (!is_partial && !current.is_empty() && !next.is_empty() && current != next)
-        .then(|| Sign::new(Weight::Doubt, format!("revision {next} is not the current one yet")));
-    signs.chain(fractions(part)).chain(unfinished).collect()
+        .then(|| Indicator::new(Weight::Doubt, format!("revision {next} is not the current one yet")));
+    indicators.chain(fractions(part)).chain(unfinished).collect()
 }
 
 /// `ready: 1/3`, written for a column of `kubectl get`.
-fn fractions<'a>(part: &'a Part) -> impl Iterator<Item = Sign> + 'a {
+fn fractions<'a>(part: &'a Part) -> impl Iterator<Item = Indicator> + 'a {
     part.entries().filter(|(_, key, _)| key.has(STAGES) || key.has(UNITS)).filter_map(|(key, _, value)| {
         let (have, wanted) = value.as_str()?.split_once('/')?;
         let (have, wanted): (u32, u32) = (have.trim().parse().ok()?, wanted.trim().parse().ok()?);
         let weight = if have < wanted { Weight::Progress } else { Weight::Good };
-        Some(Sign::new(weight, format!("its {}{key} is {have} of {wanted}", part.path)))
+        Some(Indicator::new(weight, format!("its {}{key} is {have} of {wanted}", part.path)))
     })
 }

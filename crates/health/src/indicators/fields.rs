@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::words::{Tone, Words, among};
-use super::{NOT_EVIDENCE, Part, Sign, Weight, explanation, is_past, runs_to_an_end};
-use crate::object::{Condition, QUOTE, is_blank, quoting};
+use super::{Indicator, NOT_EVIDENCE, Part, Weight, describes_pods, explanation, is_past, runs_to_an_end};
+use crate::object::{Condition, Object, QUOTE, is_blank, quoting};
 use text::excerpt;
 
 const STATES: &str = "phase stage state status health result outcome verdict progress condition \
@@ -14,25 +14,31 @@ pub fn names_a_state(key: &Words) -> bool {
     among(key.last(), STATES) && !key.has("desired target requested previous prev old")
 }
 
-pub(super) fn signs(part: &Part) -> Vec<Sign> {
-    let signs = part.entries().filter_map(|(name, key, value)| {
-        let sign = |weight, text: &str| {
+/// `phase` is the state of its part, and `backupPhase` only of one side of it, unless the kind is a backup.
+pub fn names_the_state(object: Object, key: &Words) -> bool {
+    let kind = Words::of(object.kind());
+    key.is(STATES) || key.without("current overall health lifecycle").without(kind.last()).is(STATES)
+}
+
+pub(super) fn indicators(part: &Part) -> Vec<Indicator> {
+    let indicators = part.entries().filter_map(|(name, key, value)| {
+        let indicator = |weight, text: &str| {
             let weight = if is_past(key) { Weight::max(weight, Weight::Doubt) } else { weight };
-            Sign::new(weight, format!("its {}{name} is {}", part.path, excerpt(text, QUOTE)))
+            Indicator::new(weight, format!("its {}{name} is {}", part.path, excerpt(text, QUOTE)))
         };
-        let sign = match (value, truth(value)) {
-            (_, Some(truth)) => sign(flag(part, key, truth)?, &truth.to_string()),
-            (Value::String(word), _) if names_a_state(key) => sign(state(part, key, word)?, word),
-            _ => return Some(sign(complaint(part, key, value)?, &text_of(value))),
+        let indicator = match (value, truth(value)) {
+            (_, Some(truth)) => indicator(flag(part, key, truth)?, &truth.to_string()),
+            (Value::String(word), _) if names_a_state(key) => indicator(state(part, key, word)?, word),
+            _ => return Some(indicator(complaint(part, key, value)?, &text_of(value))),
         };
-        let why = if sign.weight <= Weight::Doubt { explanation(part.fields) } else { "" };
-        Some(Sign { text: quoting(sign.text, why), ..sign })
+        let why = if indicator.weight <= Weight::Doubt { explanation(part.fields) } else { "" };
+        Some(Indicator { text: quoting(indicator.text, why), ..indicator })
     });
-    signs.chain(unended(part)).collect()
+    indicators.chain(unended(part)).collect()
 }
 
 /// A kind that ends tells only of its beginning: a `startTime`, or `Created` as its one condition.
-fn unended(part: &Part) -> Option<Sign> {
+fn unended(part: &Part) -> Option<Indicator> {
     if part.depth > 0 || !runs_to_an_end(part.object) {
         return None;
     }
@@ -41,7 +47,8 @@ fn unended(part: &Part) -> Option<Sign> {
     let has_begun = set().any(|key| key.without("time timestamp at").is("start started"))
         || part.object.conditions().map(is_first_step).eq([true]);
     let has_ended = set().any(|key| key.has("completion completed complete finish finished end ended stop"));
-    (has_begun && !has_ended).then(|| Sign::new(Weight::Doubt, "it has begun, but reports no end".to_owned()))
+    (has_begun && !has_ended)
+        .then(|| Indicator::new(Weight::Doubt, "it has begun, but reports no end".to_owned()))
 }
 
 fn truth(value: &Value) -> Option<bool> {
@@ -50,10 +57,7 @@ fn truth(value: &Value) -> Option<bool> {
 
 fn state(part: &Part, key: &Words, word: &str) -> Option<Weight> {
     let words = Words::of(word);
-    // `phase` is the state of its part, and `backupPhase` only of one side of it, unless the kind is a backup.
-    let kind = Words::of(part.object.kind());
-    let is_plain =
-        key.is(STATES) || key.without("current overall health lifecycle").without(kind.last()).is(STATES);
+    let is_plain = names_the_state(part.object, key);
     let is_main = is_plain && part.is_summary;
     let is_under_way = (is_plain && words.is("running"))
         || (is_main && words.is("accepted admitted scheduled prepared started"));
@@ -68,6 +72,13 @@ fn state(part: &Part, key: &Words, word: &str) -> Option<Weight> {
             Some(Weight::Progress)
         }
         Some(Tone::Good | Tone::Finished) => Some(Weight::Summary),
+        Some(Tone::Milestone)
+            if is_main && words.last() == "created" && describes_pods(part.object.spec()) =>
+        {
+            Some(Weight::Doubt)
+        }
+        // `Protecting` is a steady state in one operator, and `Seeding` unfinished work in another.
+        None if words.is_activity() => Some(Weight::Doubt),
         None if words.is("unknown") && is_plain => only_if(is_main, Weight::Progress),
         Some(Tone::Halted | Tone::Waived | Tone::Milestone) | None => None,
     }
@@ -95,7 +106,7 @@ fn flag(part: &Part, key: &Words, truth: bool) -> Option<Weight> {
     }
 }
 
-/// An error, a message that tells of one, or the members that are not well.
+/// An error, a message that tells of one, or the members that are unhealthy.
 fn complaint(part: &Part, key: &Words, value: &Value) -> Option<Weight> {
     if is_blank(value) || value.is_number() || (key.has(NOT_EVIDENCE) && !key.has("config configuration")) {
         return None;

@@ -8,7 +8,7 @@ mod words;
 use serde_json::Value;
 
 pub use self::conditions::current_objections;
-use self::words::{Tone, Words};
+use self::words::{Tone, Words, among};
 use crate::object::{Object, string};
 use crate::verdict::Reason;
 
@@ -27,20 +27,20 @@ pub enum Weight {
     Progress,
     /// Counts against the object unless there is a `Summary`.
     Doubt,
-    /// The controller says that the whole is well.
+    /// The controller says that the whole is healthy.
     Summary,
-    /// A part is well.
+    /// A part is healthy.
     Good,
 }
 
 #[derive(Debug)]
-pub struct Sign {
+pub struct Indicator {
     pub weight: Weight,
     pub reason: Option<Reason>,
     pub text: String,
 }
 
-impl Sign {
+impl Indicator {
     fn new(weight: Weight, text: String) -> Self {
         Self { weight, reason: None, text }
     }
@@ -72,21 +72,23 @@ impl<'a> Part<'a> {
         self.entries.iter().map(|(key, words, value)| (*key, words, *value))
     }
 
-    fn read(&self, signs: &mut Vec<Sign>) {
-        let found = conditions::signs(self).into_iter().chain(fields::signs(self));
+    fn read(&self, indicators: &mut Vec<Indicator>) {
+        let found = conditions::indicators(self).into_iter().chain(fields::indicators(self));
         let has_finished = self.depth == 0 && has_finished(self.object);
-        let counted = if has_finished { Vec::new() } else { counts::signs(self) };
-        signs.extend(found.chain(counted).map(|sign| match sign.weight {
-            Weight::Trouble | Weight::Progress if self.is_past => Sign { weight: Weight::Doubt, ..sign },
-            Weight::Summary if !self.is_summary => Sign { weight: Weight::Good, ..sign },
-            _ => sign,
+        let counted = if has_finished { Vec::new() } else { counts::indicators(self) };
+        indicators.extend(found.chain(counted).map(|indicator| match indicator.weight {
+            Weight::Trouble | Weight::Progress if self.is_past => {
+                Indicator { weight: Weight::Doubt, ..indicator }
+            }
+            Weight::Summary if !self.is_summary => Indicator { weight: Weight::Good, ..indicator },
+            _ => indicator,
         }));
         // What has ended well may list steps that were retried or never taken.
         if !has_finished && self.depth < DEEPEST {
             self.parts()
                 .iter()
                 .filter(|part| part.fields["enabled"] != false)
-                .for_each(|part| part.read(signs));
+                .for_each(|part| part.read(indicators));
         }
     }
 
@@ -116,12 +118,31 @@ impl<'a> Part<'a> {
     }
 }
 
-/// Every sign in the status, the weightiest first.
-pub fn signs(object: Object) -> Vec<Sign> {
-    let mut signs = Vec::new();
-    Part::whole(object, object.status()).read(&mut signs);
-    signs.sort_by_key(|sign| sign.weight);
-    signs
+/// Every indicator in the status, the weightiest first.
+pub fn indicators(object: Object) -> Vec<Indicator> {
+    let mut indicators = Vec::new();
+    Part::whole(object, object.status()).read(&mut indicators);
+    indicators.sort_by_key(|indicator| indicator.weight);
+    indicators
+}
+
+/// Whether a top-level field of the status is the phase or the readiness of the whole, and tells of no trouble.
+pub fn is_state_of_whole(object: Object, key: &str, value: &Value) -> bool {
+    let key = Words::of(key);
+    match value {
+        Value::Bool(_) => key.is("ready healthy available"),
+        Value::String(word) => {
+            let is_on_its_way = |tone: Tone| tone.is_positive() || tone == Tone::Progress;
+            fields::names_the_state(object, &key) && Words::of(word).tone().is_some_and(is_on_its_way)
+        }
+        _ => false,
+    }
+}
+
+/// Whether a reason says that something went well: `RollbackSucceeded`.
+pub fn names_success(reason: &str) -> bool {
+    let words = Words::of(reason);
+    [words.tone(), words.last_tone()].iter().all(|tone| matches!(tone, Some(Tone::Good | Tone::Finished)))
 }
 
 /// What a mapping says about its own state, under any of the usual keys.
@@ -147,9 +168,15 @@ fn runs_to_an_end(object: Object) -> bool {
     const WORK: &str = "run job task workflow build backup restore snapshot migration execution upload \
         download upgrade experiment trial scan operation";
     let kind = Words::of(&object.kind().replace("OpsRequest", "Operation"));
-    words::among(kind.without("set request").last(), WORK)
+    among(kind.without("set request").last(), WORK)
         && !kind.has("cron scheduled recurring session streaming")
         && object.spec()["schedule"].is_null()
+}
+
+/// Whether a spec describes pods, so that to be created is only its first step.
+fn describes_pods(spec: &Value) -> bool {
+    let mut fields = spec.as_object().into_iter().flatten();
+    fields.any(|(key, value)| among(key, "containers replicas image") || describes_pods(value))
 }
 
 /// What to call an entry of a list.

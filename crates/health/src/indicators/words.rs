@@ -68,6 +68,15 @@ const VOCABULARY: [(Tone, &str); 7] = [
     ),
 ];
 
+/// Work that ends. As the name of a condition or a flag, these may mean something else: `Binding`, `Logging`.
+const WORK_AS_PHASE: &str = "activating adding allocating attaching backing binding booting changing checking \
+    cleaning cloning compacting converting copying deactivating destroying detaching disabling downgrading \
+    downloading enabling evicting exporting fetching flushing generating hibernating importing joining launching \
+    loading moving patching pausing planning publishing rebooting reconfiguring recreating redeploying refreshing \
+    registering reindexing reinstalling releasing reloading removing renewing repairing resetting resharding \
+    resyncing reverting rotating scheduling seeding setting shrinking shutting suspending switching synchronizing \
+    transferring transitioning uploading warming";
+
 /// `NotRequired` is no complaint.
 const WAIVABLE: &str = "applicable required needed enabled configured requested used specified managed";
 /// Nor is `NoChanges`.
@@ -211,21 +220,20 @@ impl Words {
         self.last_tone().filter(|tone| is_plain && tone.is_positive()).or_else(|| self.tone())
     }
 
-    /// The tone of a phase, where any activity means that it is not there yet.
-    pub fn tone_as_phase(&self) -> Option<Tone> {
+    /// Whether a phase that has no tone ends in -ing, and so may be unfinished work.
+    pub fn is_activity(&self) -> bool {
         const STEADY: &str = "running serving listening watching monitoring streaming replicating working \
             enforcing existing nothing passing staging managing";
-        let is_activity = |word: &str| word.ends_with("ing") && !among(word, STEADY);
+        [self.first(), self.last()].iter().any(|word| word.ends_with("ing") && !among(word, STEADY))
+    }
+
+    /// The tone of a phase, where the name of some work means that it is not there yet.
+    pub fn tone_as_phase(&self) -> Option<Tone> {
         let is_early = self.is("new initial")
             || self.first() == "needs"
             || among(self.last(), "submitted requested required needed");
         let is_at_work = match self.tone() {
-            None => {
-                is_early
-                    || is_activity(self.first())
-                    || is_activity(self.last())
-                    || self.iter().any(names_work)
-            }
+            None => is_early || self.has(WORK_AS_PHASE) || self.iter().any(names_work),
             // `ReadyToStart` and `UpgradeRunning`, but not `UpgradeAvailable` or `DeploymentRunning`.
             Some(Tone::Good | Tone::Milestone) => {
                 (self.has("to for") && names_work(self.last()))

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use crate::conventional::outdated;
+use crate::freshness::{outdated, unsettled_about};
 use crate::object::Object;
-use crate::unsettled_about;
+use crate::replacement::was_shut_down;
 use crate::verdict::{Verdict, reason};
 use text::{nearest, some_of};
 
@@ -22,7 +22,11 @@ pub fn condition(object: &Value, name: &str, status: &str, reason: Option<&str>)
     if let Some(verdict) = unsettled_about(object, name) {
         return verdict;
     }
-    if asks_if_ready(name, status) && object.is("", "Pod") && object.phase() == "Succeeded" {
+    if asks_if_ready(name, status)
+        && object.is("", "Pod")
+        && object.phase() == "Succeeded"
+        && !was_shut_down(object)
+    {
         return Verdict::ready(reason::CONDITION_MET, "it has completed");
     }
     let Some(found) = object.condition(name) else {
@@ -115,5 +119,7 @@ status:
             "{apiVersion: v1, kind: Pod, status: {phase: Succeeded, conditions: [{type: Ready, status: 'False'}]}}",
         );
         says(&condition(&pod, "Ready", "True", None), "ready");
+        let shut_down = patched(&pod.to_string(), "spec: {restartPolicy: Always}");
+        says(&condition(&shut_down, "Ready", "True", None), "pending");
     }
 }

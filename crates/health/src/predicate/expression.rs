@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::cel::{Evaluation, Expression, MOST_STEPS, Missing};
+use super::cel::{EmptyLists, Evaluation, Expression, MOST_STEPS, Missing};
+use super::shown::Shown;
+use crate::freshness::{terminating, unobserved, unsettled};
 use crate::object::{Object, quoting};
 use crate::verdict::{Verdict, reason};
-use crate::{presence, unobserved, unsettled};
-use text::excerpt;
 
 /// One entry of Flux's `healthCheckExprs`.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,11 +31,8 @@ impl HealthRule {
     /// In Flux's order: the generation, `inProgress`, `failed`, `current`.
     pub fn judge(&self, object: &Value) -> Verdict {
         let test = |name, expression| Test { name, expression, object };
-        let exists = presence(object);
-        if !exists.is_ready() {
-            return exists;
-        }
-        other_generation(object)
+        terminating(Object(object))
+            .or_else(|| other_generation(object))
             .or_else(|| test("the rule's inProgress", self.in_progress.as_ref()?).in_progress())
             .or_else(|| test("the rule's failed", self.failed.as_ref()?).failure())
             .unwrap_or_else(|| {
@@ -69,23 +66,23 @@ struct Test<'a> {
 
 impl Test<'_> {
     fn requirement(&self) -> Verdict {
-        let holds = || Verdict::ready(reason::CONDITION_MET, format!("{} is true", self.subject()));
-        match self.expression.evaluate(self.object) {
-            Evaluation::True => holds(),
-            Evaluation::VacuouslyTrue => holds().warning(self.vacuous()),
+        match self.expression.evaluate(self.object, EmptyLists::RefusedByAll) {
+            Evaluation::True => Verdict::ready(reason::CONDITION_MET, format!("{} is true", self.subject())),
+            Evaluation::VacuouslyTrue => Verdict::pending(reason::CONDITION_NOT_MET, self.vacuous())
+                .hint("Allow more time. If an empty list should pass, write `!list.exists(x, ...)` in place of `all`."),
             other => self.unmet(other),
         }
     }
 
     fn in_progress(&self) -> Option<Verdict> {
-        match self.expression.evaluate(self.object) {
+        match self.expression.evaluate(self.object, EmptyLists::Refused) {
             Evaluation::False => None,
             other => Some(self.unmet(other)),
         }
     }
 
     fn failure(&self) -> Option<Verdict> {
-        match self.expression.evaluate(self.object) {
+        match self.expression.evaluate(self.object, EmptyLists::Refused) {
             Evaluation::False => None,
             Evaluation::True => Some(
                 Verdict::failed(reason::FAIL_CONDITION_MET, self.with_evidence("is true"))
@@ -120,6 +117,11 @@ impl Test<'_> {
                 format!("{} is too costly: the limit is {MOST_STEPS} steps", self.subject()),
             )
             .hint("Simplify it. Macros within macros multiply the lengths of their lists."),
+            Evaluation::OutOfTime => Verdict::failed(
+                reason::EXPRESSION_ERROR,
+                format!("{} is too costly for so many objects, and was stopped", self.subject()),
+            )
+            .hint("Simplify it, or select fewer objects. Macros within macros multiply the lengths of their lists."),
         }
     }
 
@@ -128,7 +130,7 @@ impl Test<'_> {
         if Object(self.object).is("", "Secret") {
             self.name.to_owned()
         } else {
-            format!("{} `{}`", self.name, excerpt(self.expression.text(), 100))
+            format!("{} `{}`", self.name, Shown::of(self.object).text(self.expression.text(), 100))
         }
     }
 
@@ -138,5 +140,41 @@ impl Test<'_> {
 
     fn vacuous(&self) -> String {
         self.with_evidence("is true only because a list is empty")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{object, says};
+
+    const WIDGET: &str = "{apiVersion: example.com/v1, kind: Widget, status: {conditions: []}}";
+
+    fn parsed(text: &str) -> Expression {
+        Expression::parse(text).unwrap()
+    }
+
+    #[test]
+    fn an_empty_list_meets_no_requirement_and_shows_no_failure() {
+        let widget = object(WIDGET);
+        let all = parsed("status.conditions.all(c, c.status == 'True')");
+        let none = parsed("!status.conditions.exists(c, c.status == 'False')");
+        let rule = |current: &Expression| HealthRule {
+            group: String::new(),
+            kind: None,
+            in_progress: None,
+            failed: None,
+            current: current.clone(),
+        };
+        for verdict in [requirement(&all, &widget), rule(&all).judge(&widget)] {
+            says(&verdict, "pending ConditionNotMet");
+            assert!(verdict.message.contains("is true only because a list is empty"));
+        }
+        for verdict in [requirement(&none, &widget), rule(&none).judge(&widget)] {
+            assert!(verdict.is_ready() && verdict.caveats.is_empty());
+        }
+        for expression in [all, none] {
+            says(&failure(&expression, &widget).unwrap(), "pending ConditionNotMet");
+        }
     }
 }

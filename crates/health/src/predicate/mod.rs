@@ -4,6 +4,7 @@ mod cel;
 mod condition;
 mod expression;
 mod jsonpath;
+mod shown;
 
 use serde_json::Value;
 
@@ -37,6 +38,11 @@ impl Predicate {
 
     pub fn asks_if_ready(&self) -> bool {
         matches!(self, Self::Condition(wanted) if condition::asks_if_ready(&wanted.r#type, &wanted.status))
+    }
+
+    pub fn asks_if_available(&self) -> bool {
+        matches!(self, Self::Condition(wanted)
+            if wanted.r#type.eq_ignore_ascii_case("Available") && wanted.status.eq_ignore_ascii_case("True"))
     }
 
     /// Whether the user waits for a failure, which must then not end the wait as failed.

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::{Leads, Row, operated, optional_status, workload};
+use super::{Manages, Row, operated, optional_status, workload};
+use crate::freshness::{behind, unobserved};
 use crate::object::{Object, integer, is_blank, items, quoting, string};
 use crate::rule_builder::{RuleBuilder, pending};
 use crate::verdict::{Reason, Verdict, reason};
-use crate::{behind, unobserved};
 
 const ARGO: &[&str] = &["argoproj.io"];
 
@@ -14,9 +14,9 @@ pub const ROWS: &[Row] = &[
     operated(ARGO, &["Application"], |object, _| application(object)),
     operated(ARGO, &["ApplicationSet"], |object, _| {
         let builder = RuleBuilder::of(object).forbids(&["ErrorOccurred"]).requires("ResourcesUpToDate");
-        builder.heeds("ParametersGenerated").forbids(&["RolloutProgressing"]).verdict()
+        builder.requires_if_set("ParametersGenerated").forbids(&["RolloutProgressing"]).verdict()
     }),
-    operated(ARGO, &["Rollout"], |object, _| rollout(object)).leads(Leads::ReplicaSets),
+    operated(ARGO, &["Rollout"], |object, _| rollout(object)).manages(Manages::ReplicaSets),
     operated(ARGO, &["Workflow", "AnalysisRun", "Experiment"], |object, _| {
         let builder = RuleBuilder::of(object).fails_in("phase", &["Failed", "Error", "Inconclusive"]);
         builder.is("phase", &["Succeeded", "Successful"]).verdict()
@@ -34,18 +34,21 @@ pub const ROWS: &[Row] = &[
     }),
 ];
 
-/// It never fails for good: Argo CD compares again every few minutes, and a new commit may mend it.
+/// It never fails for good: Argo CD compares again every few minutes, and a new commit may fix it.
 fn application(object: Object) -> Verdict {
     let status = object.status();
     let (sync, attempt) = (&status["sync"], &status["operationState"]["syncResult"]);
-    // It has no observedGeneration, but keeps the sources that it compared.
-    let outdated = is_for_another_source(object, &sync["comparedTo"])
-        .then(|| unobserved("the status describes another source than the spec"));
+    // It has no observedGeneration, but keeps the sources and the destination that it compared.
+    let compared = &sync["comparedTo"];
+    let changed = (is_for_another_source(object, compared).then_some("source"))
+        .or(is_for_another_destination(object, compared).then_some("destination"));
+    let outdated =
+        changed.map(|what| unobserved(format!("the status describes another {what} than the spec")));
     // Its conditions have no status: each is listed while it holds.
     let error = object.conditions().find(|condition| condition.name().ends_with("Error"));
     let error =
         error.map(|error| pending(Reason::quoted(error.name()), quoting(error.name(), &error.message())));
-    let unwell = items(&status["resources"]).iter().find_map(|resource| {
+    let unhealthy = items(&status["resources"]).iter().find_map(|resource| {
         let health =
             resource["health"]["status"].as_str().filter(|health| *health == status["health"]["status"])?;
         let claim = format!("{} {} is {health}", string(&resource["kind"]), string(&resource["name"]));
@@ -54,18 +57,18 @@ fn application(object: Object) -> Verdict {
     let requested = object.0["operation"].is_object().then(|| pending(None, "a sync is under way"));
     // The error comes first, as a spec that is refused is never compared.
     let builder = RuleBuilder::of(object).unless(error).unless(outdated);
-    let builder = builder.is("health.status", &["Healthy"]).unless(unwell);
+    let builder = builder.is("health.status", &["Healthy"]).unless(unhealthy);
 
     // The failed sync of another revision or source is history, once the cluster matches this one.
     let has_moved = |key| !attempt[key].is_null() && !is_blank(&sync[key]) && attempt[key] != sync[key];
     let is_history = sync["status"] == "Synced"
         && (has_moved("revision") || has_moved("revisions") || is_for_another_source(object, attempt));
     let builder =
-        if is_history { builder } else { builder.heeds_field("operationState.phase", &["Succeeded"]) };
+        if is_history { builder } else { builder.is_if_set("operationState.phase", &["Succeeded"]) };
     builder
         .is("sync.status", &["Synced"])
         .unless(requested)
-        .advising("Mend what it reports, or sync it: `argocd app get` shows each resource.")
+        .advising("Fix what it reports, or sync it: `argocd app get` shows each resource.")
 }
 
 /// Whether a record in the status has a copy of the sources that is not the spec's.
@@ -77,14 +80,27 @@ fn is_for_another_source(application: Object, record: &Value) -> bool {
     has_copy && spec["sourceHydrator"].is_null() && !is_copied(&spec[key], &record[key])
 }
 
-/// A copy leaves out what is empty or false.
+fn is_for_another_destination(application: Object, record: &Value) -> bool {
+    let (wanted, copy) = (&application.spec()["destination"], &record["destination"]);
+    // Argo CD may fill in the server for a cluster's name, or the name for its server.
+    let is_other_cluster =
+        ["server", "name"].iter().any(|key| !is_blank(&wanted[key]) && wanted[key] != copy[key]);
+    !is_blank(copy) && (is_other_cluster || !is_copied(&wanted["namespace"], &copy["namespace"]))
+}
+
+/// Whether the two are the same but for what is empty or false, which either may leave out.
 fn is_copied(wanted: &Value, copy: &Value) -> bool {
-    match wanted {
-        Value::Object(fields) => fields.iter().all(|(key, field)| is_copied(field, &copy[key])),
-        Value::Array(list) => {
-            list.len() == items(copy).len() && list.iter().zip(items(copy)).all(|(a, b)| is_copied(a, b))
+    let is_unset = |value: &Value| is_blank(value) || *value == false;
+    match (wanted, copy) {
+        (Value::Object(_), Value::Object(_) | Value::Null) | (Value::Null, Value::Object(_)) => {
+            let mut keys =
+                [wanted, copy].into_iter().filter_map(Value::as_object).flat_map(|fields| fields.keys());
+            keys.all(|key| is_copied(&wanted[key], &copy[key]))
         }
-        _ => wanted == copy || (copy.is_null() && (is_blank(wanted) || *wanted == false)),
+        (Value::Array(wanted), Value::Array(copy)) => {
+            wanted.len() == copy.len() && wanted.iter().zip(copy).all(|(a, b)| is_copied(a, b))
+        }
+        _ => wanted == copy || (is_unset(wanted) && is_unset(copy)),
     }
 }
 
@@ -175,6 +191,7 @@ status:
                 ("spec: {sources: null, sourceHydrator: {drySource: {repoURL: r}}}", "ready"),
                 ("spec: {sources: [{repoURL: r, path: '', helm: {values: a, skipCrds: false, parameters: []}}]}", "ready"),
                 ("spec: {sources: [{repoURL: r, helm: {values: b}}]}", "pending StaleStatus"),
+                ("spec: {sources: [{repoURL: r}]}", "pending StaleStatus"),
                 ("spec: {sources: [{repoURL: r}, {repoURL: s}]}", "pending StaleStatus"),
                 ("spec: {sources: null, source: {repoURL: r}}", "pending StaleStatus"),
                 ("{spec: {sources: [{repoURL: s}]}, status: {conditions: [{type: InvalidSpecError}]}}", "pending InvalidSpecError"),
@@ -225,6 +242,29 @@ status:
                 ("", "Succeeded=True/Completed", "ready"),
                 ("", "Succeeded=Unknown/Running", "pending Running"),
                 ("", "Succeeded=False/PipelineRunTimeout", "failed PipelineRunTimeout"),
+            ],
+        );
+    }
+
+    #[test]
+    fn an_application_is_judged_for_its_present_destination() {
+        cases(
+            "
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+spec: {destination: {name: prod, namespace: shop}}
+status:
+  health: {status: Healthy}
+  sync: {status: Synced, comparedTo: {destination: {name: prod, server: 'https://prod', namespace: shop}}}
+",
+            &[
+                ("{}", "ready"),
+                (
+                    "spec: {destination: {namespace: mall}}",
+                    "pending StaleStatus: the status describes another destination",
+                ),
+                ("spec: {destination: {namespace: null}}", "pending StaleStatus"),
+                ("spec: {destination: {name: test}}", "pending StaleStatus"),
             ],
         );
     }

@@ -3,7 +3,7 @@
 use super::{Row, idle, operated, optional_status, requires_ready};
 use crate::object::{Object, integer, items, string};
 use crate::rule_builder::RuleBuilder;
-use crate::verdict::Verdict;
+use crate::verdict::{Verdict, reason};
 
 const POSTGRES: &[&str] = &["postgresql.cnpg.io"];
 const ELASTIC: &[&str] = &[".k8s.elastic.co"];
@@ -41,14 +41,7 @@ pub const ROWS: &[Row] = &[
             "KafkaBridge",
             "KafkaMirrorMaker2",
         ],
-        // A connector stays Ready for a while after its tasks have failed.
-        |object, _| {
-            RuleBuilder::of(object)
-                .forbids(&["NotReady", "ReconciliationPaused"])
-                .requires("Ready")
-                .heeds_trouble()
-                .verdict()
-        },
+        |object, _| strimzi(object),
     ),
     operated(RABBITMQ, &["RabbitmqCluster"], |object, _| rabbitmq(object)),
     operated(RABBITMQ, &[], requires_ready),
@@ -64,8 +57,9 @@ fn postgres(object: Object) -> Verdict {
         .fails_in("phase", if may_recover { &[] } else { UNRECOVERABLE })
         .is("phase", &["Cluster in healthy state"])
         .counts("readyInstances", integer(&object.spec()["instances"]).unwrap_or(object.count("instances")))
-        .heeds("Ready")
-        .warns_without("ContinuousArchiving")
+        .requires_if_set("Ready")
+        .requires_if_set("ContinuousArchiving")
+        // The Backup itself fails, and only the next one can clear this.
         .warns_without("LastBackupSucceeded")
         .verdict()
 }
@@ -77,7 +71,7 @@ fn elasticsearch(object: Object) -> Verdict {
         .is("phase", &["Ready"])
         .is("health", &["green"])
         .counts("availableNodes", counts.fold(0, i64::saturating_add))
-        .heeds("ReconciliationComplete")
+        .requires_if_set("ReconciliationComplete")
         .verdict()
 }
 
@@ -88,16 +82,28 @@ fn elastic_application(object: Object) -> Verdict {
     // It is green all through an upgrade, while its version is the lowest that runs.
     // A Beat or an Agent has no count, and with `OnDelete` may keep old pods for good.
     match count.and(object.spec()["version"].as_str()) {
-        Some(version) => builder.heeds_field("version", &[version]).verdict(),
+        Some(version) => builder.is_if_set("version", &[version]).verdict(),
         None => builder.verdict(),
     }
+}
+
+fn strimzi(object: Object) -> Verdict {
+    // Strimzi puts either condition in the place of Ready.
+    if let Some(aside) =
+        ["ReconciliationPaused", "Unmanaged"].iter().find_map(|name| object.true_condition(name))
+    {
+        let warning = format!("{} is True, so Strimzi neither updates nor checks it", aside.name());
+        return Verdict::ready(reason::READY, "it exists").warning(warning);
+    }
+    // A connector stays Ready for a while after its tasks have failed.
+    RuleBuilder::of(object).forbids(&["NotReady"]).requires("Ready").forbids_errors().verdict()
 }
 
 fn rabbitmq(object: Object) -> Verdict {
     if object.spec()["replicas"] == 0 {
         return idle("scaled to zero");
     }
-    let builder = RuleBuilder::of(object).heeds("ReconcileSuccess").requires("AllReplicasReady");
+    let builder = RuleBuilder::of(object).requires_if_set("ReconcileSuccess").requires("AllReplicasReady");
     builder.requires("ClusterAvailable").warns_without("NoWarnings").verdict()
 }
 
@@ -112,6 +118,11 @@ mod tests {
             &[
                 ("phase: Cluster in healthy state, readyInstances: 1", "Ready=True", "ready"),
                 ("phase: Cluster in healthy state, instances: 1", "Ready=True", "pending RolloutInProgress"),
+                (
+                    "phase: Cluster in healthy state, readyInstances: 1",
+                    "Ready=True ContinuousArchiving=False/ContinuousArchivingFailing",
+                    "pending ContinuousArchivingFailing",
+                ),
                 ("phase: Upgrading cluster, readyInstances: 1", "Ready=True", "pending"),
                 ("phase: Cluster is unrecoverable and needs manual intervention", "", "failed"),
                 (
@@ -161,6 +172,8 @@ mod tests {
             "kafka.strimzi.io/v1beta2 KafkaConnector",
             &[
                 ("", "Warning=True/DeprecatedFields Ready=True", "ready"),
+                ("", "Unmanaged=True", "ready Ready: it exists"),
+                ("", "ReconciliationPaused=True", "ready Ready: it exists"),
                 ("", "NotReady=True/TimeoutException", "pending TimeoutException"),
                 ("connectorStatus: {tasks: [{id: 0, state: FAILED}]}", "Ready=True", "pending"),
             ],

@@ -17,11 +17,15 @@ fn reconciled(object: Object) -> Verdict {
     if is_oci_repository(object) {
         return Verdict::ready(reason::READY, "it exists, and an OCI repository gets no status");
     }
-    RuleBuilder::of(object)
-        .fails_on("Stalled", |stalled| stalled.is_true())
-        .requires("Ready")
+    let mut builder =
+        RuleBuilder::of(object).fails_on("Stalled", |stalled| stalled.is_true()).requires("Ready");
+    // After a remediation, a HelmRelease's Ready says only that the rollback succeeded.
+    if object.true_condition("Ready").is_none() {
+        builder = builder.requires_if_set("Released").requires_if_set("TestSuccess");
+    }
+    builder
         .forbids(&["Reconciling"])
-        .advising("Mend what it reports. Flux tries again at its interval, or on `flux reconcile`.")
+        .advising("Fix what it reports. Flux tries again at its interval, or on `flux reconcile`.")
 }
 
 /// Since Flux 2.2 an OCI repository keeps the observedGeneration of -1 that its CRD gives it, and no more.
@@ -68,5 +72,25 @@ mod tests {
             ],
         );
         statuses("notification.toolkit.fluxcd.io/v1beta3 Alert", &[("", "", "ready")]);
+    }
+
+    #[test]
+    fn the_error_that_led_to_a_rollback_is_quoted() {
+        let rolled_back = "Ready=False/RollbackSucceeded@2 Released=False/UpgradeFailed@2 Remediated=True@2";
+        let told = "Ready is False (RollbackSucceeded); Released is False (UpgradeFailed)";
+        for generation in ["observedGeneration: 1", "observedGeneration: 2"] {
+            statuses(
+                "helm.toolkit.fluxcd.io/v2 HelmRelease",
+                &[
+                    (generation, rolled_back, &format!("pending UpgradeFailed: {told}")),
+                    (
+                        generation,
+                        &format!("Stalled=True/RetriesExceeded@2 {rolled_back}"),
+                        &format!("failed RetriesExceeded: Stalled is True (RetriesExceeded); {told}"),
+                    ),
+                    (generation, "Ready=True@2 TestSuccess=False/TestFailed@1", "ready"),
+                ],
+            );
+        }
     }
 }

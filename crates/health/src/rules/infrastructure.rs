@@ -14,7 +14,7 @@ pub const ROWS: &[Row] = &[
         RuleBuilder::of(object).requires("Installed").requires("Healthy").verdict()
     }),
     operated(CROSSPLANE, &["CompositeResourceDefinition"], |object, _| {
-        RuleBuilder::of(object).requires("Established").heeds("Offered").verdict()
+        RuleBuilder::of(object).requires("Established").requires_if_set("Offered").verdict()
     }),
     operated(
         CROSSPLANE,
@@ -45,7 +45,12 @@ pub fn crossplane_resource(object: Object) -> Option<Verdict> {
     let is_one =
         ["forProvider", "compositionRef", "crossplane"].iter().any(|key| object.spec()[key].is_object());
     is_one.then(|| {
-        RuleBuilder::of(object).heeds("Synced").heeds("LastAsyncOperation").requires("Ready").verdict()
+        let builder = RuleBuilder::of(object);
+        let builder = match object.condition("Synced") {
+            Some(synced) if synced.reason() == "ReconcilePaused" => builder.warns_without("Synced"),
+            _ => builder.requires_if_set("Synced"),
+        };
+        builder.requires_if_set("LastAsyncOperation").requires("Ready").verdict()
     })
 }
 
@@ -57,7 +62,15 @@ fn machinery(object: Object) -> RuleBuilder {
         Verdict::failed(Reason::quoted(cause).unwrap_or(reason::FAILED), quoting("it has failed", message))
             .hint("Cluster API does not retry this: fix the cause, then replace the object.")
     });
-    RuleBuilder::of(object).unless(failure).forbids(&[
+    // Since v1beta2 a failure is not final, and its message is never cleared.
+    let last_failure = object.status()["deprecated"]["v1beta1"]["failureMessage"].as_str();
+    let is_unready =
+        ["Ready", "Available"].iter().any(|name| object.condition(name).is_some_and(|it| !it.is_true()));
+    let last_failure = last_failure.filter(|_| is_unready || object.phase() == "Failed").map(|message| {
+        let cause = string(&object.status()["deprecated"]["v1beta1"]["failureReason"]);
+        pending(Reason::quoted(cause), quoting("it has reported a failure", message))
+    });
+    RuleBuilder::of(object).unless(failure).unless(last_failure).forbids(&[
         "RollingOut",
         "ScalingUp",
         "ScalingDown",
@@ -66,20 +79,24 @@ fn machinery(object: Object) -> RuleBuilder {
 }
 
 fn provisioned(object: Object, phase: &str) -> Verdict {
-    let builder = machinery(object).heeds("Available").heeds("Ready").is("phase", &[phase]);
+    let builder =
+        machinery(object).requires_if_set("Available").requires_if_set("Ready").is("phase", &[phase]);
     // A Cluster is Provisioned before its control plane is up.
-    builder.heeds_field("controlPlaneReady", &["true"]).verdict()
+    builder.is_if_set("controlPlaneReady", &["true"]).verdict()
 }
 
 fn machines(object: Object) -> Verdict {
     let wanted = workload::replicas(object);
-    let mut builder = machinery(object).heeds("Available").heeds("Ready").counts("readyReplicas", wanted);
+    let mut builder = machinery(object)
+        .requires_if_set("Available")
+        .requires_if_set("Ready")
+        .counts("readyReplicas", wanted);
     for updated in ["updatedReplicas", "upToDateReplicas"] {
         if !is_blank(&object.status()[updated]) {
             builder = builder.counts(updated, wanted.max(object.count("replicas")));
         }
     }
-    builder.heeds_field("phase", &["Running"]).verdict()
+    builder.is_if_set("phase", &["Running"]).verdict()
 }
 
 /// A VirtualMachine that its spec stops keeps the observedGeneration of the instance that ran last.
@@ -97,9 +114,17 @@ fn virtual_machine(object: Object) -> Verdict {
     let state = string(&object.status()["printableStatus"]);
     let is_up = ["", "Running", "Migrating"].contains(&state);
     let down = (!is_up).then(|| pending(Reason::quoted(state), format!("it is {state}")));
-    let builder = RuleBuilder::of(object).unless(down).forbids(&["Failure"]);
-    if object.status()["ready"] == true { builder.heeds("Ready") } else { builder.requires("Ready") }
-        .verdict()
+    let restart = object.true_condition("RestartRequired").map(|restart| {
+        pending(Reason::quoted(restart.name()), restart.describe())
+            .hint("Restart it with `virtctl restart`. To accept it as it runs now, use `condition: Ready`.")
+    });
+    let builder = RuleBuilder::of(object).unless(down).forbids(&["Failure"]).unless(restart);
+    if object.status()["ready"] == true {
+        builder.requires_if_set("Ready")
+    } else {
+        builder.requires("Ready")
+    }
+    .verdict()
 }
 
 fn instance(object: Object) -> Verdict {
@@ -108,7 +133,7 @@ fn instance(object: Object) -> Verdict {
     }
     // A VirtualMachine starts another in its place.
     let failures: &[&str] = if object.controller().is_some() { &[] } else { &["Failed"] };
-    let builder = RuleBuilder::of(object).fails_in("phase", failures).heeds("PodScheduled");
+    let builder = RuleBuilder::of(object).fails_in("phase", failures).requires_if_set("PodScheduled");
     builder.is("phase", &["Running"]).requires("Ready").verdict()
 }
 
@@ -117,7 +142,7 @@ fn data_volume(object: Object) -> Verdict {
     match object.phase() {
         "Succeeded" => builder.verdict(),
         "WaitForFirstConsumer" | "PendingPopulation" => builder.verdict().for_lack_of_indicator(),
-        _ => builder.heeds("Running").verdict(),
+        _ => builder.requires_if_set("Running").verdict(),
     }
 }
 
@@ -144,6 +169,10 @@ mod tests {
                     "pending",
                 ),
                 ("status: {conditions: [{type: Synced, status: 'True'}]}", "pending"),
+                (
+                    "status: {conditions: [{type: Synced, status: 'False', reason: ReconcilePaused}, {type: Ready, status: 'True'}]}",
+                    "ready",
+                ),
             ],
         );
     }
@@ -202,6 +231,34 @@ mod tests {
         statuses(
             "cdi.kubevirt.io/v1beta1 DataVolume",
             &[("phase: Succeeded", "Running=False", "ready"), ("phase: ImportInProgress", "", "pending")],
+        );
+    }
+
+    #[test]
+    fn a_hot_plug_needs_no_restart() {
+        let running = |desired: u8| {
+            format!("printableStatus: Running, observedGeneration: 1, desiredGeneration: {desired}")
+        };
+        statuses(
+            "kubevirt.io/v1 VirtualMachine",
+            &[
+                (&running(2), "Ready=True", "ready"),
+                (&running(2), "Ready=True RestartRequired=True", "pending RestartRequired"),
+                (&running(1), "Ready=True", "pending StaleStatus"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_deprecated_failure_is_quoted_while_it_is_not_ready() {
+        let failed =
+            "phase: Running, deprecated: {v1beta1: {failureReason: CreateError, failureMessage: no quota}}";
+        statuses(
+            "cluster.x-k8s.io/v1beta2 Machine",
+            &[
+                (failed, "Ready=False/NotReady", "pending CreateError: it has reported a failure: no quota"),
+                (failed, "Ready=True", "ready"),
+            ],
         );
     }
 }

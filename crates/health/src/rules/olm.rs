@@ -5,7 +5,7 @@ use crate::dependency::{Dependency, Reference, Role};
 use crate::object::kinds::{DEPLOYMENT, Kind};
 use crate::object::{Object, items, string};
 use crate::rule_builder::{RuleBuilder, pending};
-use crate::verdict::{Reason, Verdict, reason};
+use crate::verdict::{Reason, Verdict};
 
 const GROUP: &[&str] = &["operators.coreos.com"];
 const VERSION: &str = "operators.coreos.com/v1alpha1";
@@ -18,33 +18,49 @@ const RESOLVE: &str =
 
 pub const ROWS: &[Row] = &[
     operated(GROUP, &["CatalogSource"], |object, _| {
-        RuleBuilder::of(object).is("connectionState.lastObservedState", &["READY"]).heeds_trouble().verdict()
+        RuleBuilder::of(object).is("connectionState.lastObservedState", &["READY"]).forbids_errors().verdict()
     }),
-    operated(GROUP, &["Subscription"], |object, _| subscription(object)),
+    operated(GROUP, &["Subscription"], |object, _| subscription(object)).depends_on(plan_and_operator),
     operated(GROUP, &["InstallPlan"], |object, _| plan(object)),
-    operated(GROUP, &["ClusterServiceVersion"], |object, _| service_version(object)),
+    operated(GROUP, &["ClusterServiceVersion"], |object, _| service_version(object)).depends_on(deployments),
     operated(GROUP, &["OperatorGroup", "OperatorCondition", "OLMConfig"], optional_status),
 ];
 
-fn subscription(object: Object) -> Verdict {
-    let status = object.status();
-    let (installed, current) = (string(&status["installedCSV"]), string(&status["currentCSV"]));
-    let plan = status["installPlanRef"]["name"].as_str().or(status["installplan"]["name"].as_str());
-    let awaits_approval =
-        object.true_condition("InstallPlanPending").is_some_and(|plan| plan.reason() == "RequiresApproval");
-    let lead = |kind, name, role| Dependency::Object(Reference::beside(object, kind, name, role));
+/// How far a Subscription has come.
+struct Progress<'a> {
+    installed: &'a str,
+    current: &'a str,
+    awaits_approval: bool,
+}
 
+impl<'a> Progress<'a> {
+    fn of(subscription: Object<'a>) -> Self {
+        let pending_plan = subscription.true_condition("InstallPlanPending");
+        Self {
+            installed: string(&subscription.status()["installedCSV"]),
+            current: string(&subscription.status()["currentCSV"]),
+            awaits_approval: pending_plan.is_some_and(|plan| plan.reason() == "RequiresApproval"),
+        }
+    }
+
+    /// Manual approval is how a version is pinned.
+    fn is_pinned(&self) -> bool {
+        !self.installed.is_empty() && self.awaits_approval
+    }
+}
+
+fn subscription(object: Object) -> Verdict {
+    let progress = Progress::of(object);
+    let Progress { installed, current, awaits_approval } = progress;
     // A plan is tried once. Resolving and unpacking are tried again as catalogs change.
     let builder = RuleBuilder::of(object)
         .fails_on("InstallPlanFailed", |failed| failed.is_true())
         .forbids(&["ResolutionFailed", "BundleUnpackFailed"]);
-    // Manual approval is how a version is pinned.
-    let is_pinned = !installed.is_empty() && awaits_approval;
     let is_installed = !installed.is_empty() && ["", installed].contains(&current);
-    let mut verdict = if is_pinned {
+    let mut verdict = if progress.is_pinned() {
         builder.verdict().warning(format!("an InstallPlan for {current} waits for approval"))
     } else if is_installed {
-        builder.heeds_field("state", &["AtLatestKnown"]).verdict()
+        builder.is_if_set("state", &["AtLatestKnown"]).verdict()
     } else {
         let what = if current.is_empty() { "its operator" } else { current };
         let builder =
@@ -53,15 +69,22 @@ fn subscription(object: Object) -> Verdict {
             builder.unless(Some(pending(None, format!("{what} is not installed yet")))).advising(RESOLVE);
         if awaits_approval { verdict.hint(APPROVE) } else { verdict }
     };
-    verdict.leads.extend(plan.filter(|_| !is_pinned).map(|plan| lead(PLAN, plan, Role::DecidesIfPresent)));
     if verdict.is_ready() {
         verdict.message = format!("it has installed {installed}");
-        verdict.depends_on(lead(CSV, installed, Role::Decides("csv")))
-    } else if current.is_empty() {
-        verdict
-    } else {
-        verdict.depends_on(lead(CSV, current, Role::DecidesIfPresent))
     }
+    verdict
+}
+
+fn plan_and_operator(object: Object) -> Vec<Dependency> {
+    let (status, progress) = (object.status(), Progress::of(object));
+    let plan = status["installPlanRef"]["name"].as_str().or(status["installplan"]["name"].as_str());
+    let plan = plan.filter(|_| !progress.is_pinned()).map(|name| (PLAN, name, Role::DecidesIfPresent));
+    let operator = match subscription(object).is_ready() {
+        true => (CSV, progress.installed, Role::Decides("csv")),
+        false => (CSV, progress.current, Role::DecidesIfPresent),
+    };
+    let named = plan.into_iter().chain([operator]).filter(|(_, name, _)| !name.is_empty());
+    named.map(|(kind, name, role)| Dependency::Object(Reference::beside(object, kind, name, role))).collect()
 }
 
 fn plan(object: Object) -> Verdict {
@@ -74,7 +97,7 @@ fn plan(object: Object) -> Verdict {
     let has_failed = object.phase() == "Failed";
     let builder =
         RuleBuilder::of(object).fails_on("Installed", |_| has_failed).fails_in("phase", &["Failed"]);
-    builder.heeds("Installed").is("phase", &["Complete"]).verdict()
+    builder.requires_if_set("Installed").is("phase", &["Complete"]).verdict()
 }
 
 fn service_version(object: Object) -> Verdict {
@@ -82,20 +105,18 @@ fn service_version(object: Object) -> Verdict {
     let is_final = ["InstallComponentFailedNoRetry", "InvalidInstallStrategy"];
     let failures: &[&str] =
         if is_final.contains(&string(&object.status()["reason"])) { &["Failed"] } else { &[] };
-    let mut verdict =
-        RuleBuilder::of(object).fails_in("phase", failures).is("phase", &["Succeeded"]).verdict();
-    if !verdict.is_ready() && verdict.reason != reason::STALE_STATUS {
-        let deployments = items(&object.spec()["install"]["spec"]["deployments"]).iter();
-        verdict.leads.extend(deployments.map(|deployment| {
-            Dependency::Object(Reference::beside(
-                object,
-                DEPLOYMENT,
-                string(&deployment["name"]),
-                Role::Explains,
-            ))
-        }));
+    RuleBuilder::of(object).fails_in("phase", failures).is("phase", &["Succeeded"]).verdict()
+}
+
+fn deployments(object: Object) -> Vec<Dependency> {
+    if object.phase() == "Succeeded" {
+        return Vec::new();
     }
-    verdict
+    let deployments = items(&object.spec()["install"]["spec"]["deployments"]).iter();
+    let names = deployments.map(|deployment| string(&deployment["name"]));
+    names
+        .map(|name| Dependency::Object(Reference::beside(object, DEPLOYMENT, name, Role::Explains)))
+        .collect()
 }
 
 #[cfg(test)]

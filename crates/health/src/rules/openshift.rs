@@ -25,7 +25,7 @@ fn version(object: Object) -> Verdict {
     let newest = &object.status()["history"][0];
     let partial = (newest["state"] == "Partial")
         .then(|| pending(None, format!("version {} is partly applied", string(&newest["version"]))));
-    let builder = RuleBuilder::of(object).forbids(&["Failing", "Invalid"]).heeds("ReleaseAccepted");
+    let builder = RuleBuilder::of(object).forbids(&["Failing", "Invalid"]).requires_if_set("ReleaseAccepted");
     builder.requires("Available").forbids(&["Progressing"]).unless(partial).verdict()
 }
 

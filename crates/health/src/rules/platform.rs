@@ -1,9 +1,9 @@
 //! External Secrets, Sealed Secrets, the Prometheus Operator, KEDA and Knative.
 
 use super::{Row, idle, operated, optional_status, requires_ready, workload};
+use crate::freshness::stale;
 use crate::object::{Object, string};
 use crate::rule_builder::{RuleBuilder, unmet};
-use crate::stale;
 use crate::verdict::Verdict;
 
 const SECRETS: &[&str] = &["external-secrets.io"];
@@ -12,7 +12,11 @@ const KEDA: &[&str] = &["keda.sh"];
 
 pub const ROWS: &[Row] = &[
     operated(SECRETS, &["ExternalSecret"], |object, _| external_secret(object)),
-    operated(SECRETS, &["SecretStore", "ClusterSecretStore", "PushSecret"], requires_ready),
+    operated(SECRETS, &["SecretStore", "ClusterSecretStore"], requires_ready),
+    operated(SECRETS, &["PushSecret"], |object, _| {
+        let behind = stale(object, "the pushed secret", synced_generation(object));
+        RuleBuilder::of(object).requires("Ready").unless(behind).verdict()
+    }),
     operated(&["generators.external-secrets.io"], &[], optional_status),
     operated(&["bitnami.com"], &["SealedSecret"], |object, _| {
         RuleBuilder::of(object)
@@ -40,10 +44,12 @@ pub const ROWS: &[Row] = &[
     operated(&[".knative.dev"], &[], requires_ready),
 ];
 
+/// They have no observedGeneration, but the version that was synced is GENERATION-HASH.
+fn synced_generation(object: Object) -> Option<i64> {
+    string(&object.status()["syncedResourceVersion"]).split_once('-')?.0.parse().ok()
+}
+
 fn external_secret(object: Object) -> Verdict {
-    // It has no observedGeneration, but the version that it synced is GENERATION-HASH.
-    let synced = string(&object.status()["syncedResourceVersion"]).split_once('-');
-    let synced = synced.and_then(|(generation, _)| generation.parse().ok());
     let interval = string(&object.spec()["refreshInterval"]);
     let is_never_refreshed = match string(&object.spec()["refreshPolicy"]) {
         "CreatedOnce" => true,
@@ -51,9 +57,9 @@ fn external_secret(object: Object) -> Verdict {
         _ => interval.starts_with('0') && !interval.contains(|digit| ('1'..='9').contains(&digit)),
     };
     // It is Ready with no Secret when there is none to merge into, or the provider has no data.
-    let absent =
-        object.true_condition("Ready").filter(|it| ["SecretMissing", "SecretDeleted"].contains(&it.reason()));
-    let behind = stale(object, "the Secret", synced.filter(|_| !is_never_refreshed));
+    let absences = ["SecretMissing", "SecretDeleted", "ResourceMissing", "ResourceDeleted"];
+    let absent = object.true_condition("Ready").filter(|ready| absences.contains(&ready.reason()));
+    let behind = stale(object, "the Secret", synced_generation(object).filter(|_| !is_never_refreshed));
     RuleBuilder::of(object)
         .requires("Ready")
         .unless(behind)
@@ -65,7 +71,7 @@ fn prometheus(object: Object) -> Verdict {
     if workload::replicas(object) == 0 {
         return idle("scaled to zero");
     }
-    let builder = RuleBuilder::of(object).heeds("Reconciled").requires("Available");
+    let builder = RuleBuilder::of(object).requires_if_set("Reconciled").requires("Available");
     builder.counts("updatedReplicas", object.count("replicas")).verdict()
 }
 
@@ -83,6 +89,16 @@ mod tests {
                 ("syncedResourceVersion: 1-ab", "Ready=False/SecretSyncedError", "pending SecretSyncedError"),
                 ("syncedResourceVersion: 2-ab", "Ready=True/SecretMissing", "pending SecretMissing"),
                 ("syncedResourceVersion: 2-ab", "Ready=True/SecretDeleted", "pending SecretDeleted"),
+                ("syncedResourceVersion: 2-ab", "Ready=True/ResourceMissing", "pending ResourceMissing"),
+                ("syncedResourceVersion: 2-ab", "Ready=True/ResourceSynced", "ready"),
+            ],
+        );
+        statuses(
+            "external-secrets.io/v1alpha1 PushSecret",
+            &[
+                ("syncedResourceVersion: 2-ab", "Ready=True", "ready"),
+                ("syncedResourceVersion: 1-ab", "Ready=True", "pending StaleStatus"),
+                ("syncedResourceVersion: 1-ab", "Ready=False/Errored", "pending Errored"),
             ],
         );
         cases(

@@ -1,8 +1,9 @@
 //! Rook Ceph, Longhorn and CSI snapshots. Each retries, so only a backup fails for good.
 
 use super::{Row, operated, optional_status};
+use crate::indicators::names_success;
 use crate::object::{Object, quoting, string};
-use crate::rule_builder::{RuleBuilder, pending};
+use crate::rule_builder::{RuleBuilder, pending, unmet};
 use crate::verdict::{Verdict, reason};
 
 const ROOK: &[&str] = &["ceph.rook.io"];
@@ -19,6 +20,13 @@ pub const ROWS: &[Row] = &[
     operated(LONGHORN, &["Node"], |object, _| node(object)),
     operated(LONGHORN, &["Backup"], |object, _| {
         RuleBuilder::of(object).fails_in("state", &["Error"]).is("state", &["Completed"]).verdict()
+    }),
+    operated(LONGHORN, &["Snapshot"], |object, _| {
+        // It waits to be merged into its child, and is never ready to use again.
+        if object.status()["markRemoved"] == true {
+            return Verdict::ready(reason::READY, "it is marked as removed");
+        }
+        RuleBuilder::of(object).is("readyToUse", &["true"]).verdict()
     }),
     // They are stopped while their volume is detached.
     operated(LONGHORN, &["Engine", "Replica"], |object, _| {
@@ -47,20 +55,32 @@ fn ceph(object: Object) -> Verdict {
     let health = string(&object.status()["ceph"]["health"]);
     let unhealthy = (!["", "HEALTH_OK"].contains(&health))
         .then(|| pending(None, quoting(format!("Ceph reports {health}"), &checks.join(", "))));
-    let builder = RuleBuilder::of(object).unless(unhealthy);
+    // Up to 1.18.4 the health poll resets the phase to Ready. Progressing stays until a reconciliation
+    // succeeds: True while one runs, and False with the error after one has failed.
+    let unfinished = object.condition("Progressing").filter(|it| !names_success(it.reason()));
+    let unfinished = unfinished.filter(|it| it.is_true() || it.reason() == "ClusterProgressing");
     // `state` is what older releases have in place of `phase`.
     let field = if object.phase().is_empty() { "state" } else { "phase" };
-    builder
+    let verdict = RuleBuilder::of(object)
+        .unless(unhealthy)
         .is(field, &["Ready", "Connected", "Created"])
-        .advising("Run `ceph health detail` in Rook's toolbox, and read the operator's log.")
+        .unless(unfinished.map(unmet))
+        .advising("Run `ceph health detail` in Rook's toolbox, and read the operator's log.");
+    if !verdict.is_ready() || !health.is_empty() {
+        verdict
+    } else if object.spec()["healthCheck"]["daemonHealth"]["status"]["disabled"] == true {
+        verdict.unverified("health", "Rook's check of Ceph's health is disabled")
+    } else {
+        pending(None, "Rook has not reported Ceph's health yet")
+    }
 }
 
 fn volume(object: Object) -> Verdict {
     // A volume that no pod uses is detached, and its robustness is then unknown.
     let robustness: &[&str] =
         if object.status()["state"] == "detached" { &["healthy", "unknown"] } else { &["healthy"] };
-    let builder = RuleBuilder::of(object).heeds("Scheduled").forbids(&["WaitForBackingImage"]);
-    let builder = builder.is("state", &["attached", "detached"]).heeds_field("robustness", robustness);
+    let builder = RuleBuilder::of(object).requires_if_set("Scheduled").forbids(&["WaitForBackingImage"]);
+    let builder = builder.is("state", &["attached", "detached"]).is_if_set("robustness", robustness);
     if object.spec()["Standby"] == true {
         return builder.verdict().warning("it is a standby, which keeps restoring until it is activated");
     }
@@ -74,7 +94,14 @@ fn node(object: Object) -> Verdict {
     let disks = object.status()["diskStatus"].as_object().into_iter().flatten();
     let builder = RuleBuilder::of(object).requires("Ready").warns_without("Schedulable");
     let builder = disks.fold(builder, |builder, (name, disk)| {
-        builder.within(&format!("disk {name}"), disk).heeds("Ready").warns_without("Schedulable")
+        let builder = builder.within(&format!("disk {name}"), disk).requires_if_set("Ready");
+        // A full disk is no fault if it is meant to take no more replicas.
+        match object.spec()["allowScheduling"] != false
+            && object.spec()["disks"][name]["allowScheduling"] != false
+        {
+            true => builder.requires_if_set("Schedulable"),
+            false => builder.warns_without("Schedulable"),
+        }
     });
     builder.verdict()
 }
@@ -85,10 +112,23 @@ mod tests {
 
     #[test]
     fn ceph_must_be_ready_and_healthy() {
+        let healthy = "phase: Ready, ceph: {health: HEALTH_OK}";
+        cases(
+            "{apiVersion: ceph.rook.io/v1, kind: CephCluster, status: {phase: Ready}}",
+            &[("spec: {healthCheck: {daemonHealth: {status: {disabled: true}}}}", "ready")],
+        );
         statuses(
             "ceph.rook.io/v1 CephCluster",
             &[
-                ("phase: Ready, ceph: {health: HEALTH_OK}", "", "ready"),
+                (healthy, "", "ready"),
+                (healthy, "Ready=True Progressing=True/ClusterProgressing", "pending ClusterProgressing"),
+                (healthy, "Ready=True Progressing=False/ClusterProgressing", "pending ClusterProgressing"),
+                (healthy, "Ready=True Progressing=False/ProgressingCompleted", "ready"),
+                (
+                    "phase: Ready",
+                    "Ready=True",
+                    "pending ConditionNotMet: Rook has not reported Ceph's health",
+                ),
                 ("phase: Progressing, state: Created, ceph: {health: HEALTH_OK}", "", "pending"),
                 (
                     "phase: Ready, ceph: {health: HEALTH_WARN, details: {OSD_DOWN: {message: 1 osds down}}}",
@@ -149,6 +189,31 @@ mod tests {
                     "readyToUse: false, error: {message: no class}",
                     "",
                     "pending ConditionNotMet: it could not be taken: no class",
+                ),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_full_longhorn_disk_holds_unless_it_takes_no_replicas() {
+        cases(
+            "{apiVersion: longhorn.io/v1beta2, kind: Node, status: {conditions: [{type: Ready, status: 'True'}],
+              diskStatus: {a: {conditions: [{type: Schedulable, status: 'False', reason: DiskPressure}]}}}}",
+            &[("{}", "pending DiskPressure: disk a"), ("spec: {disks: {a: {allowScheduling: false}}}", "ready")],
+        );
+    }
+
+    #[test]
+    fn a_removed_longhorn_snapshot_is_no_fault() {
+        statuses(
+            "longhorn.io/v1beta2 Snapshot",
+            &[
+                ("readyToUse: true", "", "ready"),
+                ("readyToUse: false, markRemoved: true", "", "ready"),
+                (
+                    "readyToUse: false, error: no engine",
+                    "",
+                    "pending ConditionNotMet: its readyToUse is false: no engine",
                 ),
             ],
         );

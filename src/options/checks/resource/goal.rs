@@ -15,8 +15,6 @@ pub struct Goal {
     /// They replace the rule of the kind.
     pub predicates: Vec<Predicate>,
     pub fail_expression: Option<Expression>,
-    /// Whether `min_ready` counts the matches.
-    pub is_quorum: bool,
     pub returned: Option<Returned>,
 }
 
@@ -60,7 +58,6 @@ pub fn read(fields: &Fields) -> Result<Goal, Invalid> {
             .chain(expression)
             .collect(),
         fail_expression: parsed(fields, "fail_expression", Expression::parse)?,
-        is_quorum: fields.may_have("min_ready"),
         returned: fields.flag("return_resources")?.then_some(returned),
     })
 }

@@ -1,11 +1,10 @@
-//! The forms of `kubectl wait`: `KIND/NAME` and `--for`.
+//! `--for`, as `kubectl wait` has it.
 
 use serde_json::{Map, Value};
 
 use crate::options::coerce;
 
 pub fn expand(options: &mut Map<String, Value>) -> Result<(), &'static str> {
-    expand_names(options)?;
     let goals = take(options, "for");
     if !goals.is_empty()
         && ["state", "condition", "jsonpath"].iter().any(|other| options.contains_key(*other))
@@ -31,20 +30,6 @@ pub fn expand(options: &mut Map<String, Value>) -> Result<(), &'static str> {
     if !conditions.is_empty() {
         options.insert("condition".to_owned(), conditions.into());
     }
-    Ok(())
-}
-
-fn expand_names(options: &mut Map<String, Value>) -> Result<(), &'static str> {
-    let first = options.get("kind").and_then(Value::as_str).unwrap_or_default().to_owned();
-    let Some((kind, name)) = first.split_once('/') else {
-        return Ok(());
-    };
-    let others = take(options, "name");
-    let others = others.iter().map(|other| other.strip_prefix(kind)?.strip_prefix('/'));
-    let names: Option<Value> = [Some(name)].into_iter().chain(others).collect();
-    let names = names
-        .ok_or("give objects of one kind, as KIND/NAME... or KIND NAME...; `run` takes several kinds")?;
-    options.extend([("kind".to_owned(), kind.into()), ("name".to_owned(), names)]);
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 
 mod goal;
 mod kubectl;
+mod objects;
 
 use std::collections::HashSet;
 
@@ -22,16 +23,16 @@ pub const DEFINITION: Definition = Definition {
     name: "resource",
     summary: "Wait until objects of any kind are ready, present or absent",
     options: &[
-        opt("kind", Type::Raw, "The kind, spelt as kubectl allows, or a list of kinds whose matches count together.").repeated("KIND"),
+        opt("kind", Type::Raw, "The kind, spelt as for kubectl, or a list of kinds whose matches count together. KIND/NAME, such as deploy/web, gives the name too.").repeated("KIND"),
         opt("api_version", Type::Str, "The API version, where the kind alone is ambiguous.").alias(&["api", "version"]),
-        opt("name", Type::Raw, "The object's name, or a list of names that must all exist.").repeated("NAME"),
+        opt("name", Type::Raw, "The object's name, or a list of names that must all exist. KIND/NAME gives the kind too. Without a name, every match counts.").repeated("NAME"),
         opt("label_selectors", Type::List, "Label selectors, all of which must match.").long("selector").short('l').repeated("SELECTOR"),
         opt("field_selectors", Type::List, "Field selectors, all of which must match.").long("field-selector").repeated("SELECTOR"),
         opt("all_namespaces", Type::Bool, "Look in every namespace.").short('A').default("false"),
         opt("state", Type::Str, "The state that every match must be in.").choices(&["ready", "present", "absent"]),
         opt("condition", Type::Raw, "A condition to wait for: Type, Type=Status, or a mapping of type, status and reason. Of a list, all must hold.")
             .alias(&["wait_condition"]).repeated("CONDITION").flag_help("A condition to wait for: Type or Type=Status. Of several, all must hold"),
-        opt("jsonpath", Type::Str, "A JSONPath that must find something, such as {.status.phase}."),
+        opt("jsonpath", Type::Str, "A JSONPath, such as {.status.phase}. Without `value`, it must find something that is not empty, false or 0."),
         opt("value", Type::Raw, "What the JSONPath must find. Of a list, any one will do.").repeated("VALUE"),
         opt("expression", Type::Str, "CEL over the object's top-level keys that must be true, such as status.readyReplicas >= 2."),
         opt("fail_expression", Type::Str, "CEL that ends the wait as failed when it is true."),
@@ -86,30 +87,11 @@ impl Resource {
 }
 
 fn read(fields: &Fields) -> Result<Spec, Invalid> {
-    fields.require_one_of(&["kind"])?;
     fields.get("wait_sleep", coerce::duration)?;
-    let api_version = fields.name("api_version", names::api_version)?;
-    let kinds = fields.get("kind", |value| {
-        let lists = one_or_more(&coerce::structure(value), coerce::text)?;
-        let kinds = distinct(lists.iter().flat_map(|list| list.split(',')).map(str::trim));
-        kinds
-            .iter()
-            .map(|kind| names::kind(kind).map(|()| Spelling::new(kind, api_version.as_deref())))
-            .collect()
-    })?;
-    // To the linter the kind may be unknown.
-    let kinds: Vec<Spelling> = kinds.unwrap_or_else(|| vec![Spelling::new("", None)]);
-    let names = fields.get("name", |value| {
-        let names = one_or_more(&coerce::structure(value), |name| {
-            let name = coerce::text(name)?;
-            let of_any_kind = kinds.iter().map(|kind| names::object(kind, &name)).reduce(Result::or);
-            of_any_kind.transpose().map(|_| name)
-        })?;
-        Ok(distinct(names.iter().map(String::as_str)))
-    })?;
+    let (kinds, names) = objects::read(fields)?;
     let resource = Resource {
         kinds,
-        names: names.unwrap_or_default(),
+        names,
         labels: selectors(fields, "label_selectors", names::label_selector)?,
         fields: selectors(fields, "field_selectors", names::field_selector)?,
         all_namespaces: fields.flag("all_namespaces")?,
@@ -144,7 +126,7 @@ fn require_attainable(resource: &Resource, fields: &Fields) -> Result<(), Invali
 }
 
 /// An empty list is refused: an unset variable must not widen a check.
-fn one_or_more<T>(value: &Value, read: impl Fn(&Value) -> Coerced<T>) -> Coerced<Vec<T>> {
+pub(super) fn one_or_more<T>(value: &Value, read: impl Fn(&Value) -> Coerced<T>) -> Coerced<Vec<T>> {
     match value {
         Value::Array(items) if items.is_empty() => Err("one value or a list of at least one"),
         Value::Array(items) => items.iter().map(read).collect(),
@@ -152,12 +134,12 @@ fn one_or_more<T>(value: &Value, read: impl Fn(&Value) -> Coerced<T>) -> Coerced
     }
 }
 
-fn distinct<'a>(words: impl Iterator<Item = &'a str>) -> Vec<String> {
+pub(super) fn distinct<'a>(words: impl Iterator<Item = &'a str>) -> Vec<String> {
     let mut seen = HashSet::new();
     words.filter(|word| seen.insert(*word)).map(str::to_owned).collect()
 }
 
-fn selectors(
+pub(super) fn selectors(
     fields: &Fields,
     name: &str,
     syntax: fn(&str) -> Coerced<()>,

@@ -5,9 +5,9 @@
 
 use std::cell::{Cell, RefCell};
 use std::mem;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use cel::common::ast::{CallExpr, Expr, operators};
+use cel::common::ast::{CallExpr, Expr, LiteralValue, operators};
 use cel::common::functions::Function;
 use cel::common::types::{CelBytes, CelList, CelMap, CelOptional, CelString};
 use cel::common::value::{CowVal, Val};
@@ -21,18 +21,22 @@ pub const MOST_STEPS: usize = 1_000_000;
 /// So an ordinary expression never reads the clock, and gives its answer after the deadline too.
 const STEPS_BETWEEN_CLOCKS: usize = 1000;
 
+const LEAST_SHARE: Duration = Duration::from_millis(500);
+
 /// Their cost grows with the product of the target's length and an argument's.
 const QUADRATIC: [&str; 5] = ["indexOf", "join", "lastIndexOf", "replace", "split"];
 const ACCUMULATOR: &str = "@result";
 
 const VALUE: &str = "@value";
 const RANGE: &str = "@range";
+const RANGE_OF_ALL: &str = "@all";
 const QUADRATIC_ARGUMENT: &str = "@argument";
 const QUADRATIC_TARGET: &str = "@target";
 
-pub const FUNCTIONS: [(&str, Function); 4] = [
+pub const FUNCTIONS: [(&str, Function); 5] = [
     (VALUE, |args| pass(args, |_, size| charge(size))),
-    (RANGE, |args| pass(args, charge_range)),
+    (RANGE, |args| pass(args, |range, size| charge_range(range, size, EmptyLists::Refused))),
+    (RANGE_OF_ALL, |args| pass(args, |range, size| charge_range(range, size, EmptyLists::RefusedByAll))),
     // The interpreter evaluates a call's arguments before its target.
     (QUADRATIC_ARGUMENT, |args| {
         pass(args, |_, size| {
@@ -46,11 +50,13 @@ pub const FUNCTIONS: [(&str, Function); 4] = [
     }),
 ];
 
-#[derive(Clone, Copy, Default, PartialEq)]
+/// Where a macro over an empty list is an error, which shows whether the result depends on it.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
 pub enum EmptyLists {
     #[default]
     Allowed,
-    /// A macro over one is an error, which shows whether the result depends on it.
+    /// In `all`, and in `list.filter(...).size() == list.size()`, which says the same.
+    RefusedByAll,
     Refused,
 }
 
@@ -73,11 +79,18 @@ thread_local! {
     /// The crate's functions can capture nothing.
     static METER: RefCell<Meter> = RefCell::default();
     static DEADLINE: Cell<Option<Instant>> = const { Cell::new(None) };
+    static SHARE: Cell<Duration> = const { Cell::new(Duration::MAX) };
 }
 
 /// Expressions that are each within their budget can still add up over many objects.
 pub fn stop_at(deadline: Instant) {
     DEADLINE.set(Some(deadline));
+    SHARE.set(LEAST_SHARE.max((deadline - Instant::now()) / 2));
+}
+
+/// One expression may take half of the run, which leaves the time to say that it is the cause.
+pub fn is_over_share(time_spent: Duration) -> bool {
+    time_spent > SHARE.get()
 }
 
 pub fn measure<T>(empty_lists: EmptyLists, evaluate: impl FnOnce() -> T) -> (T, Meter) {
@@ -99,10 +112,10 @@ pub fn charge(steps: usize) -> Result<(), ExecutionError> {
     })
 }
 
-fn charge_range(range: &dyn Val, size: usize) -> Result<(), ExecutionError> {
+fn charge_range(range: &dyn Val, size: usize, refused_from: EmptyLists) -> Result<(), ExecutionError> {
     if range.as_iterable().is_some_and(|items| items.iter().next().is_none()) {
         METER.with_borrow_mut(|meter| meter.met_empty_list = true);
-        if METER.with_borrow(|meter| meter.empty_lists == EmptyLists::Refused) {
+        if METER.with_borrow(|meter| meter.empty_lists >= refused_from) {
             return Err(ExecutionError::InternalError(String::new()));
         }
     }
@@ -136,12 +149,13 @@ pub fn size(value: &dyn Val) -> usize {
 
 /// The same expression, with its values passed through [`FUNCTIONS`].
 pub fn metered(mut tree: IdedExpr) -> IdedExpr {
-    meter_children(&mut tree, &mut Vec::new());
+    meter_children(&mut tree, &mut Vec::new(), false);
     tree
 }
 
-fn meter_children(node: &mut IdedExpr, locals: &mut Vec<String>) {
+fn meter_children(node: &mut IdedExpr, locals: &mut Vec<String>, is_in_size_comparison: bool) {
     let outer = locals.len();
+    let is_in_size_comparison = is_in_size_comparison || compares_sizes(node);
     // The function of the first child, and that of the others.
     let (first, others) = match &node.expr {
         Expr::Call(call) if QUADRATIC.contains(&call.func_name.as_str()) => {
@@ -149,8 +163,16 @@ fn meter_children(node: &mut IdedExpr, locals: &mut Vec<String>) {
         }
         Expr::Comprehension(fold) => {
             locals.extend([fold.iter_var.clone(), fold.accu_var.clone()]);
-            // `optMap` binds its name by a fold over nothing.
-            (if fold.accu_var == ACCUMULATOR { RANGE } else { VALUE }, VALUE)
+            let is_all =
+                matches!(&fold.accu_init.expr, Expr::Literal(LiteralValue::Boolean(first)) if *first.inner());
+            if fold.accu_var != ACCUMULATOR {
+                // `optMap` binds its name by a fold over nothing.
+                (VALUE, VALUE)
+            } else if is_all || is_in_size_comparison {
+                (RANGE_OF_ALL, VALUE)
+            } else {
+                (RANGE, VALUE)
+            }
         }
         _ => (VALUE, VALUE),
     };
@@ -166,7 +188,7 @@ fn meter_children(node: &mut IdedExpr, locals: &mut Vec<String>) {
             Expr::Call(call) if call.func_name == operators::NOT_STRICTLY_FALSE => false,
             _ => is_frame_of_fold(child),
         };
-        meter_children(child, locals);
+        meter_children(child, locals, is_in_size_comparison);
         if !is_free {
             let func_name = if index == 0 { first } else { others }.to_owned();
             let args = vec![mem::take(child)];
@@ -174,6 +196,11 @@ fn meter_children(node: &mut IdedExpr, locals: &mut Vec<String>) {
         }
     }
     locals.truncate(outer);
+}
+
+fn compares_sizes(node: &IdedExpr) -> bool {
+    let is_size = |side: &IdedExpr| matches!(&side.expr, Expr::Call(call) if call.func_name == "size");
+    matches!(&node.expr, Expr::Call(call) if call.func_name == operators::EQUALS && call.args.iter().all(is_size))
 }
 
 /// A way into the object, which copies nothing.

@@ -12,17 +12,18 @@ use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
 use std::sync::Once;
+use std::time::{Duration, Instant};
 
 use cel::common::types::CelBool;
 use cel::{Context, ExecutionError, IdedExpr};
 use serde_json::Value;
 
-use self::meter::{EmptyLists, Stop};
-pub use self::meter::{MOST_STEPS, stop_at};
+use self::meter::Stop;
+pub use self::meter::{EmptyLists, MOST_STEPS, stop_at};
 pub use self::reads::Missing;
 use self::reads::Reads;
 use crate::object::Object;
-use text::excerpt;
+use crate::predicate::shown::Shown;
 
 #[derive(Clone, Debug)]
 pub struct Expression(Rc<Compiled>);
@@ -32,6 +33,8 @@ struct Compiled {
     text: String,
     metered: IdedExpr,
     reads: Reads,
+    /// On all objects so far.
+    time_spent: Cell<Duration>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -44,6 +47,8 @@ pub enum Evaluation {
     /// A clause that quotes nothing of a Secret.
     Error(String),
     TooCostly,
+    /// It has used up its share of the run's time.
+    OutOfTime,
 }
 
 impl PartialEq for Expression {
@@ -56,22 +61,36 @@ impl Expression {
     pub fn parse(text: &str) -> Result<Self, String> {
         let tree = without_panic(|| syntax::parse(text)).ok_or("it cannot be parsed")??;
         let reads = Reads::of(&tree);
-        Ok(Self(Rc::new(Compiled { text: text.to_owned(), metered: meter::metered(tree), reads })))
+        Ok(Self(Rc::new(Compiled {
+            text: text.to_owned(),
+            metered: meter::metered(tree),
+            reads,
+            time_spent: Cell::default(),
+        })))
     }
 
     pub fn text(&self) -> &str {
         &self.0.text
     }
 
-    pub fn evaluate(&self, object: &Value) -> Evaluation {
+    /// `empty_lists` says which macros make it [`Evaluation::VacuouslyTrue`].
+    pub fn evaluate(&self, object: &Value, empty_lists: EmptyLists) -> Evaluation {
+        if meter::is_over_share(self.0.time_spent.get()) {
+            return Evaluation::OutOfTime;
+        }
+        let began = Instant::now();
+        let outcome = self.outcome(object, empty_lists);
+        self.0.time_spent.update(|spent| spent + began.elapsed());
+        outcome
+    }
+
+    fn outcome(&self, object: &Value, empty_lists: EmptyLists) -> Evaluation {
         let mut context = library::context();
         for (name, value) in self.0.reads.variables().filter_map(|name| Some((name, object.get(name)?))) {
             context.add_variable_as_val(name, library::from_json(value));
         }
         match self.run(&context, object, EmptyLists::Allowed) {
-            (Evaluation::True, true)
-                if self.run(&context, object, EmptyLists::Refused).0 != Evaluation::True =>
-            {
+            (Evaluation::True, true) if self.run(&context, object, empty_lists).0 != Evaluation::True => {
                 Evaluation::VacuouslyTrue
             }
             (outcome, _) => outcome,
@@ -97,7 +116,7 @@ impl Expression {
         });
         let outcome = match usage.stop {
             Some(Stop::Steps) => Evaluation::TooCostly,
-            Some(Stop::Deadline) => Evaluation::Error("it was still running at the deadline".to_owned()),
+            Some(Stop::Deadline) => Evaluation::OutOfTime,
             None => outcome.unwrap_or_else(|| Evaluation::Error("the CEL interpreter broke down".to_owned())),
         };
         (outcome, usage.met_empty_list)
@@ -109,12 +128,13 @@ impl Expression {
         }
         let may_quote = !Object(object).is("", "Secret");
         match error {
-            ExecutionError::NoSuchKey(key) if may_quote => {
-                Evaluation::Missing(Missing { field: format!("the key {:?}", excerpt(key, 100)), near: None })
-            }
+            ExecutionError::NoSuchKey(key) if may_quote => Evaluation::Missing(Missing {
+                field: format!("the key {:?}", Shown::of(object).text(key, 100)),
+                near: None,
+            }),
             // This one names only types.
             ExecutionError::NoSuchOverload(_) => Evaluation::Error(error.to_string()),
-            _ if may_quote => Evaluation::Error(excerpt(&error.to_string(), 200)),
+            _ if may_quote => Evaluation::Error(Shown::of(object).text(&error.to_string(), 200)),
             _ => Evaluation::Error("the error is not shown, since it may quote the Secret".to_owned()),
         }
     }

@@ -7,8 +7,9 @@ use cel::{ExecutionError, IdedExpr};
 use serde_json::Value;
 
 use super::syntax::children;
-use crate::object::{Object, items};
-use text::{excerpt, nearest, some_of};
+use crate::object::{Object, QUOTE, items};
+use crate::predicate::shown::Shown;
+use text::{nearest, some_of};
 
 const MOST_SHOWN: usize = 8;
 const TYPE_NAMES: [&str; 9] =
@@ -147,8 +148,9 @@ impl Reads {
                 (0..path.len()).any(|last| path[last] == Step::Each && !is_set(&path[..=last]));
             (by_condition && !conditions.is_empty()) || by_its_parts || by_empty_list
         };
-        let fields = self.all().filter(|path| !is_told(path)).map(|path| show(path, object.0));
-        some_of(fields.chain(conditions.iter().cloned()), MOST_SHOWN)
+        let shown = Shown::of(object.0);
+        let fields = self.all().filter(|path| !is_told(path)).map(|path| show(path, object.0, &shown));
+        some_of(fields.chain(conditions.iter().map(|condition| shown.text(condition, QUOTE))), MOST_SHOWN)
     }
 }
 
@@ -234,11 +236,11 @@ fn name_in(object: Object, path: &[Step]) -> String {
     }
 }
 
-fn show(path: &[Step], object: &Value) -> String {
+fn show(path: &[Step], object: &Value, shown: &Shown) -> String {
     let value = match &select(path, object)[..] {
         [] => "not set".to_owned(),
-        [only] if !path.contains(&Step::Each) => only.to_string(),
-        all => format!("[{}]", some_of(all.iter().map(ToString::to_string), MOST_SHOWN)),
+        [only] if !path.contains(&Step::Each) => shown.value(only),
+        all => shown.list(all),
     };
-    format!("{} is {}", name(path), excerpt(&value, 200))
+    format!("{} is {value}", name(path))
 }

@@ -1,5 +1,3 @@
-use std::time::Instant;
-
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -29,7 +27,7 @@ fn parsed(text: &str) -> Expression {
 }
 
 fn outcome(text: &str) -> Evaluation {
-    parsed(text).evaluate(&widget())
+    parsed(text).evaluate(&widget(), EmptyLists::RefusedByAll)
 }
 
 #[test]
@@ -119,12 +117,12 @@ fn a_secrets_value_that_lacks_its_quotes_is_not_named() {
     let missing = |field: &str| Evaluation::Missing(Missing { field: field.to_owned(), near: None });
     let unknown = "an unknown variable (a string without quotes?)";
     let unquoted = parsed("data.token == aHVudGVy");
-    assert_eq!(unquoted.evaluate(&secret), missing(unknown));
+    assert_eq!(unquoted.evaluate(&secret, EmptyLists::RefusedByAll), missing(unknown));
     assert_eq!(
         unquoted.evidence(&secret),
         format!("a Secret's values are not shown (data.token, {unknown})")
     );
-    assert_eq!(parsed("data.other != ''").evaluate(&secret), missing("data.other"));
+    assert_eq!(parsed("data.other != ''").evaluate(&secret, EmptyLists::RefusedByAll), missing("data.other"));
 }
 
 #[test]
@@ -159,7 +157,10 @@ fn the_evidence_is_what_it_names() {
 fn truth_that_rests_on_an_empty_list_is_told_apart() {
     for (text, expected) in [
         ("status.conditions.filter(e, e.type == 'Up').all(e, e.status == 'True')", Evaluation::VacuouslyTrue),
-        ("!spec.none.exists(x, x.broken)", Evaluation::VacuouslyTrue),
+        ("spec.none.filter(x, x.up).size() == size(spec.none)", Evaluation::VacuouslyTrue),
+        ("spec.zones.filter(x, x != '').size() == size(spec.zones)", Evaluation::True),
+        ("!spec.none.exists(x, x.broken)", Evaluation::True),
+        ("spec.none.filter(x, x.broken).size() == 0", Evaluation::True),
         ("spec.none.all(x, x.up) || spec.replicas == 3", Evaluation::True),
         ("size(spec.none) == 0", Evaluation::True),
         ("status.conditions.filter(e, e.type == 'Stalled').size() == 0", Evaluation::True),
@@ -190,10 +191,17 @@ fn the_cost_is_limited() {
 fn after_the_deadline_only_a_short_evaluation_ends() {
     stop_at(Instant::now());
     assert_eq!(outcome("spec.replicas == 3"), Evaluation::True);
-    assert_eq!(
-        outcome("numbers.all(n, n >= 0)"),
-        Evaluation::Error("it was still running at the deadline".into())
-    );
+    assert_eq!(outcome("numbers.all(n, n >= 0)"), Evaluation::OutOfTime);
+}
+
+#[test]
+fn an_expression_that_has_taken_half_of_the_run_is_stopped() {
+    stop_at(Instant::now() + Duration::from_secs(100));
+    let expression = parsed("spec.replicas == 3");
+    for (seconds, expected) in [(40, Evaluation::True), (60, Evaluation::OutOfTime)] {
+        expression.0.time_spent.set(Duration::from_secs(seconds));
+        assert_eq!(expression.evaluate(&widget(), EmptyLists::Allowed), expected);
+    }
 }
 
 #[test]
@@ -249,7 +257,7 @@ proptest! {
         };
         prop_assert_eq!(evaluate(&meter::metered(tree.clone())), evaluate(&tree));
         let expression = parsed(&text);
-        expression.evaluate(&object);
+        expression.evaluate(&object, EmptyLists::RefusedByAll);
         prop_assert!(expression.evidence(&object).len() < 4096);
     }
 

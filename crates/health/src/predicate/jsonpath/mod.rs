@@ -11,13 +11,12 @@ mod tests;
 use serde_json::Value;
 
 pub use self::path::JsonPath;
-use self::path::select;
+use super::shown::Shown;
+use crate::freshness::unsettled;
 use crate::object::{Object, is_blank};
-use crate::unsettled;
 use crate::verdict::{Verdict, reason};
-use text::excerpt;
 
-/// Whether the path finds something, and everything that it finds is among `values` if there are any.
+/// Whether the path finds something, and all of it is among `values`, or without any is neither false nor 0.
 pub fn jsonpath(object: &Value, path: &JsonPath, values: &[String]) -> Verdict {
     if let Some(verdict) = unsettled(Object(object)) {
         return verdict;
@@ -27,7 +26,7 @@ pub fn jsonpath(object: &Value, path: &JsonPath, values: &[String]) -> Verdict {
         Verdict::pending(reason::CONDITION_NOT_MET, message)
             .hint("Allow more time, or compare the path with the output of `kubectl get -o yaml`.")
     };
-    let found = select(&path.steps, object);
+    let found = path.find(object);
     // Any field of a Secret may repeat its data, as the last-applied annotation does,
     // and so may the wanted value.
     let secret = Object(object).is("", "Secret");
@@ -35,20 +34,19 @@ pub fn jsonpath(object: &Value, path: &JsonPath, values: &[String]) -> Verdict {
     if wanted.is_empty() {
         return match found.iter().find(|value| equals(value, "0") || equals(value, "false")) {
             _ if found.iter().all(|value| is_blank(value)) => unmet(format!("{path} is not set")),
-            Some(value) if !secret => met(format!("{path} is set")).warning(format!(
-                "{path} is {}, which passes because it is set: give `value` or `expression` to compare it",
-                show(value)
-            )),
+            Some(value) if !secret => unmet(format!("{path} is {value}"))
+                .hint(format!("Allow more time. If that is what you wait for, add `value: {value}`.")),
             _ => met(format!("{path} is set")),
         };
     }
-    let listed = Vec::from_iter(wanted.iter().map(|value| format!("{:?}", excerpt(value, 100)))).join(" or ");
+    let shown = Shown::of(object);
+    let listed = Vec::from_iter(wanted.iter().map(|value| shown.value(&value.as_str().into()))).join(" or ");
     match (found.iter().find(|value| !wanted.iter().any(|wanted| equals(value, wanted))), secret) {
         _ if found.is_empty() => unmet(format!("{path} is not set")),
         (None, true) => met(format!("{path} has the wanted value")),
         (None, false) => met(format!("{path} is {listed}")),
         (Some(_), true) => unmet(format!("{path} does not have the wanted value")),
-        (Some(other), false) => unmet(format!("{path} is {}, not {listed}", show(other))),
+        (Some(other), false) => unmet(format!("{path} is {}, not {listed}", shown.value(other))),
     }
 }
 
@@ -62,14 +60,5 @@ fn equals(found: &Value, wanted: &str) -> bool {
         Value::Bool(flag) => flag.to_string().eq_ignore_ascii_case(wanted),
         Value::Number(number) => number.to_string() == wanted,
         Value::Null | Value::Array(_) | Value::Object(_) => false,
-    }
-}
-
-fn show(value: &Value) -> String {
-    match value {
-        Value::Array(_) => "a list".to_owned(),
-        Value::Object(_) => "a mapping".to_owned(),
-        Value::String(text) => format!("{:?}", excerpt(text, 100)),
-        scalar => scalar.to_string(),
     }
 }

@@ -42,6 +42,10 @@ impl JsonPath {
     pub fn parse(text: &str) -> Result<Self, String> {
         super::parse::parse(text)
     }
+
+    pub fn find<'a>(&self, root: &'a Value) -> Vec<&'a Value> {
+        select(&self.steps, root)
+    }
 }
 
 impl fmt::Display for JsonPath {

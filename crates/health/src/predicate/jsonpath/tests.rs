@@ -73,6 +73,22 @@ fn without_a_value_something_must_be_there() {
 }
 
 #[test]
+fn false_and_zero_must_be_asked_for() {
+    for (path, value) in [
+        ("{.status.containerStatuses[1].ready}", "false"),
+        ("{.status.containerStatuses[0].restartCount}", "0"),
+        ("{.status.conditions[1].status}", "False"),
+    ] {
+        let bare = check(POD, path, None);
+        says(&bare, "pending ConditionNotMet");
+        assert!(bare.hint.contains("add `value: ") && bare.hint.contains(value), "{}", bare.hint);
+        says(&check(POD, path, Some(value)), "ready");
+    }
+    says(&check(POD, "{.status.containerStatuses[*].ready}", None), "pending");
+    says(&check(POD, "{.status.containerStatuses[*].started}", None), "ready");
+}
+
+#[test]
 fn a_bad_path_says_where_it_goes_wrong() {
     for (path, error) in [
         ("", "expected a field at character 1"),

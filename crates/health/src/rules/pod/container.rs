@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::explained;
-use crate::object::{Object, integer, items, quoting, string, strings};
+use crate::object::{Object, integer, items, quoting, string};
 use crate::verdict::{Culprit, Reason, Verdict, reason};
 use text::count;
-use text::secret::last_words;
+use text::secret::Secrets;
 
 /// How much a container's state tells, from least to most.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -79,6 +79,17 @@ impl<'a> Container<'a> {
         let [namespace, pod, container] =
             [self.pod.namespace(), self.pod.name(), self.name()].map(str::to_owned);
         Box::new(Culprit { namespace, pod, container, is_previous, log: None })
+    }
+
+    pub fn is_unfixable(self) -> bool {
+        let waiting = &self.status["state"]["waiting"];
+        let is_refused = match string(&waiting["reason"]) {
+            "InvalidImageName" => true,
+            "CreateContainerConfigError" => string(&waiting["message"]).contains("runAsNonRoot"),
+            _ => false,
+        };
+        // The image of a pod can be corrected, and the status then lags.
+        is_refused && self.status["image"] == self.spec["image"]
     }
 
     fn is_sidecar(self) -> bool {
@@ -178,12 +189,6 @@ impl<'a> Container<'a> {
         if message.trim().is_empty() {
             return claim;
         }
-        let arguments = strings(&self.spec["command"]).chain(strings(&self.spec["args"])).map(str::to_owned);
-        let variables =
-            items(&self.spec["env"]).iter().map(|each| (string(&each["name"]), string(&each["value"])));
-        format!(
-            "{claim}, saying \"{}\"",
-            last_words::of_container(message, &Vec::from_iter(arguments), variables)
-        )
+        format!("{claim}, saying \"{}\"", Secrets::of(self.spec).last_words(message))
     }
 }

@@ -3,8 +3,9 @@
 pub mod container;
 
 use super::{Area, Row, Stage, row};
+use crate::freshness::stale;
 use crate::object::{Object, quoting, string};
-use crate::stale;
+use crate::replacement::was_shut_down;
 use crate::verdict::{Reason, Status, Verdict, reason};
 
 pub const ROWS: &[Row] =
@@ -12,6 +13,10 @@ pub const ROWS: &[Row] =
 
 fn pod(object: Object) -> Verdict {
     match object.phase() {
+        "Succeeded" if was_shut_down(object) => {
+            return Verdict::pending(reason::CONDITION_NOT_MET, "it was shut down, and will not run again")
+                .hint("Delete it, if its controller has not replaced it. If it only needs to exist, use `state: present`.");
+        }
         "Succeeded" => return Verdict::ready(reason::READY, "it has completed"),
         "Failed" => return failed(object),
         _ => {}
@@ -20,6 +25,7 @@ fn pod(object: Object) -> Verdict {
         object.true_condition("Ready").filter(|_| !matches!(object.phase(), "Pending" | "Unknown"))
     {
         return stale(object, "condition Ready", ready.observed_generation())
+            .or_else(|| unfinished_resize(object))
             .unwrap_or_else(|| Verdict::ready(reason::READY, "it is running and ready"));
     }
     if let Some(unscheduled) = object.condition("PodScheduled").filter(|c| !c.is_true()) {
@@ -28,7 +34,11 @@ fn pod(object: Object) -> Verdict {
             quoting("it has no node", &unscheduled.message()),
         );
     }
-    if let Some(verdict) = container::trouble(object) {
+    if let Some(mut verdict) = container::trouble(object) {
+        // A controller may be about to replace it with a pod of a corrected template.
+        if is_unfixable(object) && object.controller().is_none() {
+            verdict.status = Status::Failed;
+        }
         return verdict;
     }
     match object.condition("Ready") {
@@ -44,6 +54,35 @@ fn pod(object: Object) -> Verdict {
             node => explained(reason::CONDITION_NOT_MET, format!("node {node} has not reported it ready")),
         },
     }
+}
+
+/// Whether a container can never start as the pod's spec has it.
+pub fn is_unfixable(pod: Object) -> bool {
+    container::containers(pod).any(container::Container::is_unfixable)
+}
+
+/// Before Kubernetes 1.33, `status.resize` stands for both conditions.
+fn unfinished_resize(pod: Object) -> Option<Verdict> {
+    let condition =
+        pod.true_condition("PodResizePending").or_else(|| pod.true_condition("PodResizeInProgress"));
+    let state = condition.map_or(string(&pod.status()["resize"]), |condition| condition.reason());
+    let (reason, claim, hint) = match state {
+        "" if condition.is_none() => return None,
+        "Infeasible" => (
+            reason::RESIZE_INFEASIBLE,
+            "its resize is infeasible",
+            "Ask for resources that its node can give.",
+        ),
+        "Deferred" => {
+            (reason::RESIZE_PENDING, "its resize is deferred", "Make room on its node, or ask for less.")
+        }
+        _ => (reason::RESIZE_PENDING, "its resize has not finished", "Allow more time."),
+    };
+    let message = quoting(claim, &condition.map(|condition| condition.message()).unwrap_or_default());
+    Some(
+        Verdict::pending(reason, message)
+            .hint(format!("{hint} To accept its present size, use `condition: Ready`.")),
+    )
 }
 
 fn failed(object: Object) -> Verdict {
@@ -246,6 +285,62 @@ status:
                 (evicted, "failed Evicted: it has failed: low on memory"),
                 (&format!("{evicted}{owner}"), "pending Evicted"),
                 ("status: {phase: Failed}", "failed PodFailed"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_server_that_has_succeeded_was_shut_down() {
+        let ended = |policy| format!("{{spec: {{restartPolicy: {policy}}}, status: {{phase: Succeeded}}}}");
+        cases(
+            POD,
+            &[(&ended("Always"), "pending ConditionNotMet: it was shut down"), (&ended("Never"), "ready")],
+        );
+    }
+
+    #[test]
+    fn a_resize_must_have_taken_effect() {
+        let with =
+            |condition| format!("status: {{conditions: [{{type: Ready, status: 'True'}}, {{{condition}}}]}}");
+        cases(
+            POD,
+            &[
+                (
+                    &with(
+                        "type: PodResizePending, status: 'True', reason: Infeasible, message: no such node",
+                    ),
+                    "pending ResizeInfeasible: its resize is infeasible: no such node",
+                ),
+                (&with("type: PodResizePending, status: 'True', reason: Deferred"), "pending ResizePending"),
+                (&with("type: PodResizeInProgress, status: 'True'"), "pending ResizePending"),
+                (&with("type: PodResizeInProgress, status: 'False'"), "ready"),
+                (
+                    "status: {resize: Infeasible, conditions: [{type: Ready, status: 'True'}]}",
+                    "pending ResizeInfeasible",
+                ),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_pod_that_can_never_start_fails_unless_it_may_be_replaced() {
+        let waiting = |image: &str, state: &str| {
+            format!(
+                "status: {{containerStatuses: [{{name: app, image: '{image}', state: {{waiting: {{{state}}}}}}}]}}\n"
+            )
+        };
+        let invalid = waiting("shop/web:2", "reason: InvalidImageName");
+        let misconfigured = |message| {
+            waiting("shop/web:2", &format!("reason: CreateContainerConfigError, message: {message}"))
+        };
+        cases(
+            POD,
+            &[
+                (&invalid, "failed InvalidImageName"),
+                (&waiting("Corrected since", "reason: InvalidImageName"), "pending InvalidImageName"),
+                (&format!("{invalid}metadata: {{ownerReferences: [{{controller: true}}]}}"), "pending"),
+                (&misconfigured("container has runAsNonRoot and image will run as root"), "failed"),
+                (&misconfigured("secret not found"), "pending"),
             ],
         );
     }

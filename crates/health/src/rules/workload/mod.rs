@@ -1,35 +1,39 @@
-//! Controllers of long-running pods. Each rule is a builder whose first unmet step is the explanation.
+//! Controllers of long-running pods. In each rule the first unmet step is the explanation.
 
+mod disruption_budget;
 #[cfg(test)]
 mod tests;
 
-use super::{Area, Leads, Row, Stage, idle, row};
+use super::{Area, Manages, Row, Stage, idle, row};
 use crate::dependency::Dependency;
+use crate::freshness::unobserved;
 use crate::object::{Object, integer, is_blank, quoting, string};
 use crate::placement::Placement;
-use crate::unobserved;
 use crate::verdict::{Verdict, reason};
 
 const APPS: &[&str] = &["apps", "extensions"];
 
 pub const ROWS: &[Row] = &[
     row(APPS, &["DaemonSet"], |object, _| daemon_set(object))
+        .depends_on(nodes_of_idle_daemon_set)
         .stage(Stage::Workloads)
-        .leads(Leads::Pods)
+        .manages(Manages::Pods)
         .area(Area::Workloads),
     row(APPS, &["Deployment"], |object, _| deployment(object))
         .stage(Stage::Workloads)
-        .leads(Leads::ReplicaSets)
+        .manages(Manages::ReplicaSets)
         .area(Area::Workloads),
     row(APPS, &["StatefulSet"], |object, _| stateful_set(object))
         .stage(Stage::Workloads)
-        .leads(Leads::Pods)
+        .manages(Manages::Pods)
         .area(Area::Workloads),
     row(APPS, &["ReplicaSet"], |object, _| replica_set(object))
         .stage(Stage::Workloads)
-        .leads(Leads::Pods)
+        .manages(Manages::Pods)
         .area(Area::Workloads),
     row(&[""], &["ReplicationController"], |object, _| replica_set(object)).stage(Stage::Workloads),
+    row(&["policy"], &["PodDisruptionBudget"], |object, _| disruption_budget::rule(object))
+        .stage(Stage::Extensions),
 ];
 
 fn deployment(object: Object) -> Verdict {
@@ -136,14 +140,22 @@ fn daemon_set(object: Object) -> Verdict {
     } else if available < wanted {
         rolling(object, ready.message)
     } else if wanted == 0 {
-        Verdict::ready(reason::READY, "no node is meant to run it")
-            .warning("it runs no pod: no node matches its selector and tolerations")
-            .depends_on(Dependency::Nodes(Placement::of(object)))
+        Verdict::pending(
+            reason::NO_MATCHING_NODE,
+            "it runs no pod: no node matches its selector and tolerations",
+        )
+        .hint("Label a node or correct the selector. If it need not run anywhere, use `state: present`.")
+        .only_by_name()
     } else if updated < wanted {
         ready.warning(format!("only {updated} of {wanted} pods run the latest template (OnDelete)"))
     } else {
         ready
     }
+}
+
+fn nodes_of_idle_daemon_set(object: Object) -> Vec<Dependency> {
+    let is_idle = object.count("desiredNumberScheduled") == 0 && never_observed(object).is_none();
+    Vec::from_iter(is_idle.then(|| Dependency::Nodes(Placement::of(object))))
 }
 
 /// The API server fills a new workload's status with zeros, which must not pass for "nothing left to do".

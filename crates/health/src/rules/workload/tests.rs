@@ -1,4 +1,4 @@
-use crate::testing::{cases, judge};
+use crate::testing::{cases, judge, says};
 
 const DEPLOYMENT: &str = "
 apiVersion: apps/v1
@@ -238,8 +238,8 @@ fn a_daemon_set_for_no_node_says_so() {
         DAEMON_SET,
         "status: {desiredNumberScheduled: 0, updatedNumberScheduled: 0, numberAvailable: 0}",
     );
-    assert!(verdict.is_ready());
-    assert!(verdict.warnings()[0].contains("no node matches"));
+    says(&verdict, "pending NoMatchingNode");
+    assert!(verdict.among_others().warnings()[0].contains("no node matches"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Which failed pods of a selection no longer matter.
+//! Which pods of a selection have ended and been replaced, and so no longer matter.
 
 use std::collections::HashMap;
 
@@ -8,16 +8,16 @@ use crate::object::{Object, string};
 
 /// A pod that has failed stays around, while its controller carries on without it.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Standing {
+pub enum Replaceable {
     #[default]
-    Counts,
+    No,
     /// Its controller makes another.
-    Replaced,
-    /// One try at a task: a Job, or one index of an indexed Job.
+    Always,
+    /// One attempt at a task: a Job, or one index of an indexed Job.
     Attempt { task: String, created: Option<Timestamp>, failed: bool },
 }
 
-impl Standing {
+impl Replaceable {
     pub fn of(object: Object) -> Self {
         let failed = object.phase() == "Failed";
         match object.controller().filter(|_| object.is("", "Pod")) {
@@ -26,42 +26,51 @@ impl Standing {
                 let task = format!("{}/{}/{index}", object.namespace(), string(&owner["name"]));
                 Self::Attempt { task, created: object.created(), failed }
             }
-            Some(owner) if failed && REPLACERS.contains(&string(&owner["kind"])) => Self::Replaced,
-            _ => Self::Counts,
+            Some(owner)
+                if (failed || was_shut_down(object)) && REPLACERS.contains(&string(&owner["kind"])) =>
+            {
+                Self::Always
+            }
+            _ => Self::No,
         }
     }
 
     pub fn is_failed_try(&self) -> bool {
-        matches!(self, Self::Replaced | Self::Attempt { failed: true, .. })
+        matches!(self, Self::Always | Self::Attempt { failed: true, .. })
     }
+}
+
+/// A node that shuts down leaves the pods of servers behind as Succeeded.
+pub fn was_shut_down(pod: Object) -> bool {
+    pod.is("", "Pod") && pod.phase() == "Succeeded" && pod.spec()["restartPolicy"] == "Always"
 }
 
 const REPLACERS: [&str; 3] = ["ReplicaSet", "ReplicationController", "DaemonSet"];
 
-/// Tells the failed pods that no longer matter from the rest of a selection.
-pub struct Leftovers<'a> {
+/// Tells the pods that have been replaced from the rest of a selection.
+pub struct Replacements<'a> {
     /// When each task's latest pod that has not failed was created.
-    went_on: HashMap<&'a str, Option<Timestamp>>,
+    latest_attempts: HashMap<&'a str, Option<Timestamp>>,
 }
 
-impl<'a> Leftovers<'a> {
-    pub fn among(selection: impl IntoIterator<Item = &'a Standing>) -> Self {
-        let mut went_on = HashMap::new();
-        for standing in selection {
-            if let Standing::Attempt { task, created, failed: false } = standing {
-                let latest = went_on.entry(task.as_str()).or_insert(*created);
+impl<'a> Replacements<'a> {
+    pub fn among(selection: impl IntoIterator<Item = &'a Replaceable>) -> Self {
+        let mut latest_attempts = HashMap::new();
+        for pod in selection {
+            if let Replaceable::Attempt { task, created, failed: false } = pod {
+                let latest = latest_attempts.entry(task.as_str()).or_insert(*created);
                 *latest = (*created).max(*latest);
             }
         }
-        Self { went_on }
+        Self { latest_attempts }
     }
 
-    pub fn includes(&self, standing: &Standing) -> bool {
-        match standing {
-            Standing::Counts => false,
-            Standing::Replaced => true,
-            Standing::Attempt { task, created, failed } => {
-                *failed && self.went_on.get(task.as_str()).is_some_and(|latest| latest >= created)
+    pub fn includes(&self, pod: &Replaceable) -> bool {
+        match pod {
+            Replaceable::No => false,
+            Replaceable::Always => true,
+            Replaceable::Attempt { task, created, failed } => {
+                *failed && self.latest_attempts.get(task.as_str()).is_some_and(|latest| latest >= created)
             }
         }
     }
@@ -72,8 +81,8 @@ mod tests {
     use super::*;
     use crate::testing::object;
 
-    fn attempt(phase: &str, minute: u8, index: u8) -> Standing {
-        Standing::of(Object(&object(&format!(
+    fn attempt(phase: &str, minute: u8, index: u8) -> Replaceable {
+        Replaceable::of(Object(&object(&format!(
             "{{apiVersion: v1, kind: Pod, status: {{phase: {phase}}},
               metadata: {{creationTimestamp: '2026-03-01T11:0{minute}:00Z',
                           annotations: {{batch.kubernetes.io/job-completion-index: '{index}'}},
@@ -82,9 +91,9 @@ mod tests {
     }
 
     #[test]
-    fn only_a_later_try_at_the_same_task_makes_up_for_a_failed_one() {
+    fn only_a_later_attempt_at_the_same_task_makes_up_for_a_failed_one() {
         let failed = attempt("Failed", 1, 0);
-        let is_made_up_by = |other: Standing| Leftovers::among([&failed, &other]).includes(&failed);
+        let is_made_up_by = |other: Replaceable| Replacements::among([&failed, &other]).includes(&failed);
         assert!(is_made_up_by(attempt("Succeeded", 2, 0)));
         assert!(!is_made_up_by(attempt("Succeeded", 0, 0)));
         assert!(!is_made_up_by(attempt("Succeeded", 2, 1)));
