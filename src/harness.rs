@@ -30,9 +30,14 @@ use std::{
 
 use serde_json::{Map, Value};
 
-use crate::lint::{self, rules};
-use playbook::{self, Call, Playbook};
+use crate::options;
+use playbook::lint::{self, rules};
+use playbook::{Call, Playbook, Validator};
 use text::nearest;
+
+/// The module's validation, as the linter takes it.
+pub(crate) const VALIDATOR: Validator =
+    |given, is_unknown| options::validate(given, is_unknown).map_err(|invalid| invalid.to_string());
 
 /// An expectation that does not hold, with the file, line and task.
 pub struct Failure(String);
@@ -57,7 +62,7 @@ impl std::error::Error for Failure {}
 /// Fails on any finding, on a broken task file, and if there are no tasks at all.
 pub fn lints_clean(path: impl AsRef<Path>) -> Result<(), Failure> {
     let path = path.as_ref();
-    let report = lint::lint(&[path.to_owned()], rules::ALL);
+    let report = lint::lint(&[path.to_owned()], rules::ALL, VALIDATOR);
     let findings = report
         .findings
         .iter()
@@ -147,7 +152,7 @@ impl Task<'_> {
         let Some(action) = action.filter(|action| action.module == "kube_converge") else {
             return self.fail("expected the `kube_converge` module");
         };
-        if let Some(invalid) = rules::refusal(action) {
+        if let Some(invalid) = action.refusal(VALIDATOR) {
             return self.fail(&format!("the module would refuse it: {invalid}"));
         }
         let run = &action.options;

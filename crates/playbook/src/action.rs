@@ -14,6 +14,9 @@ use text::yaml::{Entry, Node, Position};
 const INLINE_OPTIONS: &str = "chdir creates removes executable warn stdin stdin_add_newline \
     strip_empty_ends";
 
+/// The validation of the `kube_converge` module. It is told which values are not known yet.
+pub type Validator = fn(&Map<String, Value>, &dyn Fn(&Value) -> bool) -> Result<(), String>;
+
 #[derive(Debug)]
 pub struct Action {
     /// Without a well-known collection: `shell`, `k8s_info`.
@@ -69,6 +72,14 @@ impl Action {
         self.options.get(option)?.as_str()
     }
 
+    /// Why the `kube_converge` module would refuse these options.
+    pub fn refusal(&self, validate: Validator) -> Option<String> {
+        match self.has_hidden_options {
+            true => None,
+            false => validate(&self.options, &is_unknown).err(),
+        }
+    }
+
     fn add_options(&mut self, options: &Node) {
         match options.entries() {
             Some(entries) => {
@@ -120,6 +131,11 @@ impl Action {
             _ => Script::from_shell(&text, has_jinja),
         })
     }
+}
+
+/// Whether a value is only known when the play runs.
+pub fn is_unknown(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| is_templated(text) || text.starts_with("$ANSIBLE_VAULT;"))
 }
 
 fn is_action_key(key: &str) -> bool {

@@ -5,6 +5,7 @@ mod action;
 pub mod jinja;
 mod keywords;
 mod kubectl;
+pub mod lint;
 pub mod shell;
 mod task;
 #[cfg(test)]
@@ -12,7 +13,7 @@ mod tests;
 
 use std::collections::{HashMap, HashSet};
 
-pub use action::Action;
+pub use action::{Action, Validator};
 pub use kubectl::Call;
 pub use task::Task;
 

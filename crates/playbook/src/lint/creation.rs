@@ -1,0 +1,230 @@
+//! What the tasks just before a check have put into the cluster.
+
+use serde_json::Value;
+
+use super::{
+    Context,
+    attempt::{ends_retries, nothing_found},
+};
+use crate::{Call, Task, is_one_of, jinja::is_templated, shell::Command};
+
+/// How many tasks back still counts as just before.
+const RECENT: usize = 8;
+
+/// An object that a task names. A missing part is unknown.
+#[derive(Clone, Copy, Default)]
+pub struct Target<'a> {
+    pub kind: Option<&'a str>,
+    pub name: Option<&'a str>,
+    pub namespace: Option<&'a str>,
+    /// The first label selector.
+    pub selector: Option<&'a str>,
+}
+
+impl<'a> Target<'a> {
+    /// From the `kind`, `name` and `namespace` options of a task.
+    pub fn in_options(task: &'a Task) -> Self {
+        Target {
+            kind: task.option_text("kind"),
+            name: task.option_text("name"),
+            namespace: task.option_text("namespace"),
+            selector: task.option("label_selectors").and_then(|all| all.as_str().or(all[0].as_str())),
+        }
+    }
+
+    pub fn in_call(call: &'a Call) -> Self {
+        Target {
+            kind: call.resource(),
+            name: call.name(),
+            namespace: call.value("namespace"),
+            selector: call.value("selector"),
+        }
+    }
+
+    fn defined_by(definition: &'a Value, outer: Target<'a>) -> Self {
+        let metadata = &definition["metadata"];
+        Target {
+            kind: definition["kind"].as_str().or(outer.kind),
+            name: metadata["name"].as_str().or(outer.name),
+            namespace: metadata["namespace"].as_str().or(outer.namespace),
+            selector: None,
+        }
+    }
+
+    /// Whether a controller may start pods for it, as for any custom resource.
+    pub fn may_run_pods(&self) -> bool {
+        let inert = "namespace ns pod secret configmap cm service svc serviceaccount sa ingress \
+            role rolebinding clusterrole clusterrolebinding persistentvolumeclaim storageclass \
+            persistentvolume networkpolicy customresourcedefinition certificate issuer \
+            clusterissuer token";
+        self.kind.is_none_or(|kind| !is_one_of(&kind.to_lowercase(), inert))
+    }
+
+    pub fn may_share_namespace(&self, other: &Target) -> bool {
+        may_equal(self.namespace, other.namespace)
+    }
+
+    /// Whether this is surely `other`, or one of the objects that `other` stands for.
+    fn is(&self, other: &Target) -> bool {
+        let is_same_kind = self.kind.is_some() && may_equal(self.kind, other.kind);
+        let is_named_alike = match other.name {
+            Some(_) => self.name == other.name,
+            None => self.kind == other.kind && self.selector.is_none_or(|own| Some(own) == other.selector),
+        };
+        is_same_kind && is_named_alike && self.may_share_namespace(other)
+    }
+
+    /// A cluster that answers has nodes, and OpenShift's settings, which are all named `cluster`.
+    pub fn always_exists(&self) -> bool {
+        let is_node = self.kind.is_some_and(|kind| is_one_of(&kind.to_lowercase(), "no node nodes"));
+        let is_setting = self.name == Some("cluster") && self.namespace.is_none();
+        is_setting || (is_node && self.name.is_none() && self.selector.is_none())
+    }
+
+    fn may_be(&self, other: &Target) -> bool {
+        let is_same = may_equal(self.kind, other.kind) && may_equal(self.name, other.name);
+        let is_its_pod = other.kind.is_some_and(|kind| kind.eq_ignore_ascii_case("pod"));
+        self.may_share_namespace(other) && (is_same || (is_its_pod && self.may_run_pods()))
+    }
+}
+
+/// `deploy` and `deployments` both stand for `Deployment`.
+fn may_equal(a: Option<&str>, b: Option<&str>) -> bool {
+    let (Some(a), Some(b)) = (a, b) else {
+        return true;
+    };
+    let singular = |text: &str| text.to_lowercase().trim_end_matches('s').replace("deployment", "deploy");
+    is_templated(a) || is_templated(b) || singular(a) == singular(b)
+}
+
+pub struct Creation<'a> {
+    pub object: Target<'a>,
+    /// Even the object itself appears later, as with a file that k3s applies.
+    pub is_deferred: bool,
+    /// The task also waits for what it made.
+    pub waits: bool,
+    /// The name of the Helm release that holds the object.
+    pub release: Option<&'a str>,
+}
+
+impl<'a> Creation<'a> {
+    fn of(object: Target<'a>) -> Self {
+        Creation { object, is_deferred: false, waits: false, release: None }
+    }
+
+    /// `helm install NAME CHART` or `helm upgrade NAME CHART`.
+    fn by_helm(helm: &'a Command) -> Option<Self> {
+        let switches = "-i --install --wait --wait-for-jobs --atomic --create-namespace --debug --force \
+            --reuse-values --reset-values --dependency-update --devel --skip-crds --cleanup-on-fail";
+        let (mut operands, mut namespace) = (Vec::new(), None);
+        let mut words = helm.arguments();
+        while let Some(word) = words.next() {
+            match word.split_once('=') {
+                _ if is_one_of(word, switches) => {}
+                _ if !word.starts_with('-') => operands.push(word),
+                Some(("-n" | "--namespace", value)) => namespace = Some(value),
+                None if is_one_of(word, "-n --namespace") => namespace = words.next(),
+                None => drop(words.next()),
+                Some(_) => {}
+            }
+        }
+        let installs = helm.program().contains("helm")
+            && helm.arguments().any(|word| is_one_of(word, "install upgrade"));
+        installs.then(|| Creation {
+            waits: helm.arguments().any(|word| word.starts_with("--wait") || word == "--atomic"),
+            release: operands.get(1).copied().filter(|_| operands.len() == 3),
+            ..Self::of(Target { namespace, ..Target::default() })
+        })
+    }
+
+    pub fn by_call(call: &'a Call) -> Option<Self> {
+        let mut object = Target::in_call(call);
+        match call.verb.as_deref()? {
+            _ if call.has("dry-run") => return None,
+            "run" => (object.kind, object.name) = (Some("Pod"), call.resource()),
+            "create" if call.is_about("secret service") => object.name = None,
+            "create" | "apply" | "replace" => {}
+            _ => return None,
+        }
+        Some(Self::of(object))
+    }
+}
+
+pub fn creations(task: &Task) -> Vec<Creation<'_>> {
+    let is_removal = task.option_text("state").or(task.option_text("release_state")) == Some("absent");
+    let unknown = |namespace| Target { namespace, ..Target::default() };
+    let waiting = |object| Creation {
+        waits: task.switch("wait") != Some(false) || task.switch("atomic") != Some(false),
+        ..Creation::of(object)
+    };
+    match task.module() {
+        _ if is_removal => Vec::new(),
+        "k8s" => {
+            let outer = Target::in_options(task);
+            let definition = ["definition", "resource_definition", "inline"].map(|key| task.option(key));
+            let definition = definition.into_iter().flatten().next().unwrap_or(&Value::Null);
+            let all = definition.as_array().map_or(std::slice::from_ref(definition), Vec::as_slice);
+            all.iter().map(|one| waiting(Target::defined_by(one, outer))).collect()
+        }
+        "helm" => {
+            let namespace = task.option_text("release_namespace").or(task.option_text("namespace"));
+            let release = task.option_text("release_name").or(task.option_text("name"));
+            vec![Creation { release, ..waiting(unknown(namespace)) }]
+        }
+        "kube" => vec![waiting(unknown(task.option_text("namespace")))],
+        "copy" | "template" | "get_url" => {
+            let is_applied = task.option_text("dest").is_some_and(|d| d.contains("server/manifests"));
+            let deferred = Creation { is_deferred: true, ..Creation::of(Target::default()) };
+            is_applied.then_some(deferred).into_iter().collect()
+        }
+        _ => {
+            let commands = task.script().into_iter().flat_map(|script| script.commands());
+            let by_helm = commands.filter_map(Creation::by_helm);
+            by_helm.chain(task.calls.iter().filter_map(Creation::by_call)).collect()
+        }
+    }
+}
+
+impl Context<'_> {
+    pub fn recent(&self, task: &Task) -> impl Iterator<Item = &Task> {
+        self.playbook.before(task).take(RECENT)
+    }
+
+    /// Whether a task just before may have created the object.
+    pub fn may_have_created(&self, task: &Task, object: &Target) -> bool {
+        let mut made = self.recent(task).flat_map(creations);
+        made.any(|made| !made.is_deferred && made.object.may_be(object))
+    }
+
+    /// Whether an earlier task has made the object, or required it.
+    pub fn has_seen(&self, task: &Task, object: &Target) -> bool {
+        self.playbook.before(task).take(3 * RECENT).any(|earlier| {
+            let made = creations(earlier);
+            made.iter().any(|made| made.object.is(object)) || self.requires(earlier, object)
+        })
+    }
+
+    /// Whether one of the next tasks fails if the object is missing.
+    pub fn is_required_next(&self, task: &Task, object: &Target) -> bool {
+        let mut next = self.playbook.tasks[task.index + 1..].iter().take(2);
+        next.any(|later| self.requires(later, object))
+    }
+
+    fn requires(&self, task: &Task, object: &Target) -> bool {
+        // A wait for some status is a gate in its own right, and is judged on its own.
+        let is_existence_test = || {
+            let mentions_status = task.jinja().iter().any(|source| source.contains("status."));
+            let rejects_nothing = ends_retries(task, &nothing_found()) == Ok(Some(false));
+            let is_look_up = !task.is_retried() && self.is_output_used_later(task);
+            task.switch("wait") == Some(false) && !mentions_status && (rejects_nothing || is_look_up)
+        };
+        let by_options = match task.module() {
+            "kube_converge" => Target::in_options(task).is(object),
+            _ => task.is_info() && Target::in_options(task).is(object) && is_existence_test(),
+        };
+        // Of a list, only `wait` requires that it is not empty.
+        let insists = |call: &&Call| call.is("wait") || (call.name().is_some() && !call.is("delete"));
+        let by_call = task.calls.iter().filter(insists).any(|call| Target::in_call(call).is(object));
+        (by_options || by_call) && task.is_gate()
+    }
+}
