@@ -86,7 +86,7 @@ impl TaskFile {
     /// Reads a file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Failure> {
         let path = path.as_ref();
-        let text = lint::read(path).map_err(|error| Failure(error.in_file(path)))?;
+        let text = playbook::read(path).map_err(|error| Failure(error.in_file(path)))?;
         Self::new(path, &text)
     }
 

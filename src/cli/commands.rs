@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Arg, Args, Command, value_parser};
 
-use super::{flags, judge, lint};
+use super::{flags, judge, lint, migrate};
 use crate::options::DOCTOR;
 use crate::options::checks::CHECKS;
 
@@ -14,6 +14,7 @@ Examples:
   kube-converge resource deploy/web -n shop --timeout 2m
   kube-converge doctor
   kube-converge lint roles/
+  kube-converge migrate roles/
 
 Exit status: 0 converged, 1 not converged, 2 bad arguments or configuration, 3 cluster not observable.
 Given one JSON file, or - for standard input, it runs as the Ansible module kube_converge.";
@@ -64,6 +65,11 @@ pub fn all() -> Command {
             lint::Args::augment_args(Command::new("lint"))
                 .about("Find checks that cannot fail in Ansible YAML")
                 .after_help(lint::EXAMPLES),
+        )
+        .subcommand(
+            migrate::Args::augment_args(Command::new("migrate"))
+                .about("Rewrite the waits in Ansible YAML as tasks of the module")
+                .after_help(migrate::EXAMPLES),
         )
         .subcommand(
             command(

@@ -89,7 +89,7 @@ pub fn run(args: &Args) -> u8 {
     print(&text, report.exit_status())
 }
 
-fn print(text: &str, status: u8) -> u8 {
+pub fn print(text: &str, status: u8) -> u8 {
     match super::output::write(text) {
         Err(error) => {
             complain(&format!("cannot write the report: {error}"));
@@ -99,7 +99,7 @@ fn print(text: &str, status: u8) -> u8 {
     }
 }
 
-fn complain(message: &str) {
+pub fn complain(message: &str) {
     let _ = writeln!(std::io::stderr(), "error: {}", printable(message));
 }
 

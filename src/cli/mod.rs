@@ -5,6 +5,7 @@ mod commands;
 mod flags;
 mod judge;
 mod lint;
+mod migrate;
 mod output;
 
 use std::ffi::{OsStr, OsString};
@@ -42,6 +43,7 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
     match matches.subcommand() {
         Some(("judge", matches)) => with_arguments(matches, judge::run),
         Some(("lint", matches)) => with_arguments(matches, lint::run),
+        Some(("migrate", matches)) => with_arguments(matches, migrate::run),
         Some(("schema", _)) => output::print(&format!("{:#}\n", table::schema())),
         Some(("completions", matches)) => completions(matches),
         Some((name, matches)) => Output::of(matches).converge(|runner| request(runner, name, matches)),

@@ -21,12 +21,15 @@ pub type Validator = fn(&Map<String, Value>, &dyn Fn(&Value) -> bool) -> Result<
 pub struct Action {
     /// Without a well-known collection: `shell`, `k8s_info`.
     pub module: String,
-    /// Where the module's key stands.
+    /// The key of the task that holds the module, and where it stands.
+    pub key: String,
     pub start: Position,
     /// With those from `args` and `module_defaults`.
     pub options: Map<String, Value>,
     /// A template supplies options that cannot be seen.
     pub has_hidden_options: bool,
+    /// Its free-form text holds options such as `creates=`, which are not in `options`.
+    pub has_inline_options: bool,
     /// What `command`, `shell` or `raw` runs.
     pub script: Option<Script>,
 }
@@ -40,9 +43,11 @@ impl Action {
         let (module, free_form) = module_and_text(entry)?;
         let mut action = Action {
             module: short_module_name(module).to_owned(),
+            key: entry.key.clone(),
             start: entry.start,
             options: Map::new(),
             has_hidden_options: false,
+            has_inline_options: false,
             script: None,
         };
         for defaults in task.inherited("module_defaults").rev() {
@@ -60,6 +65,7 @@ impl Action {
         if is_one_of(&action.module, "command shell raw") {
             let is_unsafe = |node: &Node| node.tag() == Some("unsafe");
             let has_jinja = !entry.value.descendants().any(is_unsafe);
+            action.has_inline_options = free_form.split_whitespace().any(is_inline_option);
             action.script = action.read_script(task, free_form, has_jinja);
         } else {
             action.add_pairs(free_form);
@@ -156,8 +162,11 @@ fn argv_word(value: &Value) -> Word {
     Word { is_dynamic: is_templated(&text) || text.contains('$'), has_control: text.contains("{%"), text }
 }
 
+fn is_inline_option(word: &str) -> bool {
+    word.split_once('=').is_some_and(|(key, _)| is_one_of(key, INLINE_OPTIONS))
+}
+
 fn without_inline_options(text: &str) -> String {
-    let is_option = |word: &str| word.split_once('=').is_some_and(|(key, _)| is_one_of(key, INLINE_OPTIONS));
     let mut kept = String::with_capacity(text.len());
     let (mut in_option, mut at_word_start) = (false, true);
     for piece in mask(text) {
@@ -166,7 +175,7 @@ fn without_inline_options(text: &str) -> String {
             Piece::Text(raw) if is_templated(raw) => return text.to_owned(),
             Piece::Text(text) => {
                 for word in text.split_inclusive(char::is_whitespace) {
-                    in_option |= at_word_start && is_option(word);
+                    in_option |= at_word_start && is_inline_option(word);
                     kept.push_str(&word[if in_option { word.trim_end().len() } else { 0 }..]);
                     at_word_start = word.ends_with(char::is_whitespace);
                     in_option &= !at_word_start;

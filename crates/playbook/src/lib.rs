@@ -2,22 +2,27 @@
 //! stays unknown.
 
 mod action;
+mod creation;
 pub mod jinja;
 mod keywords;
 mod kubectl;
 pub mod lint;
+pub mod migrate;
+mod project;
 pub mod shell;
 mod task;
 #[cfg(test)]
 mod tests;
+mod wait;
 
 use std::collections::{HashMap, HashSet};
 
 pub use action::{Action, Validator};
 pub use kubectl::Call;
+pub use project::{Unreadable, read};
 pub use task::Task;
 
-use task::Scope;
+use task::{Scope, as_bool};
 use text::yaml::{self, Dialect, Node};
 
 /// Whether `word` is in a list separated by spaces.
@@ -29,12 +34,14 @@ pub fn is_one_of(word: &str, list: &str) -> bool {
 #[derive(Debug, Default)]
 pub struct Playbook {
     pub tasks: Vec<Task>,
-    /// For each word of Jinja, the tasks that use it.
+    /// For each variable, the tasks that use it.
     readers: HashMap<String, Vec<usize>>,
     /// For each variable, the tasks that register it.
     registrars: HashMap<String, Vec<usize>>,
-    /// Words of Jinja in plays and blocks, which may be evaluated at any time.
+    /// Variables in the settings of plays and blocks, which may be evaluated at any time.
     read_by_scopes: HashSet<String>,
+    /// Those of its plays, blocks and includes.
+    module_defaults: Vec<serde_json::Value>,
 }
 
 impl Playbook {
@@ -71,16 +78,22 @@ impl Playbook {
 
     fn enter(&mut self, parent: &Node, outer: &Scope) -> Scope {
         let mut sources = Vec::new();
-        for key in ["vars", "environment", "roles", "module_defaults"] {
+        for key in ["vars", "environment", "roles", "module_defaults", "hosts"] {
             parent.get(key).inspect(|node| task::collect_jinja(node, false, &mut sources));
         }
-        let words = sources.into_iter().flat_map(jinja::words);
-        self.read_by_scopes.extend(words.map(str::to_owned));
+        let variables = sources.into_iter().flat_map(jinja::variables);
+        self.read_by_scopes.extend(variables.map(str::to_owned));
+        self.module_defaults.extend(parent.get("module_defaults").map(Node::to_json));
         Scope { parents: outer.parents.iter().chain([parent]).cloned().collect(), ..outer.clone() }
     }
 
     fn add(&mut self, task: Task) {
-        for word in task.jinja().into_iter().flat_map(jinja::words) {
+        if task.is_include() {
+            let mappings = task.node.descendants();
+            self.module_defaults
+                .extend(mappings.filter_map(|node| node.get("module_defaults")).map(Node::to_json));
+        }
+        for word in task.jinja().into_iter().flat_map(jinja::variables) {
             let readers = self.readers.entry(word.to_owned()).or_default();
             if readers.last() != Some(&task.index) {
                 readers.push(task.index);

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{
     Action, Call, is_one_of,
-    jinja::{Expr, Piece, is_templated, mask, words},
+    jinja::{Expr, Piece, is_templated, mask, variables},
     keywords::is_condition,
     shell::Script,
 };
@@ -172,7 +172,7 @@ impl Task {
     }
 
     pub(super) fn reads_on_entry(&self, variable: &str) -> bool {
-        self.jinja_on_entry().into_iter().flat_map(words).any(|word| word == variable)
+        self.jinja_on_entry().into_iter().flat_map(variables).any(|word| word == variable)
     }
 }
 
@@ -204,7 +204,7 @@ fn parse_conditions(value: &Value) -> Vec<Expr> {
     }
 }
 
-fn as_bool(value: &Value) -> Option<bool> {
+pub(super) fn as_bool(value: &Value) -> Option<bool> {
     let text = value.as_str().map_or_else(|| value.to_string(), str::to_lowercase);
     match text.as_str() {
         "true" | "yes" | "on" | "y" | "t" | "1" | "1.0" => Some(true),

@@ -1,9 +1,6 @@
 //! What a run of the linter found.
 
-use std::{
-    fmt,
-    path::{Path, PathBuf},
-};
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -11,10 +8,9 @@ use super::{
     hint,
     rules::{Rule, Severity, Violation},
 };
-use crate::Task;
-use text::printable;
+use crate::{Task, Unreadable};
 use text::secret::conceal;
-use text::yaml::{self, Position};
+use text::yaml::Position;
 
 /// How many characters of a line are shown.
 const WIDTH: usize = 160;
@@ -69,7 +65,7 @@ impl Finding {
             ),
             false => (
                 if may_quote_secret(task) { Vec::new() } else { excerpt(lines, violation.position) },
-                hint::on_cluster_of(task, &conceal_yaml(&violation.hint)),
+                conceal_yaml(&violation.hint),
             ),
         };
         let before_key = conceal(
@@ -77,7 +73,7 @@ impl Finding {
         );
         Finding {
             rule: rule.name,
-            severity: rule.severity,
+            severity: if violation.is_certain { rule.severity } else { Severity::Warning },
             path: path.to_string_lossy().into_owned(),
             line,
             column,
@@ -114,46 +110,4 @@ fn excerpt(lines: &[&str], at: Position) -> Vec<String> {
 fn conceal_yaml(hint: &str) -> String {
     let lines = hint.lines().map(|line| if line.starts_with(' ') { conceal(line) } else { line.to_owned() });
     lines.collect::<Vec<_>>().join("\n")
-}
-
-/// A file that should have been linted and could not be.
-#[derive(Debug)]
-pub struct Unreadable {
-    pub path: PathBuf,
-    pub error: yaml::Error,
-}
-
-impl Unreadable {
-    pub(super) fn new(path: &Path, error: yaml::Error) -> Self {
-        let path = path.to_owned();
-        Self { path, error }
-    }
-
-    pub(super) fn from_walk(path: &Path, error: ignore::Error) -> Self {
-        match error {
-            ignore::Error::WithPath { path, err } => Self::from_walk(&path, *err),
-            ignore::Error::WithDepth { err, .. } => Self::from_walk(path, *err),
-            ignore::Error::Io(error) => Self::new(path, error.into()),
-            other => Self::new(path, yaml::Error::new(printable(&other.to_string()))),
-        }
-    }
-}
-
-impl fmt::Display for Unreadable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.error.in_file(&self.path))
-    }
-}
-
-impl Serialize for Unreadable {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let position = self.error.position();
-        serde_json::json!({
-            "path": self.path.to_string_lossy(),
-            "line": position.map(|position| position.line),
-            "column": position.map(|position| position.column),
-            "message": self.error.cause(),
-        })
-        .serialize(serializer)
-    }
 }

@@ -2,12 +2,10 @@
 
 mod attempt;
 mod awk;
-mod cel;
-mod creation;
-mod discover;
 pub mod filter;
 mod finding;
 mod hint;
+mod history;
 mod noqa;
 pub mod output;
 mod pipeline;
@@ -19,69 +17,38 @@ mod usage;
 use std::path::{Path, PathBuf};
 
 pub use attempt::waits_for_success;
-pub use finding::{Finding, LintReport, Unreadable};
+pub use finding::{Finding, LintReport};
 
-use crate::{Playbook, Validator};
-use discover::Source;
+use crate::{Playbook, Validator, project::Project};
 use noqa::Noqa;
 use rules::Rule;
 use text::yaml;
-use usage::Project;
-
-/// The largest task file, in bytes.
-const MAX_BYTES: usize = 16 << 20;
 
 /// What a rule may look at besides its task.
 pub struct Context<'a> {
     playbook: &'a Playbook,
     path: &'a Path,
-    project: &'a Project<'a>,
+    project: &'a Project,
     validate: Validator,
 }
 
 /// Lints files, and the YAML files under directories.
 pub fn lint(paths: &[PathBuf], rules: &[&'static Rule], validate: Validator) -> LintReport {
     let mut report = LintReport::default();
-    let sources = discover::sources(paths, &mut report.errors);
-    let project = Project::new(&sources);
-    for source in &sources {
-        match load(source) {
-            Ok(Some((text, playbook))) => {
+    let project = Project::new(paths, &mut report.errors);
+    for file in project.task_files() {
+        match file {
+            Ok(file) => {
                 let context =
-                    Context { playbook: &playbook, path: &source.path, project: &project, validate };
+                    Context { playbook: &file.playbook, path: file.path, project: &project, validate };
                 report.files += 1;
-                report.tasks += playbook.tasks.len();
-                report.findings.extend(apply(rules, &context, &text));
+                report.tasks += file.playbook.tasks.len();
+                report.findings.extend(apply(rules, &context, &file.text));
             }
-            Ok(None) => {}
-            Err(error) => report.errors.push(Unreadable::new(&source.path, error)),
+            Err(unreadable) => report.errors.push(unreadable),
         }
     }
     report
-}
-
-pub fn read(path: &Path) -> Result<String, yaml::Error> {
-    yaml::read_at_most(path, MAX_BYTES)
-}
-
-/// `None` for a file that holds no tasks.
-fn load(source: &Source) -> Result<Option<(String, Playbook)>, yaml::Error> {
-    let text = match read(&source.path) {
-        Ok(text) => text,
-        Err(error) if source.should_be_readable(&error) => return Err(error),
-        Err(_) => return Ok(None),
-    };
-    if !source.may_hold_tasks(&text) {
-        return Ok(None);
-    }
-    match Playbook::parse(&text) {
-        Ok(playbook) if playbook.tasks.iter().all(|task| task.action.is_none()) => {
-            source.misshapen(&text).map_or(Ok(None), Err)
-        }
-        Ok(playbook) => Ok(Some((text, playbook))),
-        Err(error) if source.should_parse(&text) => Err(error),
-        Err(_) => Ok(None),
-    }
 }
 
 fn apply(rules: &[&'static Rule], context: &Context, text: &str) -> Vec<Finding> {

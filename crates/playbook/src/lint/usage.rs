@@ -1,66 +1,10 @@
 //! Whether anything uses a task's result, in its own file or in another.
 
-use std::{
-    cell::{OnceCell, RefCell},
-    collections::{HashMap, HashSet},
-    path::{Path, PathBuf},
-};
-
-use super::{
-    Context,
-    discover::{Source, has_extension, walk},
-    read,
-};
+use super::Context;
 use crate::{
     Task, is_one_of,
     jinja::{is_word_char, words},
 };
-
-/// Results that files read without registering them. Gathered only if a rule asks, and once.
-pub struct Project<'a> {
-    sources: &'a [Source],
-    in_sources: OnceCell<HashSet<String>>,
-    by_directory: RefCell<HashMap<PathBuf, HashSet<String>>>,
-}
-
-impl<'a> Project<'a> {
-    pub fn new(sources: &'a [Source]) -> Self {
-        Self { sources, in_sources: OnceCell::new(), by_directory: RefCell::default() }
-    }
-
-    /// Looks in the files of this run, and in the role or directory of `path`.
-    fn borrows(&self, variable: &str, path: &Path) -> bool {
-        let Ok(path) = path.canonicalize() else {
-            return false;
-        };
-        let tasks = path.ancestors().take(4).find(|a| a.ends_with("tasks") || a.ends_with("handlers"));
-        let (directory, depth) = match tasks.and_then(Path::parent) {
-            Some(role) => (role, 4),
-            None => (path.parent().unwrap_or(&path), 2),
-        };
-        let paths = self.sources.iter().map(|source| source.path.clone());
-        let mut by_directory = self.by_directory.borrow_mut();
-        let nearby = by_directory.entry(directory.to_owned()).or_insert_with(|| {
-            let files = walk(directory, Some(depth)).flatten();
-            borrowed(files.filter(|file| has_extension(file, "yml yaml j2")))
-        });
-        nearby.contains(variable) || self.in_sources.get_or_init(|| borrowed(paths)).contains(variable)
-    }
-}
-
-fn borrowed(files: impl Iterator<Item = PathBuf>) -> HashSet<String> {
-    let mut names = HashSet::new();
-    for text in files.filter(|file| file.is_file()).filter_map(|file| read(&file).ok()) {
-        let registers = text.split("register:").skip(1);
-        let own: HashSet<&str> = registers.filter_map(|rest| words(rest).next()).collect();
-        let uses = occurrences(&text).filter(|(name, rest)| {
-            let is_field = |field| is_one_of(field, "stdout stdout_lines stderr resources results");
-            (status(rest).is_some() || field(rest).is_some_and(is_field)) && !own.contains(name)
-        });
-        names.extend(uses.map(|(name, _)| name.to_owned()));
-    }
-    names
-}
 
 /// Each word, with the text that follows it.
 fn occurrences(mut text: &str) -> impl Iterator<Item = (&str, &str)> {
@@ -104,7 +48,7 @@ impl Context<'_> {
     pub fn is_used_elsewhere(&self, task: &Task) -> bool {
         task.register().is_some_and(|name| {
             self.playbook.is_read_by_scopes(name)
-                || (self.playbook.outlives_file(task) && self.project.borrows(name, self.path))
+                || (self.playbook.outlives_file(task) && self.project.reads(name, self.path))
         })
     }
 

@@ -108,6 +108,8 @@ pub struct Script {
     pub substituted: Vec<Pipeline>,
     /// Has loops, branches or groups, or could not be followed to its end.
     pub has_control_flow: bool,
+    /// It is the argument of `bash -c` or its like.
+    pub is_wrapped: bool,
     /// The shell was started with `-o pipefail`.
     starts_with_pipefail: bool,
 }
@@ -138,6 +140,7 @@ impl Script {
             && (flag.text.starts_with('-') || flag.text == "pipefail")
         {
             return Script {
+                is_wrapped: true,
                 starts_with_pipefail: command.arguments().any(|word| word == "pipefail"),
                 ..scanner::script(&inner.text, inner.is_dynamic)
             };

@@ -3,7 +3,8 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::lint::{Finding, LintReport, Unreadable, rules::Rule};
+use crate::Unreadable;
+use crate::lint::{Finding, LintReport, rules::Rule};
 use text::yaml::Position;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');

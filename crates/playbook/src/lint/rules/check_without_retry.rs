@@ -40,12 +40,11 @@ fn check(context: &Context, task: &Task) -> Option<Violation> {
     if !is_named_get || !is_gate || reads_own_output || context.is_used_later(task) {
         return None;
     }
-    let replacement = hint::instead_of_call(call, &[("state", "present".into())]);
     let violation = Violation::new(
         task.module_position(),
         "this gate is tried once, so one API error or a late object aborts the play",
         "Retry it:",
         &hint::retry(task, "RESULT.rc == 0"),
     );
-    Some(violation.or("Or write:", Some(replacement)))
+    Some(violation.or("Or write:", hint::nearest(task)))
 }

@@ -1,6 +1,9 @@
 use super::{Rule, Severity, Violation};
 use crate::lint::{Context, attempt, hint, pipeline::KubectlPipeline};
-use crate::{Call, Task};
+use crate::{
+    Call, Task,
+    wait::{Check, Wait},
+};
 
 pub const RULE: Rule = Rule {
     name: "endpoints-not-readiness",
@@ -48,7 +51,10 @@ fn check(context: &Context, task: &Task) -> Option<Violation> {
         return None;
     }
     let check_of = |check, service: &str| {
-        hint::check(check, &[("service", service.into()), ("namespace", call.value("namespace").into())])
+        hint::check(
+            task,
+            &Check::new(check).with("service", service).with("namespace", call.value("namespace")),
+        )
     };
     // Only Endpoints have the name of their Service.
     let service =
@@ -56,11 +62,18 @@ fn check(context: &Context, task: &Task) -> Option<Violation> {
     let of_service = |check| service.map(|service| check_of(check, service));
     let fixed = match call.name().filter(|name| name.contains("webhook")) {
         Some(service) => check_of("webhook", service),
-        None if call.is_about("endpointslice endpointslices") => {
-            let ready = "{.endpoints[?(@.conditions.ready==true)].addresses[*]}";
-            hint::instead_of_call(call, &[("jsonpath", ready.into())])
+        None if call.name().is_some() => hint::nearest(task)?,
+        // In a selection, an object with no address would pass.
+        None => {
+            let addresses = match call.is_about("endpointslice endpointslices") {
+                true => "{.endpoints[?(@.conditions.ready==true)].addresses[*]}",
+                false => "{.subsets[*].addresses[*].ip}",
+            };
+            let wait = Wait::read(task)?;
+            let name =
+                wait.is_filtered.then(|| pipeline.stages().first()?.arguments().find(|word| *word != "-q"));
+            hint::check(task, &wait.check.with("name", name.flatten()).with("jsonpath", addresses))
         }
-        None => hint::instead_of_call(call, &[("jsonpath", "{.subsets[*].addresses[*].ip}".into())]),
     };
     Some(
         Violation::new(

@@ -1,8 +1,8 @@
 use super::{Rule, Severity, Violation};
+use crate::creation::Target;
 use crate::lint::{
     Context,
     attempt::{info_result, nothing_found, passes},
-    creation::Target,
     hint,
 };
 use crate::{
@@ -13,11 +13,11 @@ use crate::{
 pub const RULE: Rule = Rule {
     name: "info-retry-ignores-result",
     severity: Severity::Error,
-    summary: "`k8s_info` is retried on mere success, then indexed",
+    summary: "`k8s_info` is retried only until the call succeeds",
     explanation: "\
 `k8s_info` succeeds when it finds nothing, and always returns `resources`. A
-retry on its success ends at once, and the task that takes `resources[0]` then
-fails with an error about an undefined value.
+retry on its success ends at once. As a gate it passes when the object is
+absent, and a task that takes `resources[0]` then fails on an undefined value.
 
 It is fine if the resources are tested, in `until` or before they are indexed.",
     faulty: "\
@@ -33,31 +33,43 @@ It is fine if the resources are tested, in `until` or before they are indexed.",
 - name: Wait for the secret
   k8s_info: { kind: Secret, name: admin, namespace: shop }
   register: secret
-  until: secret.resources | length > 0
+  until: secret.resources | default([]) | length > 0
   retries: 30",
     check,
 };
 
 fn check(context: &Context, task: &Task) -> Option<Violation> {
-    let name = task.register().filter(|_| task.is_info() && task.is_retried())?;
-    if Target::in_options(task).always_exists() || !passes(task, &info_result(Value::Opaque)) {
+    let object = Target::in_options(task);
+    if !task.is_info()
+        || !task.is_retried()
+        || object.always_exists()
+        || !passes(task, &info_result(Value::Opaque))
+    {
         return None;
     }
+    let position = task.position_of(if task.keyword("until").is_some() { "until" } else { "retries" });
+    let fixed = hint::retry(task, "RESULT.resources | default([]) | length > 0");
+    let violation =
+        |message: String| Violation::new(position, message, "Retry until there is a resource:", &fixed);
+    if !context.is_used_later(task) {
+        // With `wait` or `wait_condition`, another rule speaks.
+        let is_only_a_gate = task.switch("wait") == Some(false) && task.option("wait_condition").is_none();
+        let message = "`k8s_info` succeeds when the object is absent, so this passes without it";
+        return (object.name.is_some() && is_only_a_gate && task.is_gate())
+            .then(|| violation(message.to_owned()));
+    }
+    let name = task.register()?;
     let mut readers = context.playbook.readers_of(task);
     let reader = readers.find_map(|reader| match handling(reader, name) {
         Handling::Indexes => Some(Some(reader)),
         Handling::MayTest => Some(None),
         Handling::Neither => None,
     })??;
-    Some(Violation::new(
-        task.position_of(if task.keyword("until").is_some() { "until" } else { "retries" }),
-        format!(
-            "the retry ends even if nothing was found, and the task on line {} then indexes `{name}.resources`",
-            reader.node.start.line
-        ),
-        "Retry until there is a resource:",
-        &hint::retry(task, "RESULT.resources | default([]) | length > 0"),
-    ))
+    let line = reader.node.start.line;
+    let message = format!(
+        "the retry ends even if nothing was found, and the task on line {line} then indexes `{name}.resources`"
+    );
+    Some(violation(message).certain_if(context.is_still_to_come(task, &object)))
 }
 
 enum Handling {

@@ -1,8 +1,8 @@
 use super::{Rule, Severity, Violation};
+use crate::creation::Target;
 use crate::lint::{
     Context,
     attempt::{info_result, passes},
-    creation::Target,
     hint,
 };
 use crate::{Task, jinja::Value};
@@ -15,7 +15,8 @@ pub const RULE: Rule = Rule {
 `k8s_info` with `wait: true` fails if the object exists and is not ready. If
 the object or its CRD never appears, it reports ok.
 
-It is fine if the object was just created, or if the result is tested.",
+It is fine if an earlier task has created that very object, or if the result is
+tested. It is only a warning if the object may have been there before the play.",
     faulty: "\
 - name: Wait for the controller
   k8s_info: { kind: Deployment, name: controller, namespace: shop, wait: true }",
@@ -32,7 +33,6 @@ fn check(context: &Context, task: &Task) -> Option<Violation> {
     let object = Target::in_options(task);
     if object.always_exists()
         || !passes(task, &info_result(Value::Opaque))
-        || context.may_have_created(task, &object)
         || context.has_seen(task, &object)
         || context.is_output_used_later(task)
         || context.is_required_next(task, &object)
@@ -44,8 +44,9 @@ fn check(context: &Context, task: &Task) -> Option<Violation> {
             task.module_position(),
             "`k8s_info` with `wait` reports ok if the object never appears, and nothing tests what it found",
             "Use a wait that fails on absence:",
-            &hint::instead_of_info(task),
+            &hint::nearest(task).unwrap_or_default(),
         )
-        .or_release(context, task),
+        .or_release(context, task)
+        .certain_if(context.is_still_to_come(task, &object)),
     )
 }

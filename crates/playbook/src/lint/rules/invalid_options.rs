@@ -1,6 +1,6 @@
 use super::{Rule, Severity, Violation};
-use crate::Task;
 use crate::lint::{Context, hint};
+use crate::{Task, wait::Check};
 
 pub const RULE: Rule = Rule {
     name: "invalid-options",
@@ -28,6 +28,6 @@ fn check(context: &Context, task: &Task) -> Option<Violation> {
         task.module_position(),
         format!("the module would refuse this task: {invalid}"),
         "`ansible-doc converge.k8s.kube_converge` lists the options. A valid task looks like this:",
-        &hint::check("resource", &[("kind", "Deployment".into()), ("name", "web".into())]),
+        &hint::check(task, &Check::new("resource").with("kind", "Deployment").with("name", "web")),
     ))
 }

@@ -2,6 +2,7 @@
 
 mod check_without_retry;
 mod endpoints_not_readiness;
+mod info_condition_without_wait;
 mod info_retry_ignores_result;
 mod info_wait_passes_when_absent;
 mod invalid_options;
@@ -27,6 +28,7 @@ pub const ALL: &[&Rule] = &[
     &retry_defeated::RULE,
     &until_wrong_variable::RULE,
     &passes_on_empty::RULE,
+    &info_condition_without_wait::RULE,
     &info_retry_ignores_result::RULE,
     &info_wait_passes_when_absent::RULE,
     &until_aborts_on_missing::RULE,
@@ -52,7 +54,7 @@ pub struct Rule {
 pub enum Severity {
     /// The check passes when it should not, or can never work.
     Error,
-    /// The check can fail although the cluster is about to be fine.
+    /// The check can fail although the cluster is about to be fine, or it is wrong only in some clusters.
     Warning,
 }
 
@@ -69,11 +71,17 @@ pub(super) struct Violation {
     pub position: Position,
     pub message: String,
     pub hint: String,
+    /// An error that depends on what the cluster holds already is only a warning.
+    pub is_certain: bool,
 }
 
 impl Violation {
     fn new(position: Position, message: impl Into<String>, advice: &str, yaml: &str) -> Self {
-        Violation { position, message: message.into(), hint: hint::with_yaml(advice, yaml) }
+        Violation { position, message: message.into(), hint: hint::with_yaml(advice, yaml), is_certain: true }
+    }
+
+    fn certain_if(self, is_certain: bool) -> Self {
+        Violation { is_certain, ..self }
     }
 
     /// Offers another way.

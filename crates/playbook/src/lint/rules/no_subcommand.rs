@@ -1,6 +1,6 @@
 use super::{Rule, Severity, Violation};
 use crate::lint::{Context, hint};
-use crate::{Call, Task};
+use crate::{Call, Task, wait::Check};
 
 pub const RULE: Rule = Rule {
     name: "no-subcommand",
@@ -24,14 +24,14 @@ which a variable may hold the verb.",
 fn check(_: &Context, task: &Task) -> Option<Violation> {
     let call = task.calls.iter().find(|call| lacks_verb(call))?;
     let fixed = match call.value("namespace") {
-        Some(name) => hint::check("namespace", &[("name", name.into())]),
-        None => hint::check("api", &[]),
+        Some(name) => Check::new("namespace").with("name", name),
+        None => Check::new("api"),
     };
     Some(Violation::new(
         task.module_position(),
         "kubectl has flags but no verb, so it prints its help and exits 0 without asking the cluster",
         "Add the verb, such as `get`, or write:",
-        &fixed,
+        &hint::check(task, &fixed),
     ))
 }
 

@@ -1,8 +1,8 @@
 use super::{Rule, Severity, Violation};
+use crate::creation::Target;
 use crate::lint::{
     Context,
     attempt::{command_result, ends_retries, info_result, nothing_found, passes},
-    creation::Target,
     hint,
     pipeline::{KubectlPipeline, Scenario},
 };
@@ -10,6 +10,7 @@ use crate::{
     Call, Task, is_one_of,
     jinja::{Expr, Value, words},
     shell::Command,
+    wait::{BAD_STATES, GOOD_STATES},
 };
 
 pub const RULE: Rule = Rule {
@@ -21,7 +22,8 @@ Counting the pods that are not Running gives 0 when all is well. It also gives
 0 before any pod exists, with a wrong namespace or label, and when kubectl
 fails. Require that something was found as well.
 
-Waits for a deletion, and waits for the API to answer, are fine.",
+Waits for a deletion, and waits for the API to answer, are fine. It is
+only a warning if the objects may have been there before the play.",
     faulty: "\
 - name: Wait for the pods
   shell: kubectl -n shop get pods --no-headers | grep -v Running | wc -l
@@ -34,44 +36,38 @@ Waits for a deletion, and waits for the API to answer, are fine.",
     check,
 };
 
+const NOTHING_MATCHES: &str = "when nothing matches";
 const ADVICE: &str = "Require at least one match, and that every match is ready:";
-const GOOD: &str = "running ready true completed succeeded bound available active healthy synced";
-const BAD: &str = "pending containercreating crashloopbackoff crashloop imagepullbackoff \
-    errimagepull podinitializing init error failed notready false unknown degraded unhealthy";
+const ADVICE_ON_FILTER: &str = "Require at least one match, and that every match is ready. \
+    The `resource` check does, if `name` or `label_selectors` can take the place of the filter.";
 
 fn check(context: &Context, task: &Task) -> Option<Violation> {
     if task.calls.is_empty() && !task.is_info() {
         return None;
     }
-    if let Some(pipeline) =
-        KubectlPipeline::of(task).filter(|pipeline| ignores_selection(context, task, pipeline))
-    {
-        return Some(Violation::new(
-            task.position_of("until"),
-            "`awk` succeeds whichever lines it selects, so this wait also ends when nothing matches",
-            ADVICE,
-            &hint::instead_of_call(&pipeline.call, &[]),
-        ));
+    if KubectlPipeline::of(task).is_some_and(|pipeline| ignores_selection(context, task, &pipeline)) {
+        let message =
+            "`awk` succeeds whichever lines it selects, so this wait also ends when nothing matches";
+        return Some(violation(task, message.to_owned()));
     }
-    let (cause, fixed) = match task.is_info() {
-        true => (info_cause(context, task)?, hint::instead_of_info(task)),
-        false => {
-            let (cause, pipeline) = retry_cause(context, task).or_else(|| script_cause(task))?;
-            (cause, hint::instead_of_call(&pipeline.call, &[]))
-        }
+    let cause = match task.is_info() {
+        true => info_cause(context, task)?,
+        false => retry_cause(context, task).or_else(|| script_cause(task))?,
     };
     if is_about_removal(task) || is_asserted_later(context, task) {
         return None;
     }
-    Some(
-        Violation::new(
-            task.position_of("until"),
-            format!("this waits until nothing is unhealthy, which also holds {cause}"),
-            ADVICE,
-            &fixed,
-        )
-        .or_release(context, task),
-    )
+    let object = task.calls.first().map_or_else(|| Target::in_options(task), Target::in_call);
+    let is_certain = cause != NOTHING_MATCHES || context.is_still_to_come(task, &object);
+    let message = format!("this waits until nothing is unhealthy, which also holds {cause}");
+    Some(violation(task, message).or_release(context, task).certain_if(is_certain))
+}
+
+fn violation(task: &Task, message: String) -> Violation {
+    match hint::nearest(task) {
+        Some(check) => Violation::new(task.position_of("until"), message, ADVICE, &check),
+        None => Violation::new(task.position_of("until"), message, ADVICE_ON_FILTER, ""),
+    }
 }
 
 /// A retry on the success of an `awk` that selects lines, which nothing then reads.
@@ -102,10 +98,10 @@ fn info_cause(context: &Context, task: &Task) -> Option<&'static str> {
     }
     let selects_bad = task.option("field_selectors").is_some_and(|s| selects_bad(&s.to_string()));
     let holds = task.is_retried() && ends_retries(task, &nothing_found()) == Ok(Some(true));
-    (holds && (selects_bad || until_looks_for_bad(task))).then_some("when nothing matches")
+    (holds && (selects_bad || until_looks_for_bad(task))).then_some(NOTHING_MATCHES)
 }
 
-fn retry_cause<'a>(context: &Context, task: &'a Task) -> Option<(&'static str, KubectlPipeline<'a>)> {
+fn retry_cause(context: &Context, task: &Task) -> Option<&'static str> {
     let pipeline = KubectlPipeline::of(task).filter(|_| task.is_retried())?;
     if !keeps_bad_lines(&pipeline) && !until_looks_for_bad(task) {
         return None;
@@ -116,15 +112,13 @@ fn retry_cause<'a>(context: &Context, task: &'a Task) -> Option<(&'static str, K
         return None;
     }
     let is_populated = context.recent(task).take(2).any(|earlier| waits_for_any(earlier, &pipeline.call));
-    let cause = cause(&pipeline, is_populated, |result| ends_retries(task, result) == Ok(Some(true)))?;
-    Some((cause, pipeline))
+    cause(&pipeline, is_populated, |result| ends_retries(task, result) == Ok(Some(true)))
 }
 
-fn script_cause(task: &Task) -> Option<(&'static str, KubectlPipeline<'_>)> {
+fn script_cause(task: &Task) -> Option<&'static str> {
     let (pipeline, ends_on_success) =
         KubectlPipeline::of_condition(task).filter(|(q, _)| keeps_bad_lines(q))?;
-    let cause = cause(&pipeline, false, |result| result.field("failed") == Value::Bool(!ends_on_success))?;
-    Some((cause, pipeline))
+    cause(&pipeline, false, |result| result.field("failed") == Value::Bool(!ends_on_success))
 }
 
 /// Whether `task` waits for the list that `call` gets to have items, in whatever state.
@@ -157,7 +151,7 @@ fn cause(
     match (on_empty, ends_wait(&pipeline.result(Scenario::CallFails))) {
         _ if !call.is("get") || call.has("raw") => None,
         (true, true) => Some("when nothing matches and when kubectl fails"),
-        (true, false) => Some("when nothing matches"),
+        (true, false) => Some(NOTHING_MATCHES),
         (false, true) => Some("when kubectl fails"),
         (false, false) => None,
     }
@@ -171,12 +165,12 @@ fn names_any(text: &str, states: &str) -> bool {
 
 /// A state such as Running, or a count such as 1/1.
 fn names_good(text: &str) -> bool {
-    names_any(text, GOOD) || ["1/1", "2/2", "/\\1"].iter().any(|all| text.contains(all))
+    names_any(text, GOOD_STATES) || ["1/1", "2/2", "/\\1"].iter().any(|all| text.contains(all))
 }
 
 fn names_bad(text: &str) -> bool {
     let is_count = |(at, _)| !text[..at].ends_with(|c: char| c.is_ascii_digit() || c == '.');
-    names_any(text, BAD) || text.match_indices("0/").any(is_count)
+    names_any(text, BAD_STATES) || text.match_indices("0/").any(is_count)
 }
 
 /// For a field selector, a JSONPath, or a program of awk or jq.

@@ -62,8 +62,7 @@ fn in_conditions(context: &Context, task: &Task, keyword: &str) -> Option<Violat
         let pipeline = KubectlPipeline::of(source).or_else(|| KubectlPipeline::at_end(source))?;
         let (_, bad) = TRAPS.into_iter().find(|(good, _)| *good == needle)?;
         let is_excluded = parts().filter_map(Expr::as_text).any(|text| names(text, bad));
-        (may_print_both(&pipeline, needle) && !is_excluded)
-            .then(|| violation(position, needle, bad, &pipeline))
+        (may_print_both(&pipeline, needle) && !is_excluded).then(|| violation(position, needle, bad, source))
     })
 }
 
@@ -87,16 +86,13 @@ fn in_grep(context: &Context, task: &Task) -> Option<Violation> {
     let decides = || task.is_retried() || task.is_gate() || context.is_output_used_later(task);
     let lists_nodes = pipeline.call.is_about_nodes() && pipeline.call.prints_table();
     (lists_nodes && pipeline.stages().iter().any(is_loose) && !is_narrowed && decides())
-        .then(|| violation(task.module_position(), "Ready", "NotReady", &pipeline))
+        .then(|| violation(task.module_position(), "Ready", "NotReady", task))
 }
 
-fn violation(position: Position, good: &str, bad: &str, pipeline: &KubectlPipeline) -> Violation {
-    Violation::new(
-        position,
-        format!("`{good}` also matches `{bad}`"),
-        "Match the whole word, or write:",
-        &hint::instead_of_call(&pipeline.call, &[]),
-    )
+fn violation(position: Position, good: &str, bad: &str, source: &Task) -> Violation {
+    let message = format!("`{good}` also matches `{bad}`");
+    Violation::new(position, message, "Match the whole word, as `grep -w` does.", "")
+        .or("Or write:", hint::nearest(source))
 }
 
 fn names(text: &str, word: &str) -> bool {

@@ -1,12 +1,15 @@
 use super::{Rule, Severity, Violation};
+use crate::creation::Target;
 use crate::lint::{
     Context,
     attempt::{ends_retries, nothing_found},
-    creation::Target,
     hint,
     pipeline::{KubectlPipeline, Scenario},
 };
-use crate::{Task, is_one_of, jinja::Expr};
+use crate::{
+    Task, is_one_of,
+    jinja::{Expr, Value},
+};
 
 pub const RULE: Rule = Rule {
     name: "until-aborts-on-missing",
@@ -18,7 +21,8 @@ An `until` that raises an error is not retried: the task fails on the spot. So
 case that it was written for, when the object is not there yet.
 
 A guard by length, `is defined` or `default` is fine. `resources is defined`
-guards nothing, because an empty list is defined.",
+does not guard an index, because an empty list is defined. It does guard
+`resources | length`, which raises an error after a call that has failed.",
     faulty: "\
 - name: Wait for the pod
   k8s_info: { kind: Pod, label_selectors: [app=web] }
@@ -41,7 +45,10 @@ const LATE_FIELDS: &str = "readyReplicas availableReplicas updatedReplicas condi
 fn check(context: &Context, task: &Task) -> Option<Violation> {
     task.keyword("until").filter(|_| task.is_retried())?;
     let (cause, guard) = match task.is_info() {
-        true => (info_cause(context, task)?, "RESULT.resources | length > 0"),
+        true => (
+            info_cause(context, task).or_else(|| failed_call_cause(task))?,
+            "RESULT.resources | default([]) | length > 0",
+        ),
         false => (command_cause(context, task)?, "RESULT.rc == 0 and RESULT.stdout | length > 0"),
     };
     let guard = guard.replace("RESULT", hint::result_name(task));
@@ -54,7 +61,7 @@ fn check(context: &Context, task: &Task) -> Option<Violation> {
             "Guard it, and give fields that appear late a `default`:",
             &format!("until:\n  - {guard}{}", conditions.collect::<String>()),
         )
-        .or("Or write:", hint::instead_of_until(task)),
+        .or("Or write:", hint::exact(task)),
     )
 }
 
@@ -78,6 +85,12 @@ fn info_cause(context: &Context, task: &Task) -> Option<&'static str> {
         _ => false,
     });
     (reads(LATE_FIELDS) && !is_guarded).then_some("while the status is incomplete")
+}
+
+/// The result of a call that fails has no `resources`.
+fn failed_call_cause(task: &Task) -> Option<&'static str> {
+    let failure = Value::record([("failed", Value::Bool(true)), ("resources", Value::Undefined)]);
+    ends_retries(task, &failure).is_err().then_some("if one call fails")
 }
 
 fn command_cause(context: &Context, task: &Task) -> Option<&'static str> {

@@ -1,9 +1,6 @@
 use super::{Rule, Severity, Violation};
-use crate::lint::{
-    Context,
-    creation::{Creation, Target, creations},
-    hint,
-};
+use crate::creation::{Creation, Target, creations};
+use crate::lint::{Context, hint};
 use crate::{Call, Task, is_one_of};
 
 pub const RULE: Rule = Rule {
@@ -49,16 +46,11 @@ fn check(context: &Context, task: &Task) -> Option<Violation> {
         .chain(creations(task).into_iter().filter(|_| task.calls.len() == 1))
         .chain(since_last_wait.flat_map(creations));
     made.find(races)?;
-    let goals = |kind| call.values("for").filter_map(move |goal| goal.strip_prefix(kind));
-    let goals = [
-        ("condition", hint::one_or_all(goals("condition="))),
-        ("jsonpath", goals("jsonpath=").next().into()),
-    ];
     Some(Violation::new(
         task.module_position(),
         "`kubectl wait` fails at once if nothing matches yet, and what it selects was only just requested",
         "Retry it, or write:",
-        &hint::instead_of_call(call, &goals),
+        &hint::nearest(task)?,
     ).or_release(context, task))
 }
 

@@ -143,7 +143,7 @@ fn significant_lines(text: &str) -> impl Iterator<Item = &str> {
     lines.filter(|line| !line.is_empty() && !line.starts_with(['#', '%']))
 }
 
-fn starts_as_list(text: &str) -> bool {
+pub fn starts_as_list(text: &str) -> bool {
     let first = significant_lines(text).next();
     first.is_some_and(|line| line.starts_with(['-', '[']) || line.starts_with("<<<<<<<"))
 }

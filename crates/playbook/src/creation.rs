@@ -1,15 +1,9 @@
-//! What the tasks just before a check have put into the cluster.
+//! What a task puts into the cluster.
 
 use serde_json::Value;
 
-use super::{
-    Context,
-    attempt::{ends_retries, nothing_found},
-};
 use crate::{Call, Task, is_one_of, jinja::is_templated, shell::Command};
-
-/// How many tasks back still counts as just before.
-const RECENT: usize = 8;
+use health::object::kinds::Spelling;
 
 /// An object that a task names. A missing part is unknown.
 #[derive(Clone, Copy, Default)]
@@ -60,12 +54,18 @@ impl<'a> Target<'a> {
         self.kind.is_none_or(|kind| !is_one_of(&kind.to_lowercase(), inert))
     }
 
+    /// Whether it is known to be a custom resource, which an operator acts on later.
+    pub fn is_custom(&self) -> bool {
+        self.kind.is_some_and(|kind| !is_templated(kind) && Spelling::new(kind, None).built_in().is_none())
+            && self.may_run_pods()
+    }
+
     pub fn may_share_namespace(&self, other: &Target) -> bool {
         may_equal(self.namespace, other.namespace)
     }
 
     /// Whether this is surely `other`, or one of the objects that `other` stands for.
-    fn is(&self, other: &Target) -> bool {
+    pub fn is(&self, other: &Target) -> bool {
         let is_same_kind = self.kind.is_some() && may_equal(self.kind, other.kind);
         let is_named_alike = match other.name {
             Some(_) => self.name == other.name,
@@ -81,7 +81,7 @@ impl<'a> Target<'a> {
         is_setting || (is_node && self.name.is_none() && self.selector.is_none())
     }
 
-    fn may_be(&self, other: &Target) -> bool {
+    pub fn may_be(&self, other: &Target) -> bool {
         let is_same = may_equal(self.kind, other.kind) && may_equal(self.name, other.name);
         let is_its_pod = other.kind.is_some_and(|kind| kind.eq_ignore_ascii_case("pod"));
         self.may_share_namespace(other) && (is_same || (is_its_pod && self.may_run_pods()))
@@ -182,49 +182,5 @@ pub fn creations(task: &Task) -> Vec<Creation<'_>> {
             let by_helm = commands.filter_map(Creation::by_helm);
             by_helm.chain(task.calls.iter().filter_map(Creation::by_call)).collect()
         }
-    }
-}
-
-impl Context<'_> {
-    pub fn recent(&self, task: &Task) -> impl Iterator<Item = &Task> {
-        self.playbook.before(task).take(RECENT)
-    }
-
-    /// Whether a task just before may have created the object.
-    pub fn may_have_created(&self, task: &Task, object: &Target) -> bool {
-        let mut made = self.recent(task).flat_map(creations);
-        made.any(|made| !made.is_deferred && made.object.may_be(object))
-    }
-
-    /// Whether an earlier task has made the object, or required it.
-    pub fn has_seen(&self, task: &Task, object: &Target) -> bool {
-        self.playbook.before(task).take(3 * RECENT).any(|earlier| {
-            let made = creations(earlier);
-            made.iter().any(|made| made.object.is(object)) || self.requires(earlier, object)
-        })
-    }
-
-    /// Whether one of the next tasks fails if the object is missing.
-    pub fn is_required_next(&self, task: &Task, object: &Target) -> bool {
-        let mut next = self.playbook.tasks[task.index + 1..].iter().take(2);
-        next.any(|later| self.requires(later, object))
-    }
-
-    fn requires(&self, task: &Task, object: &Target) -> bool {
-        // A wait for some status is a gate in its own right, and is judged on its own.
-        let is_existence_test = || {
-            let mentions_status = task.jinja().iter().any(|source| source.contains("status."));
-            let rejects_nothing = ends_retries(task, &nothing_found()) == Ok(Some(false));
-            let is_look_up = !task.is_retried() && self.is_output_used_later(task);
-            task.switch("wait") == Some(false) && !mentions_status && (rejects_nothing || is_look_up)
-        };
-        let by_options = match task.module() {
-            "kube_converge" => Target::in_options(task).is(object),
-            _ => task.is_info() && Target::in_options(task).is(object) && is_existence_test(),
-        };
-        // Of a list, only `wait` requires that it is not empty.
-        let insists = |call: &&Call| call.is("wait") || (call.name().is_some() && !call.is("delete"));
-        let by_call = task.calls.iter().filter(insists).any(|call| Target::in_call(call).is(object));
-        (by_options || by_call) && task.is_gate()
     }
 }
