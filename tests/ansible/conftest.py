@@ -1,14 +1,23 @@
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
 from testbed import Cluster, Json
 from testbed.playbook import staged
+from testbed.sshd import SshHost
 
 
 @pytest.fixture(scope="session", autouse=True)
 def binary() -> Path:
     return next((staged() / "roles/kube_converge/files").iterdir())
+
+
+@pytest.fixture
+def host() -> Iterator[SshHost]:
+    host = SshHost()
+    yield host
+    host.stop()
 
 
 @pytest.fixture

@@ -60,6 +60,56 @@ def test_we_gate_the_cluster_that_k8s_info_reads(cluster, kubeconfig):
     assert cluster.token not in outcome.output
 
 
+def test_the_defaults_of_single_modules_and_of_helm(cluster, kubeconfig):
+    right, wrong = (
+        str(cluster.kubeconfig),
+        str(cluster.write_kubeconfig(server=f"https://127.0.0.1:{free_port()}")),
+    )
+    k8s, helm = "kubernetes.core.k8s", "group/kubernetes.core.helm"
+    two = {k8s: {"kubeconfig": right}, helm: {"kubeconfig_path": wrong}}
+    contexts = {
+        k8s: {"kubeconfig": kubeconfig, "context": "a"},
+        helm: {"kubeconfig": kubeconfig, "kube_context": "b"},
+    }
+    passing = {
+        "k8s alone": {k8s: {"kubeconfig": right, "definition": "{{ not_defined_here }}"}},
+        "ungrouped": {"kubernetes.core.k8s_json_patch": {"kubeconfig": right}},
+        "helm": {helm: {"kubeconfig_path": kubeconfig, "kube_context": "test"}},
+        "helm alone": {"kubernetes.core.helm": {"kubeconfig": right, "release_namespace": "other"}},
+        "completed": {
+            GROUP: {"kubeconfig": kubeconfig | {"current-context": "none"}},
+            k8s: {"context": "test"},
+        },
+        "current context": {
+            k8s: {"kubeconfig": kubeconfig},
+            helm: {"kubeconfig": kubeconfig, "kube_context": "test"},
+        },
+        "a registry": {
+            k8s: {"kubeconfig": right},
+            "kubernetes.core.helm_registry_auth": {"host": "registry.test"},
+        },
+    }
+    refused = {
+        "two": (two, [k8s, helm, right, wrong]),
+        "overridden": ({GROUP: {"kubeconfig": wrong}, k8s: {"kubeconfig": right}}, [GROUP, right, wrong]),
+        "contexts": (contexts, ["inline kubeconfig with the context a", "the context b"]),
+        "undefined": ({k8s: {"kubeconfig": "{{ item.path }}"}}, [k8s, "its own `kubeconfig`"]),
+    }
+    tasks = [
+        *(attempt(name, **DEFAULT) | {"module_defaults": given} for name, given in passing.items()),
+        *(attempt(name, **DEFAULT) | {"module_defaults": given} for name, (given, _) in refused.items()),
+        attempt("own kubeconfig", **DEFAULT, kubeconfig=right) | {"module_defaults": two},
+        attempt("own context", **DEFAULT, context="test") | {"module_defaults": contexts},
+    ]
+    outcome = beside_core(tasks, env={"KUBECONFIG": wrong}).ok()
+    for name in (*passing, "own kubeconfig", "own context"):
+        assert outcome.of(name)["converged"], outcome.of(name)
+    for name, (_, words) in refused.items():
+        result = outcome.of(name)
+        assert (result["rc"], [each for each in words if each not in result["msg"]]) == (2, []), result
+        assert cluster.token not in result["msg"]
+
+
 def test_a_pasted_k8s_info_task_and_the_other_shared_options(cluster):
     pasted = {"api_version": "v1", "kind": "Namespace", "name": "default", "wait": True, "wait_sleep": 1}
     nobody = {"kubeconfig": str(cluster.kubeconfig), "impersonate_user": "nobody", "persist_config": True}

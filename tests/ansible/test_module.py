@@ -6,7 +6,7 @@ import shutil
 
 import yaml
 
-from testbed import ROOT
+from testbed import ROOT, free_port
 from testbed.playbook import command, play, staged
 
 
@@ -40,6 +40,29 @@ def test_module_defaults_and_templated_values(kubeconfig):
     }
     defaults = {"kube_converge": {"kubeconfig": kubeconfig}}
     play([task | {"loop": ["default", "kube-system"]}], "--check", module_defaults=defaults).ok()
+
+
+def test_check_mode_looks_once_and_only_warns(gate):
+    absent = gate["kube_converge"] | {"name": "absent"}
+    go_on = {"ignore_errors": True}
+    nowhere = {"check": "api", "host": f"https://127.0.0.1:{free_port()}", "api_key": "none"}
+    tasks = [
+        {"name": "absent", "kube_converge": absent | {"stable_for": 60}},
+        {"name": "real", "kube_converge": absent | {"timeout": 1}, "check_mode": False} | go_on,
+        {"name": "misspelt", "kube_converge": absent | {"nmae": "a"}} | go_on,
+        {"name": "unreachable", "kube_converge": nowhere} | go_on,
+    ]
+    role = {
+        "kube_converge_checks": [{"check": "namespace", "name": "later"}],
+        "kube_converge_fail_after": "10s",
+    }
+    outcome = play(tasks, "--check", vars=role | {"kube_converge_kubeconfig": absent["kubeconfig"]}).ok()
+    results = [
+        outcome.of(name) for name in ("Wait for the cluster to converge", *(task["name"] for task in tasks))
+    ]
+    assert [(each["rc"], each["converged"]) for each in results] == [(rc, False) for rc in (0, 0, 1, 2, 3)]
+    assert "[WARNING]: namespace absent: NotFound" in outcome.output
+    assert outcome.of("real")["elapsed"] >= 1
 
 
 def test_yaml_dates_and_vault_values_arrive_as_text(cluster, tmp_path):

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
 
 import pytest
 
@@ -12,13 +11,6 @@ from testbed.sshd import PASSWORD, SshHost
 
 UPLOAD = "kube_converge: uploading"
 PYTHON = {"ansible_python_interpreter": "/usr/bin/python3"}
-
-
-@pytest.fixture
-def host() -> Iterator[SshHost]:
-    host = SshHost()
-    yield host
-    host.stop()
 
 
 def cached(host: SshHost) -> list[str]:

@@ -5,16 +5,18 @@ import functools
 import json
 import os
 import shutil
+import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import yaml
 
 from .api import Json
 from .network import require_isolation
-from .processes import PATIENCE, ROOT, scratch
+from .processes import PATIENCE, ROOT, eventually, scratch, spawn
 
 LOCAL: Json = {"ansible_connection": "local", "ansible_python_interpreter": "/no/python/here"}
 
@@ -78,16 +80,79 @@ class Outcome:
         return [result["task"] for result in self.results if result.get("changed")]
 
 
-def play(
+class Playing:
+    """ansible-playbook in the background."""
+
+    def __init__(
+        self, directory: Path, arguments: Sequence[str], env: Mapping[str, str], merged: bool
+    ) -> None:
+        self._directory = directory
+        self._seen = 0
+        with (directory / "stdout").open("a") as stdout, (directory / "stderr").open("a") as stderr:
+            self._process = spawn(
+                ["ansible-playbook", "--inventory", "hosts.yml", "play.yml", *arguments],
+                stdout=stdout,
+                stderr=stdout if merged else stderr,
+                env=env,
+                cwd=directory,
+                start_new_session=True,
+            )
+
+    @property
+    def output(self) -> str:
+        return (self._directory / "stdout").read_text()
+
+    @property
+    def stderr(self) -> str:
+        return (self._directory / "stderr").read_text()
+
+    def wait_for(self, words: str, from_start: bool = False) -> "Playing":
+        """Waits until the output shows `words`, later than what the previous call found."""
+
+        def shown() -> bool:
+            is_running = self._process.poll() is None
+            position = self.output.find(words, 0 if from_start else self._seen)
+            assert position >= 0 or is_running, f"ended before {words}: {self.output}"
+            if position >= 0:
+                self._seen = position + len(words)
+            return position >= 0
+
+        try:
+            eventually(shown, words)
+        except TimeoutError:
+            raise AssertionError(f"{words} never came: {self.output}") from None
+        return self
+
+    def interrupt(self) -> None:
+        """Ctrl-C."""
+        os.killpg(self._process.pid, signal.SIGINT)
+
+    def finish(self) -> Outcome:
+        try:
+            status = self._process.wait(4 * PATIENCE)
+        finally:
+            self._process.kill()
+        results = (self._directory / "results").read_text().splitlines()
+        return Outcome(status, self.output, [json.loads(line) for line in results])
+
+
+def play(tasks: Sequence[Json] | str = (), *arguments: str, **options: Any) -> Outcome:
+    """Runs one play to its end. See `start_play`."""
+    return start_play(tasks, *arguments, **options).finish()
+
+
+def start_play(
     tasks: Sequence[Json] | str = (),
     *arguments: str,
     hosts: Mapping[str, Json] | None = None,
     env: Mapping[str, str] | None = None,
+    merged: bool = True,
     **keywords: object,
-) -> Outcome:
-    """Runs one play, by default with the role kube_converge on a local host without Python.
+) -> Playing:
+    """Starts one play, by default with the role kube_converge on a local host without Python.
 
     Tasks given as YAML text may use Ansible's own tags. `keywords` are the play's.
+    Unless it is `merged`, standard error is kept apart from the output.
     """
     require_isolation()
     directory = scratch("play")
@@ -103,16 +168,4 @@ def play(
         "ANSIBLE_NOCOLOR": "1",
         "RESULTS_FILE": str(directory / "results"),
     }
-    ran = subprocess.run(
-        ["ansible-playbook", "--inventory", "hosts.yml", "play.yml", *arguments],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        env={**os.environ, **settings, **(env or {})},
-        cwd=directory,
-        timeout=4 * PATIENCE,
-        check=False,
-    )
-    results = [json.loads(line) for line in (directory / "results").read_text().splitlines()]
-    return Outcome(ran.returncode, ran.stdout, results)
+    return Playing(directory, arguments, {**os.environ, **settings, **(env or {})}, merged)

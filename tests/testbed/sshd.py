@@ -1,5 +1,6 @@
 """A host to log in to: a real sshd on loopback, with its own accounts, sudo rules and scratch disks."""
 
+import contextlib
 import os
 import socket
 import subprocess
@@ -8,6 +9,7 @@ from pathlib import Path
 from .api import Json
 from .network import free_port, require_isolation
 from .processes import eventually, scratch, spawn
+from .tcp import Listener, readable
 
 PASSWORD = "correct-horse"
 
@@ -31,6 +33,27 @@ chmod 755 /home
 for user in $2; do install -d -m 700 -o "$user" "/home/$user"; done
 exec /usr/sbin/sshd -D -e -f /run/ssh/config
 """
+
+
+class Link(Listener):
+    """The network between the controller and a host."""
+
+    def __init__(self, host: "SshHost") -> None:
+        super().__init__("127.0.0.1", free_port(), self._relay)
+        self._upstream = ("127.0.0.1", host.port)
+        self._generation = 0
+        self.start()
+
+    def drop_packets(self) -> None:
+        """The connections so far stay open, and carry nothing more."""
+        self._generation += 1
+
+    def _relay(self, client: socket.socket) -> None:
+        generation = self._generation
+        with socket.create_connection(self._upstream) as server:
+            while data := (source := readable(client, server)).recv(1 << 20):
+                if generation == self._generation:
+                    (client if source is server else server).sendall(data)
 
 
 class SshHost:
@@ -59,7 +82,7 @@ class SshHost:
             "ansible_port": self.port,
             "ansible_user": user,
             "ansible_ssh_private_key_file": str(self._files / "ssh/key"),
-            "ansible_ssh_common_args": f"-F none -o UserKnownHostsFile={self._files}/known_hosts",
+            "ansible_ssh_common_args": f"-F none -o UserKnownHostsFile={self._files}/known_hosts -o HostKeyAlias=node",
             "ansible_python_interpreter": "/no/python/here",
         }
 
@@ -67,6 +90,18 @@ class SshHost:
         """Runs a script as root among the host's files."""
         enter = ["nsenter", f"--mount=/proc/{self._process.pid}/ns/mnt"]
         return subprocess.check_output([*enter, "sh", "-ec", script], text=True).strip()
+
+    def processes(self) -> dict[int, str]:
+        """The command line of each of the host's processes, by its id there."""
+        found = {}
+        for file in Path(f"/proc/{self._process.pid}/root/proc").glob("[0-9]*/cmdline"):
+            with contextlib.suppress(OSError):
+                found[int(file.parent.name)] = file.read_text().replace("\0", " ")
+        return found
+
+    def kill(self, pid: int) -> None:
+        enter = ["nsenter", f"--pid=/proc/{self._process.pid}/ns/pid_for_children"]
+        subprocess.run([*enter, "sh", "-c", f"kill -KILL {pid}"], check=True)
 
     def _write_files(self) -> None:
         (self._files / "ssh").mkdir(parents=True)
@@ -82,7 +117,7 @@ class SshHost:
             "etc/group": "".join(f"{name}:x:{n}:\n" for name, n in accounts.items()) + "tty:x:5:\n",
             "etc/shadow": "".join(f"{name}:{hashed}:19000:0:99999:7:::\n" for name in accounts),
             "etc/sudoers": _SUDOERS,
-            "known_hosts": f"[127.0.0.1]:{self.port} {key.with_suffix('.pub').read_text()}",
+            "known_hosts": f"node {key.with_suffix('.pub').read_text()}",
             "ssh/config": f"ListenAddress 127.0.0.1:{self.port}\nHostKey /run/ssh/key\nPidFile none\n"
             "AuthorizedKeysFile /run/ssh/key.pub\nMaxSessions 50\nMaxStartups 50\n"
             "Subsystem sftp internal-sftp\n",

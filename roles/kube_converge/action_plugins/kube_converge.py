@@ -1,4 +1,4 @@
-"""Completes a task's arguments on the controller, runs the binary, and makes its failure readable."""
+"""Completes a task's arguments on the controller, runs the binary, and shows its progress and failure."""
 
 from __future__ import annotations
 
@@ -11,17 +11,19 @@ from collections.abc import Mapping, Set
 from pathlib import Path
 from typing import Any
 
+from ansible import constants
 from ansible.errors import AnsibleError, AnsibleFileNotFound
 from ansible.module_utils.common.text.converters import to_text
+from ansible.release import __version__
 
 # Ansible gives a plain role no way to import its own code. The collection has this file in plugins/action.
 HERE = Path(__file__).resolve().parent
 ROLE = HERE.parents[1] / "roles/kube_converge" if HERE.name == "action" else HERE.parent
 sys.path.append(str(ROLE / "plugin_utils"))
 
-from kube_converge_action import ANSIBLE, Json, SetupError, defaults, failure, template
-from kube_converge_action.host import BinaryAction
+from kube_converge_action import ANSIBLE, Json, SetupError, defaults, is_path, output, template
 from kube_converge_action.kubectl import kubectl_connection
+from kube_converge_action.wait import WaitingAction
 
 WIDEST_REPORT = 100
 
@@ -44,11 +46,6 @@ def untrusted(result: Json) -> Json:
     return dict(wrap_var(result))
 
 
-def is_path(value: object) -> bool:
-    """Not a file's content, which may be secret: at -vvvvv Ansible prints every name that it looks for."""
-    return isinstance(value, str) and "\n" not in value and not value.lstrip().startswith("{")
-
-
 def checks_in(arguments: Json) -> list[Json]:
     """The mappings that hold a check's options. The binary is the judge of anything malformed."""
     listed = arguments.get("checks")
@@ -59,7 +56,7 @@ def checks_in(arguments: Json) -> list[Json]:
     )
 
 
-class ActionModule(BinaryAction):
+class ActionModule(WaitingAction):
     _supports_check_mode = True
     _supports_async = True
 
@@ -69,24 +66,41 @@ class ActionModule(BinaryAction):
             arguments = self._arguments()
             if self._task.async_val:
                 return self._start_job(json.dumps(arguments, default=plain))
-            result = self._wait(arguments)
-        except (SetupError, OSError) as error:
-            result = {"changed": False, "failed": True, "rc": 2, "converged": False, "checks": []}
-            result["msg"] = str(error)
+            result = self._check(arguments)
+        except SetupError as error:
+            result = self._failure(str(error), error.rc)
+        except OSError as error:
+            result = self._failure(str(error), 2)
 
         report = result.pop("_ansible_kube_converge_report", "")
-        result = untrusted(result)
-        if self._task.no_log or self._play_context.no_log:
-            failure.hide(result)
-        else:
-            host = " -> ".join(filter(None, [self._vars.get("inventory_hostname"), self._task.delegate_to]))
-            report = report and f"kube_converge on {host}:\n{report.rstrip()}"
-            failure.show(report, result, self._task, self._templar, self._vars)
-        return result
+        if output.is_final_attempt(self._task) and report:
+            output.show(f"kube_converge on {self._host_label()}:\n{report.rstrip()}", constants.COLOR_ERROR)
+        return untrusted(result)
 
-    def _wait(self, arguments: Json) -> Json:
-        width = {"_ansible_kube_converge_width": min(self._display.columns, WIDEST_REPORT)}
-        result = self._run_binary(json.dumps(arguments | width, default=plain))
+    def _host_label(self) -> str:
+        return " -> ".join(filter(None, [self._vars.get("inventory_hostname"), self._task.delegate_to]))
+
+    def _has_no_log(self) -> bool:
+        return bool(self._task.no_log or self._play_context.no_log or constants.DEFAULT_NO_LOG)
+
+    def _failure(self, message: str, rc: int) -> Json:
+        result = {"changed": False, "failed": True, "rc": rc, "converged": False, "checks": []}
+        # As the binary does: from 2.19 on, Ansible prints `msg` even under `no_log`.
+        if self._has_no_log() and ANSIBLE >= (2, 19):
+            return result | {"msg": "kube_converge failed, and no_log hides why", "hidden_msg": message}
+        return result | {"msg": message}
+
+    def _check(self, arguments: Json) -> Json:
+        settings = {
+            "_ansible_check_mode": bool(self._task.check_mode),
+            "_ansible_no_log": self._has_no_log(),
+            "_ansible_version": __version__,
+            "_ansible_kube_converge_width": min(self._display.columns, WIDEST_REPORT),
+        }
+        result = self._wait(
+            json.dumps(arguments | settings, default=plain),
+            lambda line: output.show(f"{self._host_label()}: {line}", constants.COLOR_SKIP),
+        )
         if result["rc"] == 2:
             result["msg"] += self._advice_on_controller_files(arguments, result["msg"])
         if self._vars.get("kube_converge_for_kubectl"):
@@ -100,9 +114,11 @@ class ActionModule(BinaryAction):
         return {**os.environ, **given} if self._is_local() else given
 
     def _arguments(self) -> Json:
-        levels = self._task.module_defaults or []
-        own = {**self._task.args, **defaults.ours(self._task.args, levels, self._render_default)}
-        shared = defaults.inherited(own, levels, self._render_default)
+        given = defaults.ModuleDefaults(
+            self._task.module_defaults or [], self._render_default, self._is_local()
+        )
+        own = {**self._task.args, **given.ours(self._task.args)}
+        shared = given.of_kubernetes_core(own)
         # The round trip makes a plain copy: with `until`, the task's arguments are used again.
         arguments: Json = json.loads(json.dumps(own | shared, default=plain))
         if self._is_local() and is_path(arguments.get("kubeconfig")):

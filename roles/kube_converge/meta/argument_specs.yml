@@ -19,6 +19,16 @@ argument_specs:
       kube_converge_stable_for:
         description: How long everything must stay ready.
         type: raw
+      kube_converge_fail_after:
+        description: Fail a check that has shown a fault for this long.
+        type: raw
+      kube_converge_fail_on:
+        description: Only these reasons count as faults. Without O(kube_converge_fail_after), they fail at once.
+        type: list
+        elements: str
+      kube_converge_progress:
+        description: Whether to print what the run is waiting for. The module's default is true.
+        type: bool
       kube_converge_strict:
         description: Do not pass with a warning, or with anything unverified.
         type: bool

@@ -1,19 +1,24 @@
 """Runs the binary on the task's host, uploading it only the first time.
 
-A task normally costs one command: a few lines of POSIX shell pick the binary by `uname`, find it
+A task that passes at once costs one command: a few lines of POSIX shell pick the binary by `uname`, find it
 in the cache and run it with the arguments on standard input. The host needs no Python.
 """
 
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import json
 import os
+import queue
 import re
+import threading
+from collections.abc import Callable
 from pathlib import Path
 from shlex import quote
 from typing import Any
 
+from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 
 from . import Json, SetupError
@@ -25,11 +30,34 @@ from .shell import (
     INSTALL,
     LOCATE,
     PRELUDE,
-    RUN,
     assign,
     by_platform,
     one_line,
 )
+
+
+class NoAnswer(AnsibleConnectionFailure):  # type: ignore[misc]
+    """A connection whose packets are dropped. ssh would not notice for hours."""
+
+
+def within(limit: float | None, work: Callable[[], Any]) -> Any:
+    """A connection plugin's command cannot be cut short, so one that hangs is left to its thread."""
+    outcomes: queue.SimpleQueue[tuple[Any, Exception | None]] = queue.SimpleQueue()
+
+    def attempt() -> None:
+        try:
+            outcomes.put((work(), None))
+        except Exception as error:
+            outcomes.put((None, error))
+
+    threading.Thread(target=contextvars.copy_context().run, args=[attempt], daemon=True).start()
+    try:
+        value, error = outcomes.get(timeout=limit)
+    except queue.Empty:
+        raise NoAnswer(f"the host has not answered for {limit} seconds") from None
+    if error:
+        raise error
+    return value
 
 
 class BinaryAction(ActionBase):  # type: ignore[misc]
@@ -40,16 +68,15 @@ class BinaryAction(ActionBase):  # type: ignore[misc]
         self._use_stdin = self._stdin_may_work()
         return dict(super().run(tmp, task_vars))
 
-    def _run_binary(self, arguments: str) -> Json:
-        return dict(json.loads(self._with_binary(RUN, arguments.encode(), "result")))
-
     def _start_job(self, arguments: str) -> Json:
         """Ansible's job runner takes only a module, so library/kube_converge.py starts the binary."""
-        binary = self._with_binary(LOCATE, b"\n", "found")
+        _, binary = self._with_binary(LOCATE, b"")
         module_args = {**json.loads(arguments), "_ansible_kube_converge_binary": binary}
         return dict(self._execute_module(module_args=module_args, task_vars=self._vars, wrap_async=True))
 
-    def _with_binary(self, action: str, data: bytes, expected: str) -> str:
+    def _with_binary(
+        self, action: str, data: bytes, limit: float | None = None, may_upload: bool = True
+    ) -> tuple[str, str]:
         """Find the host's binary, uploading it if need be, and return the answer of `action`."""
         own_build = self._setting("kube_converge_binary")
         if own_build and not own_build.startswith("~"):
@@ -58,20 +85,20 @@ class BinaryAction(ActionBase):  # type: ignore[misc]
 
         if self._is_local():
             choice = by_platform({key: assign(file=path) for key, path in binaries.items()})
-            word, text = self._shell(action + choice + one_line(FIND_IN_PLACE), data)
-            if word == expected:
-                return text
+            word, text = self._shell(action + choice + one_line(FIND_IN_PLACE), data, limit)
+            if word != "missing":
+                return word, text
 
         caches = assign(base=self._setting("kube_converge_cache_dir")) + one_line(CACHES)
         choice = by_platform({key: fingerprint(path) for key, path in binaries.items()})
         find = action + choice + caches + one_line(FIND_IN_CACHE)
-        word, text = self._shell(find, data)
-        if word == "missing":
+        word, text = self._shell(find, data, limit)
+        if word == "missing" and may_upload:
             self._upload(binary_for(text, binaries), caches)
-            word, text = self._shell(find, data)
-        if word != expected:
-            raise SetupError(f"kube-converge was uploaded, but cannot be used: {word} {text}")
-        return text
+            word, text = self._shell(find, data, limit)
+        if word == "missing":
+            raise SetupError(f"kube-converge was uploaded for {text}, but the host does not find it")
+        return word, text
 
     def _upload(self, binary: Path, caches: str) -> None:
         self._display.vv(f"kube_converge: uploading {binary}")
@@ -90,15 +117,12 @@ class BinaryAction(ActionBase):  # type: ignore[misc]
         if word != "installed":
             raise SetupError(f"{binary} did not arrive whole in {text}: is the disk full?")
 
-    def _shell(self, script: str, data: bytes) -> tuple[str, str]:
+    def _shell(self, script: str, data: bytes, limit: float | None = None) -> tuple[str, str]:
         """Run a script with `data` as its input; return the first word and rest of its answer."""
         command = " ".join(
             (self._compute_environment_string(), "/bin/sh -c", quote(one_line(PRELUDE) + script))
         )
-        if self._use_stdin:
-            ran = self._low_level_execute_command(command, in_data=data)
-        else:
-            ran = self._run_with_file(command, data)
+        ran = within(None if self._is_local() else limit, lambda: self._execute(command, data))
 
         for line in reversed(ran["stdout"].splitlines()):
             if line.startswith("@kube-converge ") and line.split()[1] != "terminal":
@@ -112,10 +136,15 @@ class BinaryAction(ActionBase):  # type: ignore[misc]
         output = f"{ran['stdout']} {ran['stderr']}".strip()
         if self._use_stdin and re.search(r"@kube-converge terminal|\btty\b", output):
             self._use_stdin = False  # sudo's requiretty, or RequestTTY in ssh's configuration
-            return self._shell(script, data)
+            return self._shell(script, data, limit)
         raise SetupError(f"kube-converge gave no result (exit status {ran['rc']}): {output[-2000:]}")
 
-    def _run_with_file(self, command: str, data: bytes) -> Any:
+    def _execute(self, command: str, data: bytes) -> Any:
+        if self._use_stdin:
+            # Without any input, ssh would ask for a terminal.
+            return self._low_level_execute_command(command, in_data=data or b"\n")
+        if not data:
+            return self._low_level_execute_command(f"{command} </dev/null")
         directory = self._make_tmp_path()
         try:
             file = self._transfer_data(self._connection._shell.join_path(directory, "input"), data)

@@ -72,10 +72,13 @@ INSTALL = """
     drain; say refused "${refused#; }";
 """
 
-RUN = 'found() { exec "$1" -; };'
 LOCATE = 'found() { say found "$1"; };'
 
 ANY_PLATFORM = "*"
+
+
+def run_command(command: str) -> str:
+    return f'found() {{ export KUBE_CONVERGE_BACKGROUND={quote(command)}; exec "$1" -; }};'
 
 
 def one_line(script: str) -> str:

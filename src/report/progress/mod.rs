@@ -1,10 +1,13 @@
-//! What the command line shows while it waits.
+//! What the command line shows while it waits. Ansible shows `Updates`.
+
+mod updates;
 
 use std::io::Write;
 use std::time::Duration;
 
 use console::Term;
 
+pub use self::updates::Updates;
 use super::CheckReport;
 use super::text::{BOLD, DIM, colour, mark, paint};
 
@@ -111,8 +114,7 @@ fn live_lines(progress: &Progress, frame: usize, height: usize, width: usize) ->
         hidden = Some(paint(DIM, &format!("  and {} more", checks.len() - room)));
         checks.truncate(room);
     }
-    let seconds = progress.time_left.as_secs_f64().ceil() as u64;
-    let time_left = paint(DIM, &format!("{}:{:02} left", seconds / 60, seconds % 60));
+    let time_left = paint(DIM, &format!("{} left", minutes(progress.time_left)));
     let lines = checks.into_iter().map(|check| {
         let (verdict, title) = (&check.verdict, paint(BOLD, &check.title()));
         let reason = paint(colour(verdict.status), verdict.reason.as_str());
@@ -130,6 +132,12 @@ fn live_lines(progress: &Progress, frame: usize, height: usize, width: usize) ->
         fit(&if has_room { format!("{line}  {message}") } else { line }, width)
     });
     lines.chain(hidden).collect()
+}
+
+/// `1:05`.
+fn minutes(duration: Duration) -> String {
+    let seconds = duration.as_secs_f64().round() as u64;
+    format!("{}:{:02}", seconds / 60, seconds % 60)
 }
 
 fn fit(line: &str, width: usize) -> String {
