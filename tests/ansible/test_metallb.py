@@ -117,6 +117,14 @@ def test_speakers_that_fit_no_node_do_not_pass(metallb, api):
     assert "at least one speaker" in failure["msg"]
 
 
+def test_check_mode_before_metallb_is_installed_only_warns(cluster):
+    variables = {"metallb_addresses": "192.0.2.0/28", "metallb_kubeconfig": str(cluster.kubeconfig)}
+    later = {"metallb_manifest": "/not/written/yet.yaml", "metallb_controller_version": "v2"}
+    outcome = play([], "--check", roles=["metallb"], vars=variables | later).ok()
+    assert "[WARNING]: namespace metallb-system: NotFound" in outcome.output
+    assert outcome.results[-1]["ansible_facts"] == {"metallb_works": False}
+
+
 def test_check_mode_ends_after_the_dry_run(metallb, api):
     outcome = metallb("--check", metallb_addresses=["192.0.2.0/28"]).ok()
     assert outcome.of("Dry-run the MetalLB configuration")["converged"]
@@ -201,6 +209,8 @@ def test_a_configuration_that_metallb_reports_invalid_fails(metallb, api):
     api.create(state | {"metadata": {"name": "speaker-a"}, "status": invalid})
     variables = {"metallb_addresses": ["192.0.2.0/28"], "metallb_settle_time": 1}
     assert "speaker-a: secret ref not found for peer" in metallb(**variables).failure["msg"]
+    api.patch("ConfigurationState", "speaker-a", {"status": {"result": "Unknown"}})
+    assert "speaker-a" in metallb(**variables, metallb_timeout=1).failure["msg"]
     api.patch("ConfigurationState", "speaker-a", {"status": {"result": "Valid"}})
     assert metallb(**variables).ok().of("Wait for MetalLB to accept the configuration")["converged"]
 

@@ -60,6 +60,20 @@ def test_an_ingress_without_middlewares_ends_as_it_began(tls_gate, api, others):
     assert api.items("Middleware") == []
 
 
+def test_without_an_address_a_stored_certificate_keeps_https_but_does_not_turn_it_on(tls_gate, api):
+    out_of_date = {"type": "Ready", "status": "False", "reason": "RequestChanged"}
+    api.set_status("Certificate", "shop-tls", READY | FAILED | {"conditions": [out_of_date]})
+    assert published(tls_gate()) == ("unavailable", "http://shop.example.com", False)
+    attached = f"{api.namespace}-shop-https-redirect@kubernetescrd"
+    api.patch("Ingress", "shop", {"metadata": {"annotations": {CHAIN: attached}}})
+    kept = tls_gate()
+    assert (published(kept), annotations(api)[CHAIN]) == (
+        ("ready", "https://shop.example.com", True),
+        attached,
+    )
+    assert "not verified" in kept.of("Explain why the redirect stays")["msg"]
+
+
 def test_the_redirect_waits_for_every_host(tls_gate, api):
     api.set_status("Certificate", "shop-tls", READY)
     api.patch(
@@ -83,6 +97,9 @@ def test_check_mode_and_an_unseen_cluster_change_nothing(tls_gate, api, cluster)
     before = annotations(api)
     api.set_status("Certificate", "shop-tls", READY)
     assert published(tls_gate("--check")) == ("ready", "https://shop.example.com", True)
+    assert (
+        tls_gate("--check", ingress="later").ok().results[-1]["ansible_facts"]["tls_gate_stage"] == "issuing"
+    )
     nowhere = cluster.write_kubeconfig(server=f"https://127.0.0.1:{free_port()}")
     assert tls_gate(kubeconfig=str(nowhere), timeout=1).failure["checks"][0]["status"] == "unknown"
     assert annotations(api) == before

@@ -6,6 +6,7 @@ from testbed import Api, Cluster, Json
 from testbed.certmanager import CertManager
 from testbed.network import pod_address
 from testbed.playbook import Outcome, play
+from testbed.processes import eventually
 from testbed.tcp import Listener, read_request, response
 from testbed.traefik import Traefik
 
@@ -72,7 +73,7 @@ class Shop:
         return self.api.get("Ingress", "shop")["metadata"]["annotations"].get(CHAIN)
 
 
-def test_visitors_are_redirected_only_while_the_certificate_is_served(cluster, api):
+def test_visitors_are_redirected_only_while_the_certificate_is_served(cluster, api, product):
     shop = Shop(cluster, api)
     variables = {"middleware": "to.https--now", "http_address": shop.traefik.http_address}
     early = shop.gate(**variables, timeout=0).ok().of(WAIT)
@@ -89,7 +90,20 @@ def test_visitors_are_redirected_only_while_the_certificate_is_served(cluster, a
     assert shop.traefik.until_http_answers(HOST, 302)["Location"] == f"https://{HOST}/"
     assert shop.gate(**variables).ok().changed == []
 
-    shop.manager.fail("shop-tls", "rate limited")
+    # A second host, whose certificate never comes.
+    api.patch(
+        "Ingress", "shop", {"spec": {"tls": [{"secretName": "shop-tls", "hosts": [HOST, "new.example.com"]}]}}
+    )
+    shop.manager.certificate("shop-tls", HOST, "new.example.com")
+    shop.manager.fail("shop-tls", "no DNS")
+    kept = shop.gate(**variables).ok()
+    facts = {"tls_gate_url": f"https://{HOST}", "tls_gate_stage": "ready", "tls_gate_redirect": True}
+    assert (kept.of("Set the address to publish")["ansible_facts"], kept.changed) == (facts, [])
+    assert "These have none yet: new.example.com." in kept.of("Explain why the redirect stays")["msg"]
+
+    api.delete("Secret", "shop-tls")
+    served = {"check": "certificate", "ingress": "shop", "hostname": HOST, "address": shop.traefik.address}
+    eventually(lambda: not product.run(**served, timeout=0)["earlier_certificate"], "Traefik to drop it")
     lost = shop.gate(**variables).ok()
     assert lost.of(WAIT)["url"] == f"http://{HOST}"
     tasks = [result["task"] for result in lost.results]

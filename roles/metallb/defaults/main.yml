@@ -25,6 +25,9 @@ metallb_kubectl: "{{ k3s_kubectl_binary | default('k3s kubectl') }}"
 metallb_kubeconfig: ""
 metallb_context: ""
 metallb_timeout: "{{ metal_lb_available_timeout | default(240) }}"
+metallb_fail_after: ""
+metallb_fail_on: []
+metallb_progress: true
 metallb_settle_time: 5
 metallb_retries: 5
 metallb_delay: 3

@@ -114,6 +114,19 @@ argument_specs:
         description: Seconds that MetalLB gets to object to a changed configuration.
         type: int
         default: 5
+      metallb_fail_after:
+        description: End a wait that has shown a fault for this long, in seconds or as V(1m). By default a fault is waited out.
+        type: raw
+        default: ""
+      metallb_fail_on:
+        description: Only these reasons count as faults. Without O(metallb_fail_after), they end a wait at once.
+        type: list
+        elements: str
+        default: []
+      metallb_progress:
+        description: Whether a wait prints what it is waiting for.
+        type: bool
+        default: true
       metallb_retries:
         description: How often a failed read or apply is tried again.
         type: int

@@ -13,15 +13,16 @@
 
 - name: Configure MetalLB
   ansible.builtin.import_tasks: configure.yml
+  when: metallb_works
 
 # From v0.15.3 on, MetalLB reports what its webhook cannot know, such as a missing Secret.
-- name: Hear what MetalLB makes of it
+- name: Ask MetalLB whether it accepts the configuration
   ansible.builtin.import_tasks: validate.yml
   when:
     - metallb_apply is not skipped
-    - metallb_survey.checks[3].reason not in ['KindNotServed', 'Forbidden']
+    - metallb_found.states.reason not in ['KindNotServed', 'Forbidden']
 
 - name: Say that MetalLB's own verdict cannot be read
   ansible.builtin.debug:
-    msg: "Whether MetalLB accepts the configuration is not verified: {{ metallb_survey.checks[3].message }}"
-  when: metallb_survey.checks[3].reason == 'Forbidden'
+    msg: "Whether MetalLB accepts the configuration is not verified: {{ metallb_found.states.message }}"
+  when: metallb_found.states.reason == 'Forbidden'

@@ -65,6 +65,19 @@ argument_specs:
         description: The kubeconfig's context, for both the checks and kubectl.
         type: str
         default: ""
+      tls_gate_fail_after:
+        description: End a wait that has shown a fault for this long, in seconds or as V(1m). By default a fault is waited out.
+        type: raw
+        default: ""
+      tls_gate_fail_on:
+        description: Only these reasons count as faults. Without O(tls_gate_fail_after), they end a wait at once.
+        type: list
+        elements: str
+        default: []
+      tls_gate_progress:
+        description: Whether a wait prints what it is waiting for.
+        type: bool
+        default: true
       tls_gate_retries:
         description: How often a failed kubectl command is tried again.
         type: int

@@ -5,6 +5,9 @@
     check: admission
     definition: "{{ tls_gate_definition }}"
     timeout: "{{ tls_gate_timeout }}"
+    fail_after: "{{ omit if tls_gate_fail_after == '' else tls_gate_fail_after }}"
+    fail_on: "{{ tls_gate_fail_on or omit }}"
+    progress: "{{ omit if tls_gate_progress | bool else false }}"
     kubeconfig: "{{ tls_gate_kubeconfig or omit }}"
     context: "{{ tls_gate_context or omit }}"
 
@@ -22,4 +25,4 @@
 
 - name: Attach the redirect, if the site survives it
   ansible.builtin.include_tasks: try.yml
-  when: tls_gate_own != [tls_gate_reference]
+  when: tls_gate_apply is not skipped and tls_gate_own != [tls_gate_reference]

@@ -2,77 +2,13 @@
 - name: Read the Ingress
   ansible.builtin.import_tasks: read.yml
 
-- name: Require that kubectl reaches the cluster that the checks saw
-  ansible.builtin.raw: "{{ kube_converge_same_cluster }}"
-  args:
-    executable: /bin/sh
-  register: tls_gate_same_cluster
-  until: tls_gate_same_cluster is succeeded
-  retries: "{{ tls_gate_retries }}"
-  delay: "{{ tls_gate_delay }}"
-  changed_when: false
-  vars:
-    kube_converge_kubectl: "{{ tls_gate_kubectl }} {{ tls_gate_kubectl_flags }}"
-    kube_converge_seen: "{{ tls_gate_object }}"
-    kube_converge_remedy: tls_gate_kubeconfig
-  when: not tls_gate_lookup.kubectl.complete
+- name: Publish the site
+  ansible.builtin.include_tasks: publish.yml
+  when: tls_gate_lookup.converged
 
-- name: Remove a redirect that does harm, before waiting
-  ansible.builtin.include_tasks: regress.yml
-  when: tls_gate_own | length > 0
-
-- name: Wait for the certificates of the Ingress
-  kube_converge:
-    check: certificate
-    ingress: "{{ tls_gate_ingress }}"
-    address: "{{ tls_gate_address or omit }}"
-    grace: "{{ tls_gate_grace }}"
-    required: false
-    namespace: "{{ tls_gate_namespace }}"
-    timeout: "{{ tls_gate_timeout }}"
-    kubeconfig: "{{ tls_gate_kubeconfig or omit }}"
-    context: "{{ tls_gate_context or omit }}"
-  register: tls_gate_result
-  # A certificate that never comes is an answer. A cluster that cannot be seen is not.
-  failed_when: tls_gate_result is failed or tls_gate_result.checks[0].status == 'unknown'
-
-- name: Read the Ingress as it is now
-  ansible.builtin.import_tasks: read.yml
-
-- name: Look at the certificate of the host to publish
-  kube_converge:
-    check: certificate
-    ingress: "{{ tls_gate_ingress }}"
-    hostname: "{{ tls_gate_hostname }}"
-    address: "{{ tls_gate_address or omit }}"
-    grace: "{{ tls_gate_grace }}"
-    required: false
-    namespace: "{{ tls_gate_namespace }}"
-    timeout: 0
-    stable_for: 0
-    kubeconfig: "{{ tls_gate_kubeconfig or omit }}"
-    context: "{{ tls_gate_context or omit }}"
-  register: tls_gate_host_result
-  failed_when: tls_gate_host_result is failed or tls_gate_host_result.checks[0].status == 'unknown'
-  when: tls_gate_hostname is truthy
-
-- name: Set the address to publish
+- name: Publish nothing in check mode, if the Ingress has not been created
   ansible.builtin.set_fact:
-    tls_gate_url: "{{ tls_gate_published.url }}"
-    tls_gate_stage: "{{ tls_gate_published.stage }}"
-    tls_gate_redirect: "{{ tls_gate_result.redirect and tls_gate_plain_hosts | length == 0 }}"
-  vars:
-    tls_gate_published: "{{ tls_gate_host_result if tls_gate_hostname else tls_gate_result }}"
-
-- name: Explain why there is no redirect
-  ansible.builtin.debug:
-    msg: It would also apply to {{ tls_gate_plain_hosts | join(', ') }}, which spec.tls of the Ingress does not list.
-  when: tls_gate_result.redirect and not tls_gate_redirect
-
-- name: Redirect to HTTPS
-  ansible.builtin.include_tasks: attach.yml
-  when: tls_gate_redirect
-
-- name: Stop redirecting to HTTPS
-  ansible.builtin.include_tasks: detach.yml
-  when: not tls_gate_redirect and tls_gate_own | length > 0
+    tls_gate_url: null
+    tls_gate_stage: issuing
+    tls_gate_redirect: false
+  when: not tls_gate_lookup.converged

@@ -9,6 +9,9 @@
     return_resources: true
     namespace: "{{ tls_gate_namespace }}"
     timeout: "{{ tls_gate_timeout }}"
+    fail_after: "{{ omit if tls_gate_fail_after == '' else tls_gate_fail_after }}"
+    fail_on: "{{ tls_gate_fail_on or omit }}"
+    progress: "{{ omit if tls_gate_progress | bool else false }}"
     kubeconfig: "{{ tls_gate_kubeconfig or omit }}"
     context: "{{ tls_gate_context or omit }}"
   vars:

@@ -4,6 +4,7 @@
   kube_converge:
     checks: "{{ tls_gate_requests | map('combine', {'status': tls_gate_routed}) | list }}"
     timeout: "{{ tls_gate_settle_time }}"
+    progress: "{{ omit if tls_gate_progress | bool else false }}"
     stable_for: 0
   register: tls_gate_before
   failed_when: tls_gate_before.rc == 2
@@ -47,6 +48,7 @@
         checks: "{{ tls_gate_expected }}"
         stable_for: "{{ tls_gate_settle_time }}"
         timeout: "{{ 3 * tls_gate_settle_time | int }}"
+        progress: "{{ omit if tls_gate_progress | bool else false }}"
 
     - name: Check that the 404 has not become Traefik's
       kube_converge:
@@ -68,6 +70,7 @@
       kube_converge:
         checks: "{{ tls_gate_expected | map('combine', {'status': tls_gate_answers}) | list }}"
         timeout: "{{ 3 * tls_gate_settle_time | int }}"
+        progress: "{{ omit if tls_gate_progress | bool else false }}"
         stable_for: 0
       register: tls_gate_back
       failed_when: false

@@ -36,12 +36,19 @@ tls_gate_plain_hosts: >-
   {%- endfor -%}
   {{ plain }}
 
+tls_gate_hosts: >-
+  {{ (tls_gate_tls_hosts + tls_gate_object.spec.rules | default([]) | map(attribute='host', default='') | list + [tls_gate_hostname | lower])
+     | select | reject('match', '[*]') | unique | list }}
+tls_gate_keeps_redirect: "{{ tls_gate_own | length > 0 and tls_gate_secure_hosts | length > 0 }}"
+
+tls_gate_https_address: >-
+  {%- set published = tls_gate_object.status.loadBalancer.ingress[0] | default({}) -%}
+  {%- set address = tls_gate_address or published.get('ip') or published.get('hostname') or '' -%}
+  {{ '[' ~ address ~ ']' if address.count(':') > 1 and '[' not in address else address }}
+
 # A visit to the first path of the site, by HTTPS and by HTTP, as far as their addresses are known.
 tls_gate_requests: >-
-  {%- set published = tls_gate_object.status.loadBalancer.ingress[0] | default({}) -%}
-  {%- set secure = tls_gate_address or published.get('ip') or published.get('hostname') or '' -%}
-  {%- set secure = '[' ~ secure ~ ']' if secure.count(':') > 1 and '[' not in secure else secure -%}
-  {%- set usual = secure | regex_replace(':443$', '') -%}
+  {%- set usual = tls_gate_https_address | regex_replace(':443$', '') -%}
   {%- set router = 'traefik.ingress.kubernetes.io/router.' -%}
   {%- set on_port_80 = tls_gate_annotations.get(router ~ 'tls', '') | lower != 'true'
         and 'web' in tls_gate_annotations.get(router ~ 'entrypoints', 'web').split(',') | map('trim') -%}
@@ -50,7 +57,7 @@ tls_gate_requests: >-
   {%- set host = rule.host | default(tls_gate_tls_hosts | first | default('localhost')) | replace('*', 'www') -%}
   {%- set path = rule.http.paths[0].path | default('/') | regex_replace('[^A-Za-z0-9/._~-].*', '') or '/' -%}
   {%- set requests = [] -%}
-  {%- for scheme, address in [('https', secure), ('http', plain)] if address -%}
+  {%- for scheme, address in [('https', tls_gate_https_address), ('http', plain)] if address -%}
   {%- set _ = requests.append({'check': 'http', 'id': scheme, 'url': scheme ~ '://' ~ address ~ path,
         'headers': {'Host': host}} | combine({'insecure': true} if scheme == 'https' else {})) -%}
   {%- endfor -%}
