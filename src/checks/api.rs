@@ -1,17 +1,24 @@
-//! `api`: the API server reports itself ready.
+//! `api`: the API server reports itself ready, and has the version that was asked for.
 
 use std::time::Duration;
 
 use async_trait::async_trait;
+use futures::future::join;
+use serde::Deserialize;
 
 use super::Check;
-use crate::cluster::{Fault, Look, Reply};
+use crate::cluster::{Client, Fault, FaultClass, Look, Reply};
+use crate::options::checks::api::Version;
 use health::verdict::{Verdict, reason};
-use text::some_of;
+use text::{excerpt, some_of};
 
-const ACTION: &str = "get /readyz";
+/// Neither answer can be watched.
+const RETRY: Duration = Duration::from_millis(500);
+const RECHECK: Duration = Duration::from_secs(5);
 
-pub struct Api;
+pub struct Api {
+    pub version: Option<Version>,
+}
 
 #[async_trait(?Send)]
 impl Check for Api {
@@ -20,15 +27,57 @@ impl Check for Api {
     }
 
     async fn look(&self, cx: &Look) -> Result<Verdict, Fault> {
-        let client = cx.client();
-        let reply = client.get("/readyz?verbose").await?;
-        let verdict = judge(&reply).ok_or_else(|| match reply.code.is_success() {
-            true => client.garbled(ACTION),
-            false => client.refusal(&reply, ACTION),
-        })?;
-        cx.again_in(Duration::from_millis(if verdict.is_ready() { 5000 } else { 500 }));
-        Ok(verdict)
+        let (readiness, version) = join(readiness(cx), version(cx.client())).await;
+        Ok(match (readiness?, version) {
+            (verdict, Ok(actual)) => self.with_version(cx, verdict, &actual).detail("version", actual),
+            (verdict, Err(_)) if !verdict.is_ready() => verdict,
+            (verdict, Err(fault))
+                if self.version.is_none()
+                    && matches!(fault.class, FaultClass::Forbidden | FaultClass::NotServed) =>
+            {
+                verdict.unverified("version", format!("its version could not be read: {}", fault.message))
+            }
+            (_, Err(fault)) => return Err(fault),
+        })
     }
+}
+
+impl Api {
+    fn with_version(&self, cx: &Look, verdict: Verdict, actual: &str) -> Verdict {
+        match &self.version {
+            Some(wanted) if verdict.is_ready() && !wanted.matches(actual) => {
+                cx.again_in(RETRY);
+                let message = format!("the API server has version {actual}, not {wanted}");
+                Verdict::pending(reason::VERSION_MISMATCH, message).hint(
+                    "Check that the upgrade has restarted it. \
+                     Behind a load balancer, set `host` to the server that was upgraded.",
+                )
+            }
+            _ => verdict,
+        }
+    }
+}
+
+pub(super) async fn readiness(cx: &Look<'_>) -> Result<Verdict, Fault> {
+    const ACTION: &str = "get /readyz";
+    let client = cx.client();
+    let reply = client.get("/readyz?verbose").await?;
+    let verdict = judge(&reply).ok_or_else(|| match reply.code.is_success() {
+        true => client.garbled(ACTION),
+        false => client.refusal(&reply, ACTION),
+    })?;
+    cx.again_in(if verdict.is_ready() { RECHECK } else { RETRY });
+    Ok(verdict)
+}
+
+async fn version(client: &Client) -> Result<String, Fault> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Info {
+        git_version: String,
+    }
+    let info: Info = client.decode(&client.get("/version").await?, "get /version")?;
+    Ok(excerpt(&info.git_version, 100))
 }
 
 /// None if the answer is not the API server's own report: a login page also says 200.

@@ -1,6 +1,7 @@
 //! The checks. Each gathers what it needs through a [`Look`] and comes to a verdict.
-//! None waits for the cluster to change: `converge` runs it again when something that it read has.
+//! None waits for the cluster to change: the engine runs it again when something that it read has.
 
+mod absence;
 mod admission;
 mod api;
 mod certificate;
@@ -11,7 +12,6 @@ mod manifest;
 mod namespace;
 mod node;
 mod parts;
-mod reach;
 mod resource;
 mod tcp;
 mod webhook;
@@ -20,7 +20,7 @@ use async_trait::async_trait;
 use serde_json::{Map, Value};
 
 use crate::cluster::{Fault, Look};
-use crate::options::checks::Spec;
+use crate::options::checks::{Spec, State};
 use health::verdict::Verdict;
 
 #[async_trait(?Send)]
@@ -44,17 +44,21 @@ pub trait Check {
 /// `namespace` is the check's own, or else the run's or the context's.
 pub fn build(spec: &Spec, namespace: &str) -> Box<dyn Check> {
     match spec {
-        Spec::Namespace(name) => Box::new(namespace::Namespace(name.clone())),
+        Spec::Namespace(name, state) => Box::new(namespace::Namespace { name: name.clone(), state: *state }),
         Spec::Webhook(options) => Box::new(webhook::Webhook::new(options, namespace)),
         Spec::Http(options) => http::build(options, namespace),
         Spec::Tcp(options) => tcp::build(options, namespace),
         Spec::Node(options) => Box::new(node::Node::new(options)),
-        Spec::Api => Box::new(api::Api),
+        Spec::Api(version) => Box::new(api::Api { version: version.clone() }),
         Spec::Resource(options) => Box::new(resource::Resource::new(options, namespace)),
         Spec::Certificate(options) => Box::new(certificate::Certificate::new(options, namespace)),
         Spec::Admission(objects) => Box::new(admission::Admission::new(objects, namespace)),
-        Spec::Manifest(objects) => Box::new(manifest::Manifest::new(objects, namespace)),
+        Spec::Manifest(objects, State::Ready) => Box::new(manifest::Manifest::new(objects, namespace)),
+        Spec::Manifest(objects, State::Absent) => Box::new(absence::Absence::new(objects, namespace)),
+        Spec::Helm(options) if options.state == State::Absent => {
+            Box::new(helm::Uninstalled::new(&options.name, namespace))
+        }
         Spec::Helm(options) => Box::new(helm::Helm::new(options, namespace)),
-        Spec::Doctor(area, limit) => Box::new(doctor::Doctor::new(*area, limit.as_deref())),
+        Spec::Doctor(options) => Box::new(doctor::Doctor::new(options)),
     }
 }

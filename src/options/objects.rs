@@ -1,11 +1,11 @@
 //! The user's own objects, from `definition` or `src`.
 
 pub mod files;
-pub mod secrets;
 
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use self::files::{File, TEMPLATE_ADVICE, files_at, has_jinja, is_template};
@@ -25,9 +25,9 @@ pub struct Declaration {
     pub name: Option<String>,
     pub namespace: Option<String>,
     /// None unless it was read from a regular file.
-    pub file: Option<Rc<File>>,
+    pub file: Option<Arc<File>>,
     /// As text it takes far less memory than as a `Value`.
-    json: Rc<str>,
+    json: Arc<str>,
 }
 
 #[derive(Clone, Default)]
@@ -84,7 +84,7 @@ fn all<T>(lists: impl IntoIterator<Item = Result<Vec<T>, String>>) -> Result<Vec
 fn in_file(file: &Path) -> Result<Vec<Declaration>, String> {
     let objects =
         |Document { line, value }, items| in_list(value, items, &format!("{}:{line}", file.display()));
-    let source = File::at(file).map(Rc::new);
+    let source = File::at(file).map(Arc::new);
     let text = yaml::read(file).map_err(|error| error.in_file(file))?;
     if is_template(file) && has_jinja(&text) {
         return Err(format!("{} is a Jinja template: {TEMPLATE_ADVICE}", file.display()));
@@ -140,6 +140,16 @@ impl Declaration {
 
     pub fn value(&self) -> Value {
         serde_json::from_str(&self.json).expect("it was written from a value within the limit on nesting")
+    }
+
+    /// Cheaper than [`Self::value`], for an object that may be large.
+    pub fn annotation(&self, key: &str) -> Option<String> {
+        #[derive(Deserialize)]
+        struct Head {
+            metadata: Value,
+        }
+        let head: Head = serde_json::from_str(&self.json).ok()?;
+        head.metadata["annotations"][key].as_str().map(str::to_owned)
     }
 
     fn new(value: &Value) -> Result<Self, String> {

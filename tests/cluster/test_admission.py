@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from testbed.cluster import rule
+from testbed import Cluster, Webhook, rule
 from testbed.objects import config_map, crd
 from testbed.processes import eventually, scratch
 from testbed.workloads import pod, workload
@@ -166,3 +166,34 @@ def test_the_last_real_answer_outlasts_a_silence(product, webhook):
     server.change("stall")
     server.start()
     run.result().expect("pending", "WebhookUnavailable", "connection refused")
+
+
+def test_a_policy_that_lacks_its_parameters_is_waited_for(product, api, cluster, namespace):
+    if cluster.minor_version < 30:
+        pytest.xfail("ValidatingAdmissionPolicy is served from Kubernetes 1.30")
+    common = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": namespace}}
+    rules = [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["*"], "resources": ["configmaps"]}]
+    here = {"matchLabels": {"kubernetes.io/metadata.name": namespace}}
+    policy = {
+        "paramKind": {"apiVersion": "limits.example.com/v1", "kind": "Limit"},
+        "matchConstraints": {"resourceRules": rules, "namespaceSelector": here},
+        "validations": [{"expression": "true"}],
+    }
+    api.create(common | {"kind": "ValidatingAdmissionPolicy", "spec": policy})
+    binding = {"policyName": namespace, "validationActions": ["Deny"]}
+    api.create(common | {"kind": "ValidatingAdmissionPolicyBinding", "spec": binding})
+    eventually(lambda: not admit(product, CONFIG, timeout=0)["converged"], "the policy")
+    admit(product, CONFIG, timeout=0).expect("pending", "PolicyNotReady", "failed to configure policy")
+
+
+def test_a_pod_that_waits_for_its_service_account_is_not_blamed_on_a_webhook():
+    cluster = Cluster()
+    cluster.api_server.command = [
+        str(flag).replace("ServiceAccount,", "") for flag in cluster.api_server.command
+    ]
+    with cluster:
+        Webhook(cluster, cluster.namespace()).install()
+        run = cluster.product().start(check="admission", definition=pod("web"), namespace="default")
+        run.wait_for("error looking up service account")
+        cluster.api.create(config_map("default") | {"kind": "ServiceAccount"})
+        assert "WebhookUnavailable" not in json.dumps(run.result().expect("ready", "Accepted"))

@@ -6,8 +6,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from testbed import NODE_ADDRESS, Api, Cluster, Result, authority, free_port, rule
+from testbed.api import Json
 from testbed.certmanager import CertManager
 from testbed.tcp import Listener, hang
+from testbed.workloads import pod
 
 HOST = "shop.example.com"
 NAMED = {"check": "certificate", "name": "shop-tls"}
@@ -255,3 +257,69 @@ def test_the_refusal_of_an_ingress_is_quoted(api, manager, product):
     event = {"type": "Warning", "reason": "BadConfig", "message": "invalid duration", "involvedObject": about}
     api.create({"apiVersion": "v1", "kind": "Event", "metadata": {"name": "refusal"}} | event)
     product.run(**INGRESS, timeout=0).expect("pending", "CertificateIssuing", "BadConfig: invalid duration")
+
+
+@pytest.mark.parametrize("subject", [NAMED, INGRESS])
+def test_a_certificate_whose_secret_is_gone_is_not_published(shop, product, api, subject):
+    shop.issue("shop-tls")
+    api.delete("Secret", "shop-tls")
+    assert published(product.run(**subject, timeout=0).expect("pending", "SecretNotFound")) == ISSUING
+
+
+def test_an_ingress_that_names_another_issuer_is_not_served_by_the_old_one(shop, product, api):
+    ingress = api.get("Ingress", "shop")
+    owner = {"apiVersion": ingress["apiVersion"], "kind": "Ingress", "name": "shop", "controller": True}
+    api.patch(
+        "Certificate",
+        "shop-tls",
+        {"metadata": {"ownerReferences": [owner | {"uid": ingress["metadata"]["uid"]}]}},
+    )
+    shop.issue("shop-tls")
+    product.run(**INGRESS).expect("ready")
+    shop.ingress("shop", {"shop-tls": [HOST]}, {"cert-manager.io/cluster-issuer": "production"})
+    assert (
+        published(product.run(**INGRESS, timeout=0).expect("pending", "IssuerMismatch", "production"))
+        == ISSUING
+    )
+
+
+def pending_order(manager: CertManager) -> Json:
+    manager.issuing("shop-tls")
+    ready = {"type": "Ready", "status": "False", "reason": "Pending"}
+    certificate = manager.api.get("Certificate", "shop-tls")
+    request = manager.child(certificate, "CertificateRequest", {"conditions": [ready]})
+    return manager.child(request, "Order", {"state": "pending"})
+
+
+def test_a_wildcard_needs_a_dns_solver(manager, product, api):
+    manager.issuer("http", "Issuer")
+    manager.certificate("shop-tls", "*.example.com", issuerRef={"name": "http"})
+    about = {key: pending_order(manager)["metadata"][key] for key in ("name", "namespace", "uid")}
+    event = {"apiVersion": "v1", "kind": "Event", "metadata": {"name": "solver"}, "type": "Warning"}
+    message = "no configured challenge solvers can be used for this challenge"
+    api.create(event | {"involvedObject": about | {"kind": "Order"}, "reason": "Solver", "message": message})
+    assert "DNS-01" in product.run(**NAMED, timeout=0).expect("pending", None, message)["hint"]
+    api.patch("Issuer", "http", {"spec": {"acme": {"solvers": [{"http01": {}}]}}})
+    product.run(**NAMED, timeout=0).expect("pending", None, "has only HTTP-01 solvers", "*.example.com")
+
+
+def test_a_challenge_that_gets_a_404_is_explained_by_its_solver(shop, product, api, cluster):
+    status = {"state": "pending", "reason": "wrong status code '404'"}
+    solver = {"http01": {"ingress": {"ingressClassName": "ngnix"}}}
+    challenge = shop.child(
+        pending_order(shop), "Challenge", status, type="HTTP-01", dnsName=HOST, solver=solver
+    )
+    owner = {key: challenge[key] for key in ("apiVersion", "kind")} | {
+        key: challenge["metadata"][key] for key in ("name", "uid")
+    }
+    solver_pod = pod("cm-acme-http-solver-x")
+    solver_pod["metadata"] |= {
+        "labels": {"acme.cert-manager.io/http01-solver": "true"},
+        "ownerReferences": [owner],
+    }
+    solver_pod = cluster.kubelet.set_state(api.create(solver_pod), "ImagePullBackOff")
+    product.run(**INGRESS, timeout=0).expect("pending", None, "cm-acme-http-solver-x", "ImagePullBackOff")
+    cluster.kubelet.set_state(solver_pod)
+    product.run(**INGRESS, timeout=0).expect("pending", None, "ingress class ngnix, which does not exist")
+    api.patch("Ingress", "shop", {"spec": {"ingressClassName": "ngnix"}})
+    assert "DNS" in product.run(**INGRESS, timeout=0).expect("pending", None, "404")["hint"]

@@ -51,7 +51,7 @@ def test_an_install_is_followed_down_to_the_pod_at_fault(product, helm, api, clu
     look(product).expect("pending", "NotFound", "settings")
 
 
-def test_the_sound_predecessor_does_not_pass_an_upgrade(product, helm, api, cluster):
+def test_the_healthy_predecessor_does_not_pass_an_upgrade(product, helm, api, cluster):
     helm.run("install", "shop", chart([workload("Deployment")]))
     cluster.kubelet.set_state(pods_with(api)[0])
     product.run(check="helm", name="shop").expect("ready")
@@ -65,7 +65,7 @@ def test_the_sound_predecessor_does_not_pass_an_upgrade(product, helm, api, clus
     run.result().expect("ready", "Converged", "revision 2")
 
 
-def test_a_failed_upgrade_ends_the_wait_and_a_rollback_mends_it(product, helm, namespace):
+def test_a_failed_upgrade_ends_the_wait_and_a_rollback_does_not_pass_for_it(product, helm, namespace):
     helm.run("install", "shop", chart([SETTINGS]), PASSWORD)
     run = product.start(check="helm", name="shop", chart_version="2.0.0").wait_for("1.0.0, not 2.0.0")
     helm.run("upgrade", "shop", chart([REFUSED], "2.0.0"), PASSWORD, fails=True)
@@ -79,9 +79,17 @@ def test_a_failed_upgrade_ends_the_wait_and_a_rollback_mends_it(product, helm, n
     assert (releases["reason"], 'Upgrade "shop" failed' in releases["message"]) == ("ReleaseFailed", True)
 
     helm.run("rollback", "shop", "1")
-    look(product).expect("ready", "Converged", "revision 3")
+    rolled_back = 'revision 2 has failed and was rolled back: Upgrade "shop" failed'
+    look(product, revision=3).expect("ready", "Converged", "revision 3", warns=[rolled_back])
+    look(product, revision=2).expect("failed", "RevisionMismatch", "is 3, not 2", warns=[rolled_back])
     look(product, chart_version="2.0.0").expect("pending", "NotAppliedYet", "Rollback to 1")
     assert product.cli("helm", "shop", "--chart-version", "v1.0.0", "--timeout", "0").returncode == 0
+
+    run = product.start(check="helm", name="shop", revision=4).wait_for(
+        "NotAppliedYet: the newest revision is 3"
+    )
+    helm.run("upgrade", "shop", chart([SETTINGS], "2.0.1"), PASSWORD)
+    run.result().expect("ready", "Converged", "revision 4")
 
 
 @pytest.mark.parametrize(("kind", "cause"), [("Job", "is immutable"), ("Secret", "cannot unmarshal")])
@@ -100,6 +108,36 @@ def test_a_release_that_gave_up_waiting_names_the_pod(product, helm, api, cluste
     helm.run("install", "shop", chart([workload("Deployment")]), "--wait", "--timeout=1s", fails=True)
     pod = cluster.kubelet.set_state(pods_with(api)[0], "ImagePullBackOff")
     look(product).expect("failed", "ReleaseFailed", "ImagePullBackOff", pod["metadata"]["name"])
+    assert 'Release "shop" failed' in product.cli("helm", "shop").stdout
+
+
+def test_a_load_balancer_with_no_address_holds_a_release(product, helm):
+    spec = {"type": "LoadBalancer", "ports": [{"port": 80}]}
+    helm.run("install", "shop", chart([config_map("door") | {"kind": "Service", "spec": spec}]))
+    look(product).expect("pending", "NoAddress")
+
+
+@pytest.mark.parametrize("flags", [[], ["--keep-history"]])
+def test_an_uninstall_is_waited_for_down_to_the_last_pod(product, helm, api, cluster, flags):
+    held = config_map("held", finalizers=["example.com/hold"])
+    kept = config_map("kept", annotations={"helm.sh/resource-policy": "keep"})
+    helm.run("install", "shop", chart([workload("Deployment"), held, kept]))
+    api.create(workload("Deployment", "other"))
+    other, pod = (
+        cluster.kubelet.set_state(each)["metadata"]["name"]
+        for each in sorted(pods_with(api, count=2), key=lambda each: each["metadata"]["name"])
+    )
+    early = product.start(check="helm", name="shop", state="absent").wait_for("revision 1 is deployed")
+    helm.run("uninstall", "shop", *flags)
+    late = product.start(check="helm", name="shop", state="absent")
+    for run in (early, late):
+        run.wait_for("held by finalizer example.com/hold")
+    api.patch("ConfigMap", "held", {"metadata": {"finalizers": None}})
+    api.wait("Pod", pod, lambda found: "deletionTimestamp" in found["metadata"])
+    assert other not in look(product, state="absent").expect("pending", "StillPresent", pod)["msg"]
+    api.delete("Pod", pod)
+    for run in (early, late):
+        run.result().expect("ready", "Absent", warns=["kept: it stays"])
 
 
 def test_hooks_hold_a_release_only_while_helm_waits_for_them(product, helm, api, cluster, namespace):
@@ -145,22 +183,45 @@ def test_only_the_newest_of_many_revisions_is_downloaded(product, helm):
 def test_the_config_map_driver_needs_no_right_to_secrets(product, cluster, namespace):
     user = cluster.user(unique("helm"), [rule("list watch", "configmaps")], namespace)
     limited = cluster.product(cluster.write_kubeconfig(user, namespace=namespace))
-    look(limited).expect("unknown", "Forbidden", "secrets")
+    for state in ("ready", "absent"):
+        look(limited, state=state).expect("unknown", "Forbidden", "secrets")
     Helm(cluster, namespace, "configmap").run("install", "shop", chart([SETTINGS]), PASSWORD)
     look(product).expect("ready")
     look(limited).expect("ready")
 
 
-def test_a_release_that_unpacks_to_too_much_is_refused(product, api):
-    packed = base64.b64encode(gzip.compress(b" " * (65 << 20))).decode()
+def store(api, content):
+    packed = base64.b64encode(gzip.compress(content)).decode()
     labels = {"owner": "helm", "name": "shop", "version": "1", "status": "deployed"}
     metadata = {"name": "sh.helm.release.v1.shop.v1", "labels": labels}
     api.create(
         {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"release": packed}}
     )
+
+
+def test_a_release_that_unpacks_to_too_much_is_refused(product, api):
+    store(api, b" " * (65 << 20))
     look(product).expect("failed", "ReleaseUnreadable", "64 MiB")
 
 
-@pytest.mark.parametrize("options", [{"name": "a,owner!=helm"}, {"name": None}, {"chart_version": "^1.2"}])
+def test_a_release_that_is_slow_to_read_is_named_and_holds_up_no_other_check(product, api):
+    dense = "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\nx: [" + "0," * 120_000 + "0]\n"
+    store(api, json.dumps({"name": "shop", "info": {}, "manifest": dense * 200}).encode())
+    checks = [{"check": "helm", "name": "shop"}, {"check": "namespace", "name": "default"}]
+    result = product.run(checks=checks, timeout=2)
+    assert [each["status"] for each in result["checks"]] == ["pending", "ready"]
+    assert "is still being read" in result["msg"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"name": "a,owner!=helm"},
+        {"name": None},
+        {"chart_version": "^1.2"},
+        {"revision": 0},
+        {"revision": 1, "state": "absent"},
+    ],
+)
 def test_bad_options_are_refused(product, options):
     assert look(product, **options)["rc"] == 2

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from testbed import unique
 from testbed.api import ApiError
 from testbed.certmanager import CertManager
 from testbed.objects import broken_api_service, config_map, crd
@@ -38,11 +39,11 @@ def test_each_link_of_an_install_is_waited_for_in_turn(product, api, cluster, we
     cluster.kubelet.set_state(pods_with(api)[0], "Ready")
     run.wait_for("ConnectionRefused")
     webhook.backends[0].server.start()
-    # The Pool never gets a status, which is no sign of trouble.
-    run.result().expect("ready", "Converged", "4 objects")
+    # Nothing shows that a Pool ever gets a status.
+    run.result().expect("ready", "Converged", "4 objects", unverified=["status"])
 
 
-def test_the_sound_predecessor_does_not_pass_an_upgrade(product, api, cluster, namespace):
+def test_the_healthy_predecessor_does_not_pass_an_upgrade(product, api, cluster, namespace):
     cluster.kubelet.manage(namespace, lambda pod: "Ready" if image_of(pod) == IMAGE else None)
     api.create(workload("Deployment"))
     product.run(check="manifest", definition=workload("Deployment")).expect("ready")
@@ -77,8 +78,8 @@ def test_each_workload_is_explained_by_its_own_pod(product, api, cluster):
 
 def test_a_warning_names_its_object(product, api, namespace):
     idle = api.create(workload("Deployment", "idle", replicas=0))
-    [warning] = product.run(check="manifest", definition=idle).expect("ready")["warnings"]
-    assert f"Deployment {namespace}/idle: it is scaled to zero" in warning
+    warning = f"Deployment {namespace}/idle: it is scaled to zero"
+    product.run(check="manifest", definition=idle).expect("ready", warns=[warning])
 
 
 def test_a_kind_in_lower_case_is_more_than_present(product, api):
@@ -93,32 +94,32 @@ def test_a_certificate_must_be_issued(product, api):
     look(product, certificate).expect("ready")
 
 
-def test_trouble_holds_a_manifest_and_the_lack_of_a_sign_only_warns(product, api):
-    api.create(crd("signs.example.com", "Pool", status=True))
-    specs = {
-        ("signs.example.com/v1", "Pool"): {},
-        ("v1", "Service"): {"type": "LoadBalancer", "ports": [{"port": 80}]},
-        ("networking.k8s.io/v1", "Ingress"): {"rules": [{"host": "shop.example.com"}]},
+def test_a_load_balancer_needs_an_address(product, api):
+    balancer = config_map("door") | {
+        "kind": "Service",
+        "spec": {"type": "LoadBalancer", "ports": [{"port": 80}]},
     }
-    objects = [
-        {"apiVersion": version, "kind": kind, "metadata": {"name": "main"}, "spec": spec}
-        for (version, kind), spec in specs.items()
-    ]
-    uids = [api.create(each)["metadata"]["uid"] for each in objects]
-    warnings = look(product, objects).expect("ready")["warnings"]
-    assert [sum(f"{kind} " in warning for warning in warnings) for _, kind in specs] == [1, 1, 1]
+    api.create(balancer)
+    look(product, balancer).expect("pending", "NoAddress")
+    api.set_status("Service", "door", {"loadBalancer": {"ingress": [{"ip": "192.0.2.9"}]}})
+    look(product, balancer).expect("ready")
+
+
+def test_trouble_holds_a_manifest_and_nothing_to_report_is_unverified(product, api):
+    api.create(crd("silent.example.com", "Pool", status=True))
+    pool = {"apiVersion": "silent.example.com/v1", "kind": "Pool", "metadata": {"name": "main"}}
+    ingress = pool | {"apiVersion": "networking.k8s.io/v1", "kind": "Ingress"}
+    objects = [pool, ingress | {"spec": {"rules": [{"host": "shop.example.com"}]}}]
+    for each in objects:
+        api.create(each)
+    look(product, objects).expect("ready", warns=["Pool ", "Ingress "], unverified=["address", "status"])
     product.run(check="manifest", definition=objects, strict=True, timeout=0).expect("pending")
 
     degraded = {"type": "Degraded", "status": "True", "reason": "NoDisk", "message": "the disk is gone"}
     api.set_status("Pool", "main", {"conditions": [degraded]})
-    look(product, objects).expect("pending", "NoDisk", "the disk is gone")
-    own_rule = {"apiVersion": "signs.example.com/v1", "kind": "Pool", "current": "true"}
-    product.run(check="manifest", definition=objects, health_rules=[own_rule]).expect("ready")
-
-    about = {"kind": "Service", "namespace": api.namespace, "name": "main", "uid": uids[1]}
-    event = {"apiVersion": "v1", "kind": "Event", "metadata": {"name": "full"}, "involvedObject": about}
-    api.create(event | {"type": "Warning", "reason": "AllocationFailed", "message": "no available IPs"})
-    look(product, objects[1]).expect("pending", "AllocationFailed", "no available IPs")
+    look(product, pool).expect("pending", "NoDisk", "the disk is gone")
+    own_rule = {"apiVersion": "silent.example.com/v1", "kind": "Pool", "current": "true"}
+    product.run(check="manifest", definition=pool, health_rules=[own_rule]).expect("ready")
 
 
 def test_a_claim_may_wait_for_its_first_consumer(product, api, namespace):
@@ -128,8 +129,7 @@ def test_a_claim_may_wait_for_its_first_consumer(product, api, namespace):
     claim = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"}}
     claim["spec"] = spec | {"storageClassName": namespace}
     api.create(claim)
-    [warning] = look(product, claim).expect("ready")["warnings"]
-    assert "PersistentVolumeClaim" in warning
+    look(product, claim).expect("ready", warns=["PersistentVolumeClaim"])
 
 
 def test_a_custom_kind_may_be_called_a_list(product, api):
@@ -176,9 +176,57 @@ def test_a_job_that_deletes_itself_need_not_be_there(product, api):
     look(product, job).expect("pending", "NotFound")
     look(product, [job, CONFIG]).expect("pending", "NotFound", "settings")
     api.create(CONFIG)
-    assert "Job patch is gone" in look(product, [job, CONFIG]).expect("ready")["warnings"][0]
+    look(product, [job, CONFIG]).expect("ready", warns=["Job patch is gone"], unverified=["job"])
     api.create(job)
     look(product, [job, CONFIG]).expect("pending", None, "patch")
+
+
+@pytest.mark.parametrize(("state", "status"), [("Succeeded", "ready"), ("Failed", "failed")])
+def test_the_outcome_of_a_job_outlasts_its_deletion(product, api, cluster, state, status):
+    job = workload("Job", "patch", ttlSecondsAfterFinished=0, backoffLimit=0)
+    api.create(job)
+    run = product.start(check="manifest", definition=[job, CONFIG]).wait_for("has not completed")
+    cluster.kubelet.set_state(pods_with(api)[0], state)
+    api.wait_gone("Job", "patch")
+    api.create(CONFIG)
+    run.result().expect(status)
+
+
+def test_a_teardown_waits_for_finalizers_and_pods(product, api, cluster, namespace):
+    held = config_map("held", finalizers=["example.com/hold"])
+    kept = config_map("kept", annotations={"helm.sh/resource-policy": "keep"})
+    removed = {"apiVersion": "removed.example.com/v1", "kind": "Gadget", "metadata": {"name": "one"}}
+    for each in (
+        workload("Deployment"),
+        held,
+        kept,
+        workload("Deployment", "web-canary", {"app": "web", "a": "b"}),
+    ):
+        api.create(each)
+    [pod] = [
+        cluster.kubelet.set_state(each)
+        for each in pods_with(api, count=2)
+        if "a" not in each["metadata"]["labels"]
+    ]
+    absent = {
+        "check": "manifest",
+        "definition": [workload("Deployment"), held, kept, removed],
+        "state": "absent",
+    }
+    run = product.start(**absent).wait_for("StillPresent")
+    cluster.kubectl("delete", "-n", namespace, "--wait=false", "deployment/web", "configmap/held")
+    run.wait_for("held by finalizer example.com/hold")
+    api.patch("ConfigMap", "held", {"metadata": {"finalizers": None}})
+    product.run(**absent, timeout=0).expect(
+        "pending", "StillPresent", "has left 1 pod", pod["metadata"]["name"]
+    )
+    api.delete("Pod", pod["metadata"]["name"])
+    run.result().expect("ready", "Absent", warns=["kept: it stays"])
+
+    blind = cluster.product(cluster.write_kubeconfig(cluster.user(unique("blind"), []), namespace=namespace))
+    blind.run(**absent, timeout=0).expect("unknown", "Forbidden")
+    typo = workload("Deployment") | {"kind": "Deploymnet"}
+    product.run(**absent | {"definition": typo}, timeout=0).expect("failed", None, "Deployment")
 
 
 def test_an_issuer_that_is_applied_after_its_certificate_is_waited_for(product, api):

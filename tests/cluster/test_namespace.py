@@ -22,15 +22,20 @@ def test_a_namespace_that_comes_late_ends_the_wait(cluster, product):
     run.result(within=10).expect("ready")
 
 
-def test_a_terminating_namespace_names_what_holds_it_and_may_come_back(cluster, api, product):
+def test_a_terminating_namespace_names_what_holds_it_and_goes_or_comes_back(cluster, api, product):
+    check = {"check": "namespace", "name": api.namespace}
     api.create(config_map("held", finalizers=["example.com/hold"]))
+    gone = product.start(**check, state="absent").wait_for(
+        "StillPresent: it exists, and is not being deleted"
+    )
     api.delete("Namespace", api.namespace)
     api.wait("Namespace", api.namespace, lambda found: "example.com/hold" in str(found["status"]))
-    check = {"check": "namespace", "name": api.namespace}
     product.run(**check, timeout=0).expect("pending", "Terminating", "example.com/hold", "configmaps")
+    product.run(**check, state="absent", timeout=0).expect("pending", "StillPresent", "example.com/hold")
 
     run = product.start(**check).wait_for("Terminating")
     api.patch("ConfigMap", "held", {"metadata": {"finalizers": None}})
+    gone.result().expect("ready", "Absent")
     run.wait_for("NotFound")
     cluster.namespace(api.namespace)
     run.result(within=10).expect("ready")

@@ -85,9 +85,15 @@ class CertManager:
         self._report(name, conditions, 0, {"failedIssuanceAttempts": attempts, "lastFailureTime": ago(0)})
 
     def issue(self, name: str, not_after: datetime | None = None) -> Identity:
-        """Reports a new certificate as Ready, and returns it for a server to present."""
+        """Stores a new certificate, reports it as Ready, and returns it for a server to present."""
         certificate = self.api.get("Certificate", name)
         identity = self.ca.issue(*certificate["spec"]["dnsNames"], not_after=not_after)
+        secret = {
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {"name": certificate["spec"]["secretName"]},
+        }
+        self.api.apply(secret | {"stringData": {"tls.crt": identity.cert.decode()}})
         leaf = x509.load_pem_x509_certificate(identity.cert)
         status = {
             "notBefore": _stamp(leaf.not_valid_before_utc),

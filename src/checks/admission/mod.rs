@@ -1,5 +1,6 @@
 //! `admission`: a server-side dry run of each of the user's objects is accepted.
 
+mod dry_run;
 mod reply;
 
 use std::cell::{Cell, RefCell};
@@ -7,23 +8,24 @@ use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use futures::future::join_all;
 use futures::{StreamExt, TryStreamExt, stream};
-use http::{HeaderValue, Method, header};
-use serde_json::Value;
 use tokio::time::Instant;
 
-use super::Check;
-use super::parts;
-use crate::cluster::{Client, Fault, FaultClass, Look, Lookup, Projection, Query, Reply, object_path};
+use self::dry_run::DryRun;
+use super::{Check, parts};
+use crate::cluster::{Fault, FaultClass, Look, Lookup, Projection, Query};
 use crate::options::objects::{Declaration, Objects};
 use health::object::items;
-use health::object::kinds::{CRD, Kind, MUTATING_WEBHOOKS, NAMESPACE, VALIDATING_WEBHOOKS};
-use health::verdict::{Part, Status, Verdict, reason};
+use health::object::kinds::{CRD, Kind, MUTATING_WEBHOOKS, NAMESPACE, POD, VALIDATING_WEBHOOKS};
+use health::verdict::{Part, Verdict, reason};
 use text::count;
 
-/// Every request that could write carries this.
-const DRY_RUN: &str = "dryRun=All&fieldValidation=Strict&fieldManager=kube-converge";
-const PATIENCE: Duration = Duration::from_secs(1);
+const SERVICE_ACCOUNT: Kind = Kind::new("v1", "ServiceAccount", "serviceaccounts", true);
+/// The API server itself holds a pod whose ServiceAccount is missing, for about two seconds at a time.
+const ACCOUNT_WAIT: Duration = Duration::from_secs(5);
+/// How long a dry run may hang before that is reported.
+const REPORT_AFTER: Duration = Duration::from_secs(1);
 /// A dry run holds several copies of its object, also while it waits for its turn.
 const MOST_UNDER_WAY: usize = 24;
 
@@ -36,8 +38,8 @@ pub struct Admission {
     accepted: Vec<Cell<Option<Instant>>>,
     /// The last answer for each object that is not accepted, by its index. It says more than a silence.
     refusals: RefCell<BTreeMap<usize, Part>>,
-    /// Until it is known not to be so.
-    has_webhooks: Cell<bool>,
+    /// Whether a webhook is the likely cause of a dry run that hangs.
+    suspects_webhook: Cell<bool>,
     /// The longest that an accepted dry run took. A webhook that is slow again is not silent.
     slowest: Cell<Duration>,
 }
@@ -54,7 +56,7 @@ impl Admission {
             own_kinds,
             accepted,
             refusals: RefCell::default(),
-            has_webhooks: Cell::new(true),
+            suspects_webhook: Cell::new(false),
             slowest: Cell::default(),
         }
     }
@@ -75,7 +77,7 @@ impl Admission {
                 {
                     Err(fault) if fault.class == FaultClass::Silent => {
                         cx.ping_api_server().await?;
-                        let silence = Part { verdict: reply::unanswered(self.has_webhooks.get()), ..part };
+                        let silence = Part { verdict: self.silence(), ..part };
                         return Ok(self.refusals.borrow().get(&index).cloned().unwrap_or(silence));
                     }
                     verdict => verdict?,
@@ -99,7 +101,7 @@ impl Admission {
     fn meanwhile(&self) -> Verdict {
         let refusals: Vec<_> = self.refusals.borrow().values().cloned().collect();
         match refusals.is_empty() {
-            true => reply::unanswered(self.has_webhooks.get()),
+            true => self.silence(),
             false => parts::combine(refusals, self.all_accepted()),
         }
     }
@@ -110,18 +112,42 @@ impl Admission {
         Verdict::ready(reason::ACCEPTED, summary).detail("objects", total)
     }
 
-    /// Never ends. The API server holds some dry runs by itself, as for a ServiceAccount that is missing.
-    async fn look_for_webhooks<T>(&self, cx: &Look<'_>) -> T {
-        tokio::time::sleep(PATIENCE / 4).await;
+    fn silence(&self) -> Verdict {
+        if self.suspects_webhook.get() { reply::silent_webhook() } else { reply::unanswered() }
+    }
+
+    /// Never ends.
+    async fn explain_silence<T>(&self, cx: &Look<'_>) -> T {
+        self.suspects_webhook.set(false);
+        tokio::time::sleep(REPORT_AFTER / 4).await;
         let projection =
             Projection::filtering(|object| (!items(&object["webhooks"]).is_empty()).then_some(()));
         let may_exist = async |kind| {
             cx.view(&Query::all(&kind), &projection).await.map_or(true, |view| view.first().is_some())
         };
-        let (validating, mutating) =
-            tokio::join!(may_exist(VALIDATING_WEBHOOKS), may_exist(MUTATING_WEBHOOKS));
-        self.has_webhooks.set(validating || mutating);
+        let (validating, mutating, may_lack_account) = tokio::join!(
+            may_exist(VALIDATING_WEBHOOKS),
+            may_exist(MUTATING_WEBHOOKS),
+            self.may_lack_account(cx)
+        );
+        if may_lack_account {
+            tokio::time::sleep(ACCOUNT_WAIT).await;
+        }
+        self.suspects_webhook.set(validating || mutating);
         std::future::pending().await
+    }
+
+    async fn may_lack_account(&self, cx: &Look<'_>) -> bool {
+        let accounts = of_kind(&self.objects, POD).map(|pod| {
+            let name = pod.value()["spec"]["serviceAccountName"].as_str().unwrap_or("default").to_owned();
+            (pod.namespace.as_ref().unwrap_or(&self.namespace), name)
+        });
+        let lacks = HashSet::<_>::from_iter(accounts).into_iter().map(async |(namespace, name)| {
+            let query = Query::within(&SERVICE_ACCOUNT, namespace).named(&name);
+            let view = cx.view(&query, &Projection::new(|_| ()).metadata_only()).await;
+            view.map_or(true, |view| view.first().is_none())
+        });
+        join_all(lacks).await.contains(&true)
     }
 
     fn waits_for_itself(&self, object: &Declaration, verdict: &Verdict) -> bool {
@@ -158,12 +184,12 @@ impl Check for Admission {
         let runs = async {
             tokio::select! {
                 parts = runs => parts,
-                never = self.look_for_webhooks(cx) => never,
+                never = self.explain_silence(cx) => never,
             }
         };
-        let overdue = PATIENCE / 4 + self.slowest.get() * 2;
+        let overdue = REPORT_AFTER / 4 + self.slowest.get() * 2;
         let so_far = || (last_answer.get().elapsed() >= overdue).then(|| self.meanwhile());
-        let parts: Vec<_> = match cx.report_while(runs, PATIENCE, so_far).await? {
+        let parts: Vec<_> = match cx.report_while(runs, REPORT_AFTER, so_far).await? {
             Ok(parts) => parts?.into_values().collect(),
             Err(verdict) => return Ok(verdict),
         };
@@ -174,91 +200,5 @@ impl Check for Admission {
             cx.again_in(pause.max(Duration::from_millis(20) * waiting as u32));
         }
         Ok(parts::combine(parts, self.all_accepted()))
-    }
-}
-
-struct DryRun<'a> {
-    client: &'a Client,
-    object: &'a Declaration,
-    kind: &'a Kind,
-    namespace: &'a str,
-}
-
-impl DryRun<'_> {
-    async fn verdict(&self) -> Result<Verdict, Fault> {
-        if self.object.name.is_none() {
-            return self.attempt(Method::POST, self.body()).await;
-        }
-        let applied = self.attempt(Method::PATCH, self.body()).await?;
-        if applied.reason != reason::INVALID {
-            return Ok(applied);
-        }
-        match self.as_plain_write().await {
-            Ok(written) if written.status != Status::Failed => Ok(written),
-            Err(fault) if !fault.is_forbidden() => Err(fault),
-            _ => Ok(applied),
-        }
-    }
-
-    /// Server-side apply refuses some objects that `kubectl apply` takes. It keeps fields that the
-    /// user's own apply would remove, such as `rollingUpdate` on a change to `Recreate`, and it
-    /// cannot bear an environment variable or a port that is given twice.
-    async fn as_plain_write(&self) -> Result<Verdict, Fault> {
-        let reply = self.client.get(&self.path()).await?;
-        if reply.code == http::StatusCode::NOT_FOUND {
-            return self.attempt(Method::POST, self.body()).await;
-        }
-        let live: Value = self.client.decode(&reply, &format!("get {}", self.kind.resource()))?;
-        let mut body = self.body();
-        body["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
-        self.attempt(Method::PUT, body).await
-    }
-
-    async fn attempt(&self, method: Method, body: Value) -> Result<Verdict, Fault> {
-        let verb = match method {
-            Method::POST => "create",
-            Method::PUT => "update",
-            _ => "patch",
-        };
-        let action = format!("{verb} {}", self.kind.resource());
-        let reply = self.send(method, body).await?;
-        reply::judge(&reply, self.object).ok_or_else(|| match reply.code.is_success() {
-            true => self.client.garbled(&action),
-            false => {
-                let body = reply::without_secrets(&reply.text(), self.object).into_bytes();
-                self.client.refusal(&Reply { body, ..reply }, &action)
-            }
-        })
-    }
-
-    fn path(&self) -> String {
-        object_path(self.kind, Some(self.namespace), self.object.name.as_deref())
-    }
-
-    /// Without what a saved object carries of its former life.
-    fn body(&self) -> Value {
-        let mut body = self.object.value();
-        if let Some(metadata) = body["metadata"].as_object_mut() {
-            metadata.retain(|key, _| {
-                !["resourceVersion", "uid", "managedFields", "creationTimestamp", "namespace"]
-                    .contains(&key.as_str())
-            });
-        }
-        body
-    }
-
-    async fn send(&self, method: Method, body: Value) -> Result<Reply, Fault> {
-        let (force, content_type) = match method {
-            Method::PATCH => ("&force=true", "application/apply-patch+yaml"),
-            _ => ("", "application/json"),
-        };
-        let path = match method {
-            Method::POST => object_path(self.kind, Some(self.namespace), None),
-            _ => self.path(),
-        };
-        let mut request = self.client.request(method, &format!("{path}?{DRY_RUN}{force}"))?;
-        request.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
-        *request.body_mut() = body.to_string().into_bytes();
-        self.client.call(request).await
     }
 }

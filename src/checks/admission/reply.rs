@@ -3,10 +3,11 @@
 use serde_json::Value;
 
 use crate::cluster::Reply;
-use crate::options::objects::{Declaration, secrets};
+use crate::options::objects::Declaration;
 use health::object::{items, string};
-use health::verdict::{Verdict, reason};
+use health::verdict::{Reason, Verdict, reason};
 use text::excerpt;
+use text::secret::Secrets;
 
 /// The API server's many ways to say that a field cannot change.
 const IMMUTABLE: [&str; 6] = [
@@ -18,6 +19,8 @@ const IMMUTABLE: [&str; 6] = [
     "are forbidden",
 ];
 const DENIAL: [&str; 2] = ["denied the request", "denied request"];
+/// An admission policy denies every request until the API server has its parameters.
+const POLICY_NOT_READY: [&str; 2] = ["failed to configure policy", "failed to configure binding"];
 const WEBHOOK_HINT: &str =
     "Run a webhook check on it to find the broken link: kube-converge webhook --timeout 0.";
 
@@ -25,11 +28,12 @@ pub fn accepted() -> Verdict {
     Verdict::ready(reason::ACCEPTED, "the dry run was accepted")
 }
 
-pub fn unanswered(has_webhooks: bool) -> Verdict {
-    if !has_webhooks {
-        let message = "the API server is up but has not answered the dry run yet";
-        return Verdict::pending(reason::AWAITING_ANSWER, message).hint("Allow more time.");
-    }
+pub fn unanswered() -> Verdict {
+    Verdict::pending(reason::AWAITING_ANSWER, "the API server is up but has not answered the dry run yet")
+        .hint("Allow more time.")
+}
+
+pub fn silent_webhook() -> Verdict {
     Verdict::pending(
         reason::WEBHOOK_UNAVAILABLE,
         "the API server is up but holds the dry run, as it does while a webhook is silent",
@@ -58,6 +62,11 @@ pub fn judge(reply: &Reply, object: &Declaration) -> Option<Verdict> {
             .hint("Correct the object: kubectl explain shows its fields.")
     };
     Some(match code {
+        _ if mentions(&POLICY_NOT_READY) && mentions(&["AdmissionPolicy"]) && !mentions(&["compilation"]) => {
+            Verdict::pending(Reason::Own("PolicyNotReady"), whole()).hint(
+                "Allow more time, and check that the kind and the object of the policy's parameters exist.",
+            )
+        }
         _ if mentions(&DENIAL) => denied(whole()),
         _ if mentions(&["failed calling webhook", "conversion webhook for"]) => {
             Verdict::pending(reason::WEBHOOK_UNAVAILABLE, whole()).hint(WEBHOOK_HINT)
@@ -124,11 +133,9 @@ fn causes(status: &Value) -> Option<String> {
 
 /// The API server and webhooks may quote what they were sent.
 pub fn without_secrets(text: &str, object: &Declaration) -> String {
-    let spellings = secrets::spellings(&secrets::of(object));
-    // A value of the wrong type is printed in Go's own notation. A denial's words are a policy's own.
-    let is_kept = object.kind.kind != "Secret" && DENIAL.iter().any(|words| text.contains(words));
-    let text = text.split_once(", got ").filter(|_| !is_kept).map_or(text, |(before, _)| before).to_owned();
-    spellings.iter().fold(text, |text, spelling| text.replace(spelling, "[hidden]"))
+    // A value of the wrong type is printed in Go's own notation, which for a Secret may hold any of its data.
+    let cut = text.split_once(", got ").filter(|_| object.kind.kind == "Secret");
+    Secrets::of(&object.value()).hide(cut.map_or(text, |(before, _)| before))
 }
 
 #[cfg(test)]
@@ -137,6 +144,7 @@ mod tests {
 
     use super::*;
     use crate::options::objects::Objects;
+    use health::verdict::Status;
 
     fn verdict(code: u16, body: &str) -> Option<Verdict> {
         let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "stringData": {"k": "hunter2"}});
@@ -163,6 +171,24 @@ mod tests {
             None
         );
         assert_eq!(verdict(400, "Client sent an HTTP request to an HTTPS server."), None);
+    }
+
+    #[test]
+    fn a_policy_that_lacks_its_parameters_has_not_denied_the_object() {
+        let status = |why: &str| {
+            refusal(422, &format!("ValidatingAdmissionPolicy 'p' with binding 'b' denied request: {why}"))
+                .unwrap()
+                .status
+        };
+        assert_eq!(
+            status("failed to configure policy: failed to find resource referenced by paramKind"),
+            Status::Pending
+        );
+        assert_eq!(
+            status("failed to configure binding: no params found for policy binding"),
+            Status::Pending
+        );
+        assert_eq!(status("failed expression: object.spec.replicas < 5"), Status::Failed);
     }
 
     #[test]

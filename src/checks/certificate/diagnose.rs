@@ -3,10 +3,12 @@
 use super::classify::{Grace, classify};
 use super::objects::{Certificate, GROUP, IssuerRef};
 use super::site::Site;
+use super::solver::{self, Cause};
 use super::step::IssuanceStep;
 use crate::causes::latest_warning;
 use crate::cluster::{Fault, Look, Lookup, Projection, Query, clock};
 use health::Facts;
+use health::object::items;
 use health::object::kinds::{Kind, Spelling};
 use health::verdict::{Verdict, reason};
 
@@ -22,8 +24,14 @@ const STEPS: [Kind; 3] = [
     Kind::new("acme.cert-manager.io/v1", "Challenge", "challenges", true),
 ];
 
+const DNS_HINT: &str = "Check that the host's DNS is right, and that the CA can reach the challenge.";
+const NO_SOLVER_HINT: &str =
+    "Give the issuer a solver that fits every host. A wildcard needs a DNS-01 solver.";
+const WILDCARD_HINT: &str = "Add a DNS-01 solver to the issuer, or list the hosts in place of the wildcard.";
+
+#[derive(Clone, PartialEq)]
 enum Issuer {
-    Found(Verdict),
+    Found { health: Verdict, solves_only_http: bool },
     Missing,
     KindNotServed,
 }
@@ -34,7 +42,7 @@ pub async fn with_cause(cx: &Look<'_>, namespace: &str, site: &Site<'_>, clock: 
         let reference = site.issuer.as_ref()?;
         Some((reference, issuer(cx, namespace, reference).await))
     };
-    let step = async { stuck_step(cx, namespace, site.certificate?).await };
+    let step = async { explain_step(cx, site, &stuck_step(cx, namespace, site.certificate?).await?).await };
     let refusal = async {
         let ingress =
             site.ingress.as_ref().filter(|_| site.certificate.is_none() || !site.unlisted.is_empty())?;
@@ -49,20 +57,26 @@ pub async fn with_cause(cx: &Look<'_>, namespace: &str, site: &Site<'_>, clock: 
     if let Some(refusal) = refusal {
         verdict.append(&format!("the Ingress has the {refusal}"));
         return verdict.hint(
-            "Mend what that event reports: cert-manager makes no Certificate for an Ingress that it refuses.",
+            "Fix what that event reports: cert-manager makes no Certificate for an Ingress that it refuses.",
         );
     }
-    if let Some(IssuanceStep { trouble: Some(trouble), is_challenge, .. }) = step {
-        verdict.message += &format!("; {trouble}");
-        if is_challenge && verdict.reason != reason::CERTIFICATE_FAILED {
-            verdict =
-                verdict.hint("Check that the host's DNS is right, and that the CA can reach the challenge.");
+    if let Some((clause, hint)) = step {
+        verdict.append(&clause);
+        if !hint.is_empty() && verdict.reason != reason::CERTIFICATE_FAILED {
+            verdict.hint = hint;
         }
     }
+    let wildcard = site.certificate.and_then(|it| it.names().find(|name| name.starts_with("*.")));
     match issuer {
-        Some((issuer, Ok(Issuer::Found(health)))) if !health.is_ready() => {
+        Some((issuer, Ok(Issuer::Found { health, .. }))) if !health.is_ready() => {
             verdict.message += &format!("; {issuer}: {}", health.message);
-            verdict.hint(format!("Repair {issuer} first."))
+            verdict.hint(format!("Fix {issuer} first."))
+        }
+        Some((issuer, Ok(Issuer::Found { solves_only_http: true, .. }))) if let Some(wildcard) = wildcard => {
+            verdict.append(&format!(
+                "{issuer} has only HTTP-01 solvers, and the wildcard {wildcard} needs DNS-01"
+            ));
+            verdict.hint(WILDCARD_HINT)
         }
         Some((issuer, Ok(Issuer::Missing))) => {
             verdict.message += &format!("; {issuer} does not exist");
@@ -74,9 +88,9 @@ pub async fn with_cause(cx: &Look<'_>, namespace: &str, site: &Site<'_>, clock: 
             verdict
         }
         Some((issuer, Err(fault))) => {
-            verdict.warning(format!("{issuer} could not be examined: {}", fault.message))
+            verdict.unverified("issuer", format!("{issuer} could not be examined: {}", fault.message))
         }
-        Some((_, Ok(Issuer::Found(_)))) | None => verdict,
+        Some((_, Ok(Issuer::Found { .. }))) | None => verdict,
     }
 }
 
@@ -92,10 +106,35 @@ async fn issuer(cx: &Look<'_>, namespace: &str, reference: &IssuerRef) -> Result
         }
     };
     let projection = Projection::keyed(cx.judge().clone(), |judge, issuer| {
-        Some(judge.readiness(issuer, Facts { now: clock::now(), ..Facts::default() }))
+        let solvers = items(&issuer["spec"]["acme"]["solvers"]);
+        Some(Issuer::Found {
+            health: judge.readiness(issuer, Facts { now: clock::now(), ..Facts::default() }),
+            solves_only_http: !solvers.is_empty() && solvers.iter().all(|solver| solver["dns01"].is_null()),
+        })
     });
     let found = cx.view(&Query::within(&kind, namespace).named(&reference.name), &projection).await?;
-    Ok(found.first().cloned().map_or(Issuer::Missing, Issuer::Found))
+    Ok(found.first().cloned().unwrap_or(Issuer::Missing))
+}
+
+/// What the step waits for, with the cause that its own status does not give. The hint may be empty.
+async fn explain_step(cx: &Look<'_>, site: &Site<'_>, step: &IssuanceStep) -> Option<Cause> {
+    let trouble = step.trouble.clone()?;
+    let cause = match (step.subject.kind.as_str(), &step.http_solver) {
+        // An Order that no solver fits makes no Challenge, and says so only in an event.
+        ("Order", _) => latest_warning(cx, &step.subject, None).await.map(|event| {
+            let hint = if event.contains("olver") { NO_SOLVER_HINT } else { "" };
+            (event, hint.to_owned())
+        }),
+        (_, Some(solver)) if !trouble.contains("no such host") => {
+            solver::cause(cx, &step.subject, solver, site.ingress_class.as_deref()).await
+        }
+        _ => None,
+    };
+    Some(match cause {
+        Some((clause, hint)) => (format!("{trouble}; {clause}"), hint),
+        None if step.subject.kind == "Challenge" => (trouble, DNS_HINT.to_owned()),
+        None => (trouble, String::new()),
+    })
 }
 
 /// The deepest step that is not done.
@@ -103,7 +142,7 @@ async fn stuck_step(cx: &Look<'_>, namespace: &str, certificate: &Certificate) -
     let mut stuck: Option<IssuanceStep> = None;
     for kind in &STEPS {
         let certificate = (certificate.object().name(), certificate.object().uid());
-        let (name, uid) = stuck.as_ref().map_or(certificate, |step| (&step.name, &step.uid));
+        let (name, uid) = stuck.as_ref().map_or(certificate, |step| (&step.subject.name, &step.subject.uid));
         let steps = cx.view(&Query::within(kind, namespace), &Projection::new(IssuanceStep::of)).await;
         match IssuanceStep::holding_up(name, uid, steps.iter().flat_map(|steps| steps.values())) {
             Some(step) => stuck = Some(step.clone()),

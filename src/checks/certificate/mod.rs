@@ -2,9 +2,11 @@
 
 mod classify;
 mod diagnose;
+mod earlier;
 mod objects;
 mod served;
 mod site;
+mod solver;
 mod step;
 #[cfg(test)]
 mod tests;
@@ -19,7 +21,7 @@ use self::classify::{Grace, classify, publication};
 use self::objects::Ingress;
 use self::site::Site;
 use super::Check;
-use crate::causes::patiently;
+use crate::causes::{follow, until_explained};
 use crate::cluster::{Fault, FaultClass, Look, Lookup, Projection, Query, clock};
 use crate::options::checks::certificate::{self as options, CertificateSubject};
 use health::object::kinds::{CERTIFICATE, INGRESS, Spelling};
@@ -114,7 +116,13 @@ impl Certificate {
         let certificates = self.certificates_for(cx, ingress).await?;
         let sites =
             Site::of_ingress(ingress, self.hostname(), &certificates.iter().flatten().collect::<Vec<_>>());
-        self.judge(cx, &sites, certificates.is_some()).await
+        let verdict = self.judge(cx, &sites, certificates.is_some()).await?;
+        match (&sites[..], self.hostname()) {
+            ([site], Some(_)) if !verdict.is_ready() => {
+                earlier::noted(cx, site, self.wanted.address.as_ref(), verdict).await
+            }
+            _ => Ok(verdict),
+        }
     }
 
     /// The worst site decides the stage. The first gives the host, so that the URL does not wander.
@@ -153,7 +161,15 @@ impl Certificate {
             cx.again_in(lasts.min(LONGEST_TIMER));
         }
         let worded = |verdict| worded(site, verdict);
-        match (stage.verdict, &self.wanted.address) {
+        let verdict = match site.certificate.filter(|it| stage.verdict.is_ready() && it.by_own_rule.is_none())
+        {
+            Some(certificate) => match follow(cx, stage.verdict, &certificate.dependencies).await? {
+                overruled if !overruled.is_ready() => return Ok(worded(overruled)),
+                issued => issued,
+            },
+            None => stage.verdict,
+        };
+        match (verdict, &self.wanted.address) {
             (issued, Some(address)) if issued.is_ready() => {
                 served::confirm(cx, site, address, issued, worded).await
             }
@@ -161,7 +177,7 @@ impl Certificate {
             (verdict, _) if !is_installed => Ok(worded(not_installed(verdict))),
             (verdict, _) => {
                 let explained = diagnose::with_cause(cx, &self.namespace, site, self.clock(cx));
-                patiently(cx, &worded(verdict), async { worded(explained.await) }).await
+                until_explained(cx, &worded(verdict), async { worded(explained.await) }).await
             }
         }
     }

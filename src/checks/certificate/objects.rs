@@ -6,10 +6,11 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::causes::Subject;
-use health::Judge;
+use health::dependency::Dependency;
 use health::object::{Object, items, string, strings, time};
 use health::rules::certificate::Issuance;
 use health::verdict::{Status, Verdict};
+use health::{Judge, rules};
 
 pub const GROUP: &str = "cert-manager.io";
 pub const CLUSTER_ISSUER: &str = "cert-manager.io/cluster-issuer";
@@ -25,6 +26,8 @@ pub struct Certificate {
     pub spec_written: Option<Timestamp>,
     /// Set if `health_rules` has a rule for Certificates.
     pub by_own_rule: Option<Verdict>,
+    /// Its Secret and its Ingress, which must agree with it once it is issued.
+    pub dependencies: Vec<Dependency>,
 }
 
 impl Certificate {
@@ -42,7 +45,8 @@ impl Certificate {
             slim["metadata"][key] = value["metadata"][key].clone();
         }
         let spec_written = last_written(Object(value), |fields| fields["f:spec"].is_object());
-        Self { slim, spec_written, by_own_rule: None }
+        let dependencies = (rules::of(GROUP, "Certificate").dependencies)(Object(value));
+        Self { slim, spec_written, by_own_rule: None, dependencies }
     }
 
     pub fn judged(value: &Value, judge: &Judge) -> Self {
@@ -116,6 +120,7 @@ pub struct Ingress {
     /// The issuer that it asks for (`None` is cert-manager's default), or why cert-manager ignores it.
     pub request: Result<Option<IssuerRef>, String>,
     pub requested_at: Option<Timestamp>,
+    pub class: Option<String>,
     pub subject: Subject,
 }
 
@@ -140,9 +145,15 @@ impl Ingress {
             tls,
             rule_hosts: rule_hosts.map(str::to_owned).collect(),
             requested_at: written.or(object.created()),
+            class: ingress_class(object),
             subject: Subject::of(value),
         }
     }
+}
+
+pub fn ingress_class(ingress: Object) -> Option<String> {
+    let class = ingress.spec()["ingressClassName"].as_str();
+    class.or(ingress.annotation("kubernetes.io/ingress.class")).map(str::to_owned)
 }
 
 /// Reads the annotations as cert-manager's ingress-shim does.

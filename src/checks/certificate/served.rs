@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use super::site::Site;
 use crate::cluster::{Fault, Look};
-use crate::net::dial;
+use crate::net::{dial, inspect};
 use health::object::time;
 use health::verdict::{Verdict, reason};
 use text::{bracketed, some_of};
-use tls::{Chain, inspect};
+use tls::Chain;
 
-const PATIENCE: Duration = Duration::from_secs(1);
-const HANDSHAKE_LIMIT: Duration = Duration::from_secs(4);
+pub const SLOW_HANDSHAKE: Duration = Duration::from_secs(1);
+pub const HANDSHAKE_LIMIT: Duration = Duration::from_secs(4);
 /// Nothing tells when the ingress controller has loaded the Secret.
 const RETRY: Duration = Duration::from_millis(500);
 const HINT: &str = "Check that the address is the ingress controller's, and that it has loaded the Secret.";
@@ -34,7 +34,7 @@ pub async fn confirm(
     };
     let silence = "does not answer a TLS handshake";
     let attempt = tokio::time::timeout(HANDSHAKE_LIMIT, presented(host, *port, server_name(site, host)));
-    let chain = match cx.report_while(attempt, PATIENCE, || Some(not_yet(silence))).await? {
+    let chain = match cx.report_while(attempt, SLOW_HANDSHAKE, || Some(not_yet(silence))).await? {
         Ok(Ok(chain)) => chain,
         Ok(Err(_)) | Err(_) => Err(silence.to_owned()),
     };
@@ -56,7 +56,7 @@ fn server_name(site: &Site, fallback: &str) -> String {
     site.host.clone().or_else(under_wildcard).unwrap_or_else(|| fallback.to_owned())
 }
 
-async fn presented(host: &str, port: u16, server_name: String) -> Result<Chain, String> {
+pub async fn presented(host: &str, port: u16, server_name: String) -> Result<Chain, String> {
     let stream = dial(host, port).await.map_err(|error| format!("cannot be reached: {error}"))?;
     let inspection = inspect(stream, &server_name).await;
     match (inspection.outcome, inspection.chain) {
@@ -80,8 +80,9 @@ fn recognise(chain: &Chain, site: &Site, issued: Verdict) -> Result<Verdict, Str
     {
         return Ok(match not_after {
             Some(_) => issued,
-            None => issued.warning(
-                "the status has no notAfter, so the served certificate was known by its names alone",
+            None => issued.unverified(
+                "validity",
+                "the status has no notAfter, so the served certificate was recognised by its names alone",
             ),
         });
     }
@@ -89,7 +90,7 @@ fn recognise(chain: &Chain, site: &Site, issued: Verdict) -> Result<Verdict, Str
         if leaf.self_signed { "self-signed".to_owned() } else { format!("signed by {}", leaf.issuer) };
     let names = if leaf.names.is_empty() { leaf.subject.clone() } else { some_of(&leaf.names, 3) };
     Err(format!(
-        "presents another: for {names}, {signer}, valid from {} until {}",
+        "presents another certificate: for {names}, {signer}, valid from {} until {}",
         leaf.not_before, leaf.not_after
     ))
 }

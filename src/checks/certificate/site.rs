@@ -21,6 +21,7 @@ pub struct Site<'a> {
     pub requested_at: Option<Timestamp>,
     /// The Ingress that asked for it.
     pub ingress: Option<Subject>,
+    pub ingress_class: Option<String>,
     /// Why no Certificate will come.
     pub obstacle: Option<Obstacle>,
 }
@@ -122,6 +123,7 @@ impl<'a> Site<'a> {
                 .or_else(|| ingress.request.clone().ok().flatten()),
             requested_at: ingress.requested_at,
             ingress: Some(ingress.subject.clone()),
+            ingress_class: ingress.class.clone(),
             obstacle: obstacle.map(Obstacle::NotConfigured),
         }
     }

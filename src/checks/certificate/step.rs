@@ -3,14 +3,15 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
+use crate::causes::Subject;
 use health::object::{Object, integer, items, quoting, string};
 use health::verdict::reason;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct IssuanceStep {
-    pub name: String,
-    pub uid: String,
-    pub is_challenge: bool,
+    pub subject: Subject,
+    /// Set for a Challenge that is solved over HTTP: its `solver.http01`.
+    pub http_solver: Option<Value>,
     /// The name and uid of each owner.
     owners: Vec<(String, String)>,
     revision: Option<i64>,
@@ -35,9 +36,9 @@ impl IssuanceStep {
         }
         let trouble = if object.kind() == "CertificateRequest" { request(object) } else { acme(object) };
         Self {
-            name: object.name().to_owned(),
-            uid: object.uid().to_owned(),
-            is_challenge: object.kind() == "Challenge",
+            subject: Subject::of(value),
+            http_solver: (object.kind() == "Challenge" && object.spec()["type"] != "DNS-01")
+                .then(|| object.spec()["solver"]["http01"].clone()),
             owners,
             revision: integer(&object.metadata()["annotations"]["cert-manager.io/certificate-revision"]),
             created: object.created(),

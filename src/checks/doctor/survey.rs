@@ -1,41 +1,49 @@
-//! All objects of a kind: which are unwell, and why.
+//! All objects of a kind: which are unhealthy, and why.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::time::Duration;
 
 use futures::future::try_join_all;
-use serde_json::Value;
+use jiff::Timestamp;
 
+use super::examined::Examined;
+use super::findings::{Findings, Problem};
 use crate::causes::{Assessment, confirm_all, with_cause};
 use crate::checks::certificate::Certificate;
+use crate::checks::helm::Charts;
 use crate::checks::{Check, parts};
 use crate::cluster::{Fault, Key, Look, Projection, Query, Served, View, clock};
 use crate::options::checks::certificate::DEFAULT_GRACE;
-use health::object::kinds::{CERTIFICATE, Kind, SERVICE, group_of, is_custom_group};
-use health::object::{Object, string};
-use health::rules::{self, Leads};
-use health::verdict::{Part, Status, Verdict, reason};
-use health::{Facts, Judge};
+use health::Facts;
+use health::object::kinds::{CERTIFICATE, Kind};
+use health::verdict::{Caveat, Status, Verdict, reason};
 use text::count;
 
-/// Following each one's cause costs requests.
-const MOST_EXPLAINED: usize = 25;
+/// A baseline compares causes, so they are followed for far more objects than a report shows.
+const MOST_EXPLAINED: usize = 1000;
 
 pub struct Survey {
     kind: Kind,
-    view: View<Seen>,
+    view: View<Examined>,
 }
 
-#[derive(Clone, PartialEq)]
-enum Seen {
-    Well,
-    InDoubt(Box<Assessment>),
-    /// Its owner answers for it, and may have gone on without it.
-    Aside(Box<Verdict>),
+struct Entry<'a> {
+    kind: &'a Kind,
+    key: &'a Key,
+    examined: &'a Examined,
+}
+
+impl Entry<'_> {
+    fn target(&self) -> String {
+        format!("{} {}", self.kind.name, self.key)
+    }
 }
 
 impl Survey {
     pub async fn of(cx: &Look<'_>, served: &Served, namespace: Option<&str>) -> Result<Self, Fault> {
         let key = (cx.judge().clone(), served.custom_with_status);
         let projection = Projection::keyed(key, |&(ref judge, custom_with_status), object| {
-            examine(object, judge, Facts { custom_with_status, now: clock::now() })
+            Examined::of(object, judge, Facts { custom_with_status, now: clock::now() })
         });
         let query = Query { namespace: namespace.map(str::to_owned), ..Query::all(&served.kind) };
         Ok(Self { kind: served.kind.clone(), view: cx.view(&query, &projection).await? })
@@ -44,91 +52,122 @@ impl Survey {
     pub fn is_empty(&self) -> bool {
         self.view.first().is_none()
     }
-}
 
-/// None for an object that its owner's verdict covers.
-fn examine(value: &Value, judge: &Judge, facts: Facts) -> Option<Seen> {
-    let object = Object(value);
-    let owner =
-        object.controller().map(|owner| (group_of(string(&owner["apiVersion"])), string(&owner["kind"])));
-    let leads_here = |(group, kind)| match rules::of(group, kind).leads {
-        Leads::Pods => object.is("", "Pod"),
-        Leads::ReplicaSets => object.is("apps", "ReplicaSet"),
-        _ => false,
-    };
-    if owner.is_some_and(leads_here) {
-        return None;
-    }
-    let assessment = Assessment::of(value, judge, facts);
-    let is_operated = is_custom_group(object.group()) && !object.is(CERTIFICATE.group(), &CERTIFICATE.name);
-    match owner {
-        // A schedule always has runs under way and keeps failed ones, whatever came after them.
-        Some(("batch", "CronJob")) => {
-            (assessment.verdict.status == Status::Failed).then(|| Seen::Aside(Box::new(assessment.verdict)))
-        }
-        _ if assessment.verdict.is_ready() && !assessment.is_provisional => Some(Seen::Well),
-        // Operators keep their failed attempts too, such as CertificateRequests.
-        Some((group, _)) if is_operated && is_custom_group(group) && !assessment.verdict.is_ready() => {
-            Some(Seen::Aside(Box::new(assessment.verdict)))
-        }
-        _ => Some(Seen::InDoubt(Box::new(assessment))),
+    fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+        self.view.iter().map(|(key, examined)| Entry { kind: &self.kind, key, examined })
     }
 }
 
-pub async fn conclude(cx: &Look<'_>, surveys: &[Survey], noun: &str) -> Result<Verdict, Fault> {
-    let objects =
-        || surveys.iter().flat_map(|each| each.view.iter().map(|(key, seen)| (&each.kind, key, seen)));
-    let (mut in_doubt, mut assessments, mut aside) = (Vec::new(), Vec::new(), Vec::new());
-    for (kind, key, seen) in objects() {
-        match seen {
-            Seen::Well => {}
-            Seen::Aside(verdict) => aside.push(only_warning(target(kind, key), verdict)),
-            Seen::InDoubt(assessment) => {
-                in_doubt.push((kind, key));
-                assessments.push(&**assessment);
+/// When each owner made its latest object of a kind that takes the place of the earlier ones.
+struct LatestAttempts<'a>(HashMap<(&'a Kind, &'a str), Option<Timestamp>>);
+
+impl<'a> LatestAttempts<'a> {
+    fn among(entries: impl Iterator<Item = Entry<'a>>) -> Self {
+        let mut latest = HashMap::new();
+        for Entry { kind, examined, .. } in entries {
+            if let Some(attempt) = examined.attempt.as_ref().filter(|attempt| attempt.supersedes) {
+                let created = latest.entry((kind, attempt.owner.as_str())).or_insert(attempt.created);
+                *created = attempt.created.max(*created);
             }
         }
+        Self(latest)
     }
-    let confirmed = confirm_all(cx, assessments).await?;
-    let mut unwell: Vec<_> =
-        in_doubt.into_iter().zip(&confirmed).filter(|(_, each)| !each.verdict.is_ready()).collect();
-    unwell.sort_by_key(|(_, each)| each.verdict.lacks_indicator);
-    let parts =
-        try_join_all(unwell.into_iter().enumerate().map(async |(index, ((kind, key), assessment))| {
-            let verdict = if index < MOST_EXPLAINED {
-                explained(cx, kind, key, assessment).await?
-            } else {
-                assessment.verdict.clone()
-            };
-            // A LoadBalancer is there to get an address. Other kinds may never give a sign.
-            Ok::<_, Fault>(match verdict.lacks_indicator && *kind != SERVICE {
-                true => only_warning(target(kind, key), &verdict),
-                false => Part { target: target(kind, key), verdict },
-            })
-        }));
-    let total = objects().count();
-    let summary =
-        if total == 0 { "there are none".to_owned() } else { format!("{} converged", count(total, noun)) };
-    let all_well = Verdict::ready(reason::CONVERGED, summary).detail("objects", total);
-    Ok(parts::combine([parts.await?, aside].concat(), all_well))
+
+    fn supersede(&self, Entry { kind, examined, .. }: &Entry) -> bool {
+        examined.attempt.as_ref().is_some_and(|attempt| {
+            self.0.get(&(*kind, attempt.owner.as_str())).is_some_and(|latest| *latest > attempt.created)
+        })
+    }
 }
 
-async fn explained(cx: &Look<'_>, kind: &Kind, key: &Key, assessment: &Assessment) -> Result<Verdict, Fault> {
-    if *kind == CERTIFICATE {
-        return Certificate::named(&key.namespace, &key.name, DEFAULT_GRACE).look(cx).await;
+pub async fn findings(
+    cx: &Look<'_>,
+    charts: &Charts,
+    surveys: &[Survey],
+    noun: &str,
+) -> Result<Findings, Fault> {
+    let entries = || surveys.iter().flat_map(Survey::entries);
+    let in_doubt = entries().filter(|entry| !is_terminating_normally(cx, entry.examined));
+    let (in_doubt, assessments): (Vec<_>, Vec<_>) = in_doubt
+        .filter_map(|entry| entry.examined.assessment.as_deref().map(|assessment| (entry, assessment)))
+        .unzip();
+    let mut confirmed = confirm_all(cx, assessments).await?;
+    charts.follow(cx, &mut confirmed).await?;
+
+    let mut unexplained = 0..MOST_EXPLAINED;
+    let verdicts = try_join_all(in_doubt.iter().zip(&confirmed).map(|(entry, assessment)| {
+        let is_explained = !assessment.verdict.is_ready() && unexplained.next().is_some();
+        async move {
+            match is_explained {
+                true => Box::pin(explained(cx, entry, assessment)).await.map(parts::passed_if_idle),
+                false => Ok(parts::passed_if_idle(assessment.verdict.clone())),
+            }
+        }
+    }));
+    let judged = Vec::from_iter(in_doubt.iter().zip(verdicts.await?));
+    let unhealthy = judged.iter().filter(|(_, verdict)| !verdict.is_ready());
+    let unhealthy: HashSet<_> = unhealthy.map(|(entry, _)| entry.target()).collect();
+    let latest = LatestAttempts::among(entries());
+
+    let (mut problems, mut caveats) = (Vec::new(), Vec::new());
+    for (entry, mut verdict) in judged {
+        let target = entry.target();
+        caveats.extend(verdict.caveats.drain(..).map(|caveat| caveat.about(&target)));
+        match &entry.examined.attempt {
+            _ if verdict.is_ready() => {}
+            // A schedule keeps its failed runs, and always has some under way.
+            Some(run) if run.is_scheduled && (latest.supersede(entry) || is_progress(&verdict)) => {}
+            Some(attempt) if unhealthy.contains(&attempt.owner) => {}
+            Some(attempt) if latest.supersede(entry) => caveats.push(Caveat::Warning(format!(
+                "{target}, which {} has followed with a ready one: {}: {}",
+                attempt.owner, verdict.reason, verdict.message
+            ))),
+            _ => problems.push(Problem {
+                workload: entry.examined.workload.clone().unwrap_or_else(|| target.clone()),
+                count: entry.examined.unready_pods.max(1),
+                part: parts::named(target, verdict),
+            }),
+        }
     }
-    let verdict = assessment.verdict.clone();
-    Ok(match &assessment.subject {
-        Some(subject) => with_cause(cx, verdict, subject).await,
+    let total = entries().count();
+    let summary =
+        if total == 0 { "there are none".to_owned() } else { format!("{} converged", count(total, noun)) };
+    let otherwise = Verdict::ready(reason::CONVERGED, summary).detail("objects", total);
+    Ok(Findings { problems, otherwise: otherwise.with_caveats(once_each(caveats)) })
+}
+
+fn is_progress(verdict: &Verdict) -> bool {
+    verdict.status == Status::Pending && !verdict.reason.is_fault()
+}
+
+fn is_terminating_normally(cx: &Look, examined: &Examined) -> bool {
+    let left = examined.terminates_by.and_then(|at| Duration::try_from(at.duration_since(clock::now())).ok());
+    left.inspect(|left| cx.again_in(*left)).is_some()
+}
+
+async fn explained(cx: &Look<'_>, entry: &Entry<'_>, assessment: &Assessment) -> Result<Verdict, Fault> {
+    if *entry.kind == CERTIFICATE {
+        return Certificate::named(&entry.key.namespace, &entry.key.name, DEFAULT_GRACE).look(cx).await;
+    }
+    let Assessment { verdict, subject, .. } = assessment.clone();
+    Ok(match subject {
+        Some(subject) => with_cause(cx, verdict, &parts::sharing_pods(*subject)).await,
         None => verdict,
     })
 }
 
-fn target(kind: &Kind, key: &Key) -> String {
-    format!("{} {key}", kind.name)
-}
-
-fn only_warning(target: String, verdict: &Verdict) -> Part {
-    let warning = format!("{target}: {}: {}", verdict.reason, verdict.message);
-    Part { target, verdict: Verdict::ready(reason::CONVERGED, "").warning(warning) }
+/// One missing right leaves the same link of many objects unverified.
+fn once_each(caveats: Vec<Caveat>) -> Vec<Caveat> {
+    let (mut kept, mut unverified) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+    for caveat in caveats {
+        match caveat {
+            Caveat::Unverified { what, warning } => unverified.entry(what).or_default().push(warning),
+            warning => kept.push(warning),
+        }
+    }
+    let summed_up = unverified.into_iter().map(|(what, warnings)| match warnings.len() - 1 {
+        0 => Caveat::unverified(what, &warnings[0]),
+        more => Caveat::unverified(what, format!("{} (and {more} more like it)", warnings[0])),
+    });
+    summed_up.chain(kept).collect()
 }

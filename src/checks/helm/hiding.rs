@@ -9,12 +9,14 @@ const MOST_READ: usize = 16 << 10;
 /// Larger values would take too much memory as a tree.
 const LARGEST_VALUES: usize = 4 << 20;
 
-pub fn without_values(description: &str, release: &str, values: &str, objects: &Objects) -> String {
-    without_secrets(description, release, &[values], objects)
-}
-
 /// `values` are the user's and the chart's own, as JSON. The names of the release and its objects stay.
 pub fn without_secrets(description: &str, release: &str, values: &[&str], objects: &Objects) -> String {
+    let is_routine = |start| {
+        description.strip_prefix(start).is_some_and(|rest| rest.bytes().all(|it| it.is_ascii_digit()))
+    };
+    if ["Install complete", "Upgrade complete", "Rollback to "].into_iter().any(is_routine) {
+        return description.to_owned();
+    }
     if values.iter().any(|values| values.len() > LARGEST_VALUES) {
         return HIDDEN.to_owned();
     }

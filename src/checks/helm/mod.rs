@@ -1,31 +1,45 @@
 //! `helm`: a release's newest revision is deployed, and everything that it declares has converged.
 
+mod chart;
+mod chart_spec;
 mod hiding;
 mod release;
 mod status;
 mod storage;
 mod survey;
+mod uninstalled;
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
 use async_trait::async_trait;
 
+pub use self::chart::Charts;
 use self::release::Release;
+use self::storage::Revision;
 pub use self::storage::Storage;
-use self::storage::{Revision, SECRET};
 pub use self::survey::survey;
+pub use self::uninstalled::Uninstalled;
 use super::Check;
 use super::manifest::Manifest;
-use crate::causes::patiently;
-use crate::cluster::{Fault, Look};
+use crate::causes::until_explained;
+use crate::cluster::{Fault, Key, Look};
 use crate::options::checks::helm;
+use health::object::kinds::SECRET;
 use health::verdict::{Problems, Status, Verdict, reason};
 use text::nearest;
 
+/// The annotations by which Helm marks the objects of a release.
+pub const RELEASE_NAME: &str = "meta.helm.sh/release-name";
+pub const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
+
+#[derive(Default)]
 pub struct Helm {
-    wanted: helm::Helm,
-    namespace: String,
+    release: Key,
+    chart_version: Option<String>,
+    revision: Option<u64>,
+    /// It is checked on behalf of a k3s HelmChart.
+    is_dependency: bool,
     storage: Storage,
     /// The check of the latest release's objects. A new one reads them anew, and so never its predecessor's.
     objects: RefCell<Option<(Rc<Release>, Rc<Manifest>)>>,
@@ -34,45 +48,68 @@ pub struct Helm {
 impl Helm {
     pub fn new(wanted: &helm::Helm, namespace: &str) -> Self {
         Self {
-            wanted: wanted.clone(),
-            namespace: namespace.to_owned(),
-            storage: Storage::default(),
-            objects: RefCell::default(),
+            release: Key { name: wanted.name.clone(), namespace: namespace.to_owned() },
+            chart_version: wanted.chart_version.clone(),
+            revision: wanted.revision,
+            ..Self::default()
         }
     }
 
     fn objects_of(&self, release: &Rc<Release>) -> Rc<Manifest> {
         let mut kept = self.objects.borrow_mut();
         kept.take_if(|(earlier, _)| !Rc::ptr_eq(earlier, release));
-        let made = || (Rc::clone(release), Rc::new(Manifest::applied(&release.objects, &self.namespace)));
-        Rc::clone(&kept.get_or_insert_with(made).1)
+        let made = || Manifest::applied(&release.objects, &self.release.namespace, self.is_dependency);
+        Rc::clone(&kept.get_or_insert_with(|| (Rc::clone(release), Rc::new(made()))).1)
     }
 
     async fn not_found(&self, cx: &Look<'_>) -> Verdict {
+        let Key { name, namespace } = &self.release;
         let mut verdict = Verdict::pending(reason::NOT_FOUND, "there is no such release")
             .hint("Check the name and the release's namespace: helm list --all-namespaces.");
-        let others = storage::newest_in(cx, &SECRET, Some(&self.namespace), None).await.unwrap_or_default();
+        let others = storage::newest_in(cx, &SECRET, Some(namespace), None).await.unwrap_or_default();
         let others = others.iter().map(|other| other.release.name.as_str());
-        if let Some(near) = nearest(&self.wanted.name, others).filter(|near| *near != self.wanted.name) {
+        if let Some(near) = nearest(name, others).filter(|near| near != name) {
             verdict.append(&format!("did you mean {near}?"));
         }
         verdict
     }
 
-    async fn judge(
+    /// The verdict on the newest revision, with its details.
+    async fn judge(&self, cx: &Look<'_>, revision: &Revision) -> Result<Verdict, Fault> {
+        let other_revision = self.revision.filter(|wanted| *wanted != revision.number);
+        let verdict = match (other_revision, status::undeployed(revision, None)) {
+            (Some(wanted), _) if revision.status != "uninstalled" => status::other_revision(revision, wanted),
+            (_, Some(pending)) if pending.status == Status::Pending => pending,
+            _ => match self.storage.unpack(cx, revision).await? {
+                None => return Ok(self.not_found(cx).await),
+                Some(Err(cause)) => status::unreadable(revision, &cause),
+                Some(Ok(release)) => self
+                    .judge_unpacked(cx, revision, &release)
+                    .await?
+                    .detail("chart", &*release.chart.name)
+                    .detail("chart_version", &*release.chart.version)
+                    .detail("app_version", release.chart.app_version.as_deref()),
+            },
+        };
+        let verdict = verdict.with_caveats(status::rollback(cx, &self.storage, revision).await?);
+        Ok(verdict.detail("revision", revision.number).detail("release_status", &*revision.status))
+    }
+
+    async fn judge_unpacked(
         &self,
         cx: &Look<'_>,
         revision: &Revision,
         release: &Rc<Release>,
     ) -> Result<Verdict, Fault> {
         // The predecessor's failure does not fail an upgrade.
-        if let Some(wanted) = self.wanted.chart_version.as_ref().filter(|it| !release.chart.has_version(it)) {
+        if let Some(wanted) = self.chart_version.as_ref().filter(|it| !release.chart.has_version(it)) {
             return Ok(status::other_version(revision, release, wanted));
         }
         let objects = self.objects_of(release);
         if let Some(failed) = status::undeployed(revision, Some(release)) {
+            let failed = chart::unless_tried_again(cx, revision, failed).await?;
             let explained = async { with_culprit(failed.clone(), objects.look(cx).await.ok()) };
-            return patiently(cx, &failed, Box::pin(explained)).await;
+            return until_explained(cx, &failed, Box::pin(explained)).await;
         }
         let mut verdict = objects.look(cx).await?;
         if verdict.reason == reason::NOT_FOUND {
@@ -109,26 +146,13 @@ fn with_culprit(mut failed: Verdict, objects: Option<Verdict>) -> Verdict {
 #[async_trait(?Send)]
 impl Check for Helm {
     fn target(&self) -> String {
-        format!("{}/{}", self.namespace, self.wanted.name)
+        self.release.to_string()
     }
 
     async fn look(&self, cx: &Look) -> Result<Verdict, Fault> {
-        let Some(revision) = storage::newest(cx, &self.namespace, &self.wanted.name).await? else {
-            return Ok(self.not_found(cx).await);
-        };
-        let verdict = match status::undeployed(&revision, None) {
-            Some(pending) if pending.status == Status::Pending => pending,
-            _ => match self.storage.unpack(cx, &revision).await? {
-                None => return Ok(self.not_found(cx).await),
-                Some(Err(cause)) => status::unreadable(&revision, &cause),
-                Some(Ok(release)) => self
-                    .judge(cx, &revision, &release)
-                    .await?
-                    .detail("chart", &*release.chart.name)
-                    .detail("chart_version", &*release.chart.version)
-                    .detail("app_version", release.chart.app_version.as_deref()),
-            },
-        };
-        Ok(verdict.detail("revision", revision.number).detail("release_status", revision.status))
+        match storage::newest(cx, &self.release.namespace, &self.release.name).await? {
+            Some(revision) => self.judge(cx, &revision).await,
+            None => Ok(self.not_found(cx).await),
+        }
     }
 }

@@ -7,19 +7,22 @@ use flate2::read::GzDecoder;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::hiding::without_values;
+use super::hiding::without_secrets;
 use crate::options::objects::Objects;
 use text::excerpt;
 
 const LARGEST_MIB: u64 = 64;
+const LARGEST_VALUES: usize = 1 << 20;
 
 /// It holds the objects of Secrets, so it is not `Debug`.
 pub struct Release {
     pub chart: Chart,
-    /// Helm's own words on how the revision ended, with the release's values hidden.
+    /// Helm's own words on how the revision ended, with the release's secrets hidden.
     pub description: String,
     /// Without its hooks, which Helm keeps apart.
     pub objects: Objects,
+    /// The values that were set, as JSON, unless they are very large.
+    pub values: Option<String>,
 }
 
 #[derive(Deserialize, Default)]
@@ -34,7 +37,8 @@ pub struct Chart {
 struct Packed<'a> {
     name: String,
     info: Info,
-    chart: Option<PackedChart>,
+    #[serde(borrow)]
+    chart: Option<PackedChart<'a>>,
     #[serde(borrow)]
     config: Option<&'a RawValue>,
     manifest: Option<String>,
@@ -46,8 +50,10 @@ struct Info {
 }
 
 #[derive(Deserialize)]
-struct PackedChart {
+struct PackedChart<'a> {
     metadata: Option<Chart>,
+    #[serde(borrow)]
+    values: Option<&'a RawValue>,
 }
 
 impl Release {
@@ -67,10 +73,15 @@ impl Release {
             .map_err(|cause| format!("cannot be read: {cause}"))?;
         let description = packed.info.description.unwrap_or_default();
         let values = packed.config.map_or("", RawValue::get);
+        let defaults = packed.chart.as_ref().and_then(|chart| chart.values).map_or("", RawValue::get);
         Ok(Self {
             chart: packed.chart.and_then(|chart| chart.metadata).unwrap_or_default(),
-            description: excerpt(&without_values(&description, &packed.name, values, &objects), 600),
+            description: excerpt(
+                &without_secrets(&description, &packed.name, &[values, defaults], &objects),
+                600,
+            ),
             objects,
+            values: (values.len() <= LARGEST_VALUES).then(|| values.to_owned()),
         })
     }
 }

@@ -1,10 +1,10 @@
 //! What the status of a release's newest revision means.
 
 use super::release::Release;
-use super::storage::Revision;
-use crate::cluster::Key;
+use super::storage::{Revision, Storage};
+use crate::cluster::{Fault, Key, Look};
 use health::object::quoting;
-use health::verdict::{Verdict, reason};
+use health::verdict::{Caveat, Verdict, reason};
 
 /// None if it is deployed. The release gives the words of a failure.
 pub fn undeployed(revision: &Revision, release: Option<&Release>) -> Option<Verdict> {
@@ -19,7 +19,7 @@ pub fn undeployed(revision: &Revision, release: Option<&Release>) -> Option<Verd
                 quoting(format!("revision {number} has failed"), description),
             )
             .hint(format!(
-                "Mend the cause and upgrade again, or go back: helm rollback {name} -n {namespace}."
+                "Fix the cause and upgrade again, or roll back: helm rollback {name} -n {namespace}."
             ))
         }
         "uninstalled" => {
@@ -52,8 +52,41 @@ pub fn other_version(revision: &Revision, release: &Release, wanted: &str) -> Ve
     let (Revision { number, status, .. }, has) = (revision, &release.chart.version);
     let message =
         format!("the newest revision, {number}, has chart version {has}, not {wanted}, and is {status}");
-    Verdict::pending(reason::NOT_APPLIED_YET, quoting(message, &release.description)).hint(format!(
-        "Check that the upgrade was started, and was not rolled back: helm history {} -n {}.",
-        revision.release.name, revision.release.namespace
-    ))
+    Verdict::pending(reason::NOT_APPLIED_YET, quoting(message, &release.description))
+        .hint(format!("Check that the upgrade was started, and was not rolled back: {}.", history(revision)))
+}
+
+pub fn other_revision(revision: &Revision, wanted: u64) -> Verdict {
+    let Revision { number, status, .. } = revision;
+    let message = format!("the newest revision is {number}, not {wanted}, and is {status}");
+    match *number < wanted {
+        true => Verdict::pending(reason::NOT_APPLIED_YET, message)
+            .hint(format!("Check that the upgrade was started: {}.", history(revision))),
+        false => Verdict::failed(reason::REVISION_MISMATCH, message)
+            .hint(format!("See whether it was rolled back or upgraded again: {}.", history(revision))),
+    }
+}
+
+fn history(Revision { release: Key { name, namespace }, .. }: &Revision) -> String {
+    format!("helm history {name} -n {namespace}")
+}
+
+/// The warning for a revision that only undoes a failed upgrade.
+pub async fn rollback(
+    cx: &Look<'_>,
+    storage: &Storage,
+    revision: &Revision,
+) -> Result<Option<Caveat>, Fault> {
+    let Some(failed) = &revision.after_failure else {
+        return Ok(None);
+    };
+    let description = async |revision| {
+        let release = storage.unpack(cx, revision).await?.and_then(Result::ok);
+        Ok::<_, Fault>(release.map(|release| release.description.clone()).unwrap_or_default())
+    };
+    if !description(revision).await?.starts_with("Rollback to") {
+        return Ok(None);
+    }
+    let claim = format!("revision {} has failed and was rolled back", failed.number);
+    Ok(Some(Caveat::Warning(quoting(claim, &description(failed).await?))))
 }

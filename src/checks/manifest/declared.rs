@@ -6,18 +6,21 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::applied::{self, Discrepancy, HELM_RELEASE};
+use super::applied::{self, Discrepancy};
 use super::wording::{self, APPLY_HINT};
-use crate::causes::{Assessment, confirm_all, patiently, with_cause};
-use crate::checks::Check;
+use crate::causes::{Assessment, confirm_all, until_explained, with_cause};
+use crate::checks::absence::HOOK;
 use crate::checks::certificate::Certificate;
-use crate::checks::helm::Storage;
+use crate::checks::helm::{Charts, RELEASE_NAME, RELEASE_NAMESPACE, Storage};
 use crate::checks::webhook::Webhook;
+use crate::checks::{Check, parts};
 use crate::cluster::{Fault, FaultClass, Look, Lookup, Projection, Query, View, clock};
 use crate::options::checks::webhook::{self, WebhookSubject};
 use crate::options::objects::{Declaration, Objects};
 use health::Facts;
-use health::object::kinds::{CERTIFICATE, JOB, Kind, Spelling, group_of};
+use health::object::kinds::{
+    CERTIFICATE, CRD, JOB, Kind, MUTATING_WEBHOOKS, Spelling, VALIDATING_WEBHOOKS, group_of,
+};
 use health::object::{Object, items};
 use health::rules::{self, Stage};
 use health::verdict::{Part, Status, Verdict, reason};
@@ -33,7 +36,7 @@ pub struct Declared {
     pub name: String,
     pub namespace: String,
     /// A Job that is deleted once it has ended, so that its absence proves nothing.
-    pub is_fleeting: bool,
+    pub has_ttl: bool,
     stage: Stage,
     siblings: Siblings,
     webhook: Option<Box<Webhook>>,
@@ -63,13 +66,15 @@ struct Stored {
     discrepancies: Vec<Discrepancy>,
     assessment: Assessment,
     is_deleted: bool,
+    /// A finished Job that deletes itself, whose outcome is kept once it is gone.
+    is_expiring: bool,
     /// The namespace and name of the Helm release that it belongs to, if there are discrepancies.
     release: Option<Box<[String; 2]>>,
 }
 
 pub struct Found<'a> {
     pub declared: &'a Declared,
-    /// The error says that the kind is not served.
+    /// The error says that the kind is not served, or may not be read.
     view: Result<(Kind, View<Stored>), Box<Verdict>>,
     /// The discrepancies that stand.
     pub settled: Vec<Discrepancy>,
@@ -98,13 +103,16 @@ impl Declared {
     }
 
     fn new(object: &Declaration, default_namespace: &str) -> Option<Self> {
-        let value = object.value();
-        let name = object.name.clone().filter(|_| Object(&value).annotation("helm.sh/hook").is_none())?;
+        let name = object.name.clone().filter(|_| object.annotation(HOOK).is_none())?;
         let namespace = object.namespace.as_deref().unwrap_or(default_namespace);
         let (group, kind) = names(&object.kind);
+        let is_read = [JOB, CRD, MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS]
+            .iter()
+            .any(|it| object.kind.built_in() == Some(it));
+        let value = if is_read { object.value() } else { Value::Null };
         let has_webhook =
             !items(&value["webhooks"]).is_empty() || value["spec"]["conversion"]["strategy"] == "Webhook";
-        let webhook = (has_webhook && object.kind.built_in().is_some()).then(|| {
+        let webhook = has_webhook.then(|| {
             let subject = WebhookSubject::Configuration(name.clone());
             Box::new(Webhook::new(&webhook::Webhook { subject, ..Default::default() }, namespace))
         });
@@ -112,15 +120,14 @@ impl Declared {
             object: object.clone(),
             name,
             namespace: namespace.to_owned(),
-            is_fleeting: object.kind.built_in() == Some(&JOB)
-                && value["spec"]["ttlSecondsAfterFinished"].is_u64(),
+            has_ttl: value["spec"]["ttlSecondsAfterFinished"].is_u64(),
             stage: rules::of(group, kind).stage,
             siblings: Siblings::default(),
             webhook,
         })
     }
 
-    pub async fn find(&self, cx: &Look<'_>) -> Result<Found<'_>, Fault> {
+    pub async fn find(&self, cx: &Look<'_>, may_be_forbidden: bool) -> Result<Found<'_>, Fault> {
         let found = |view| Ok(Found { declared: self, view, settled: Vec::new() });
         let served = match cx.kind(&self.object.kind).await? {
             Lookup::Served(served) => served,
@@ -130,20 +137,25 @@ impl Declared {
         let projection = Projection::keyed(key, |&(ref siblings, ref judge, custom_with_status), live| {
             let object = Object(live);
             let discrepancies = applied::compare(siblings.declaring(object)?.value(), live);
-            let release =
-                object.annotation("meta.helm.sh/release-namespace").zip(object.annotation(HELM_RELEASE));
+            let release = object.annotation(RELEASE_NAMESPACE).zip(object.annotation(RELEASE_NAME));
             Some(Stored {
                 release: release
                     .filter(|_| !discrepancies.is_empty())
                     .map(|names| Box::new(<[_; 2]>::from(names).map(str::to_owned))),
                 assessment: Assessment::of(live, judge, Facts { custom_with_status, now: clock::now() }),
                 is_deleted: object.is_deleted(),
+                is_expiring: health::is_finished_job_with_ttl(object),
                 discrepancies,
             })
         });
+        let projection = projection.kept_after_deletion(|stored| stored.is_expiring);
         match cx.view(&Query::within(&served.kind, &self.namespace).named(&self.name), &projection).await {
             Ok(view) => found(Ok((served.kind, view))),
             Err(fault) if fault.class == FaultClass::NotServed => found(Err(fault.verdict().into())),
+            Err(fault) if fault.is_forbidden() && may_be_forbidden => {
+                let warning = format!("it could not be checked: {}", fault.message);
+                found(Err(Verdict::ready(reason::UNVERIFIED, "").unverified("objects", warning).into()))
+            }
             Err(fault) => Err(fault),
         }
     }
@@ -186,23 +198,27 @@ impl Found<'_> {
         release.objects.items.iter().rfind(is_it).map(Declaration::value)
     }
 
-    /// `may_be_gone` is whether a fleeting Job need not be there.
-    pub async fn judge(&self, cx: &Look<'_>, may_be_gone: bool) -> Result<Vec<(Rank, Part)>, Fault> {
-        let Declared { name, stage, is_fleeting, webhook, .. } = self.declared;
-        let part = |rank, mut verdict: Verdict| {
-            let target = self.target();
-            verdict.caveats.iter_mut().for_each(|caveat| *caveat = caveat.about(&target));
-            (rank, Part { target, verdict })
-        };
+    /// `may_be_gone` is whether a Job with a time to live need not be there.
+    pub async fn judge(
+        &self,
+        cx: &Look<'_>,
+        charts: &Charts,
+        may_be_gone: bool,
+    ) -> Result<Vec<(Rank, Part)>, Fault> {
+        let Declared { name, stage, has_ttl, webhook, .. } = self.declared;
+        let part = |rank, verdict| (rank, parts::named(self.target(), verdict));
         let missing = Some(Stage::Configuration.min(*stage));
-        if let Err(unserved) = &self.view {
-            return Ok(vec![part(Some(Stage::Configuration), (**unserved).clone())]);
+        if let Err(unseen) = &self.view {
+            return Ok(vec![part(Some(Stage::Configuration), (**unseen).clone())]);
         }
-        if *is_fleeting && may_be_gone && self.stored().is_none_or(|stored| stored.is_deleted) {
+        if *has_ttl
+            && may_be_gone
+            && self.stored().is_none_or(|stored| stored.is_deleted && !stored.is_expiring)
+        {
             let warning = format!(
                 "Job {name} is gone, as its ttlSecondsAfterFinished asks: its outcome could not be verified"
             );
-            let verdict = Verdict::ready(reason::CONVERGED, "").warning(warning);
+            let verdict = Verdict::ready(reason::CONVERGED, "").unverified("job", warning);
             return Ok(vec![(missing, Part { target: self.target(), verdict })]);
         }
         let Some(stored) = self.stored() else {
@@ -218,10 +234,8 @@ impl Found<'_> {
             return Ok(vec![part(missing, stored.assessment.verdict.clone())]);
         }
         let mut parts = Vec::new();
-        let verdict = wording::with_reservations(
-            Box::pin(self.readiness(cx, &stored.assessment)).await?,
-            &self.settled,
-        );
+        let verdict = Box::pin(self.readiness(cx, charts, &stored.assessment)).await?;
+        let verdict = verdict.with_caveats(wording::caveats(&self.settled));
         // Thousands of objects that are simply ready need no part each.
         if !verdict.is_ready() || !verdict.caveats.is_empty() {
             parts.push(part(Some(*stage), verdict));
@@ -232,7 +246,12 @@ impl Found<'_> {
         Ok(parts)
     }
 
-    async fn readiness(&self, cx: &Look<'_>, assessment: &Assessment) -> Result<Verdict, Fault> {
+    async fn readiness(
+        &self,
+        cx: &Look<'_>,
+        charts: &Charts,
+        assessment: &Assessment,
+    ) -> Result<Verdict, Fault> {
         let Declared { name, namespace, .. } = self.declared;
         let has_own_rule = || cx.judge().rule_for(CERTIFICATE.group(), &CERTIFICATE.name).is_some();
         if self.kind() == Some(&CERTIFICATE) && !has_own_rule() {
@@ -243,20 +262,16 @@ impl Found<'_> {
             }
             return Ok(verdict);
         }
-        let Assessment { verdict, subject, .. } = confirm_all(cx, [assessment]).await?.remove(0).into_owned();
-        let Some(mut subject) = subject.filter(|_| !verdict.is_ready()) else {
+        let mut confirmed = confirm_all(cx, [assessment]).await?;
+        charts.follow(cx, &mut confirmed).await?;
+        let Assessment { verdict, subject, .. } = confirmed.remove(0).into_owned();
+        let Some(subject) = subject.filter(|_| !verdict.is_ready()) else {
             return Ok(verdict);
         };
-        // All workloads share one view of their namespace's pods, where a view for each would take quadratic time.
-        subject.selector.iter_mut().for_each(String::clear);
-        // The want of a sign excuses it only once its events have been read.
+        let subject = parts::sharing_pods(*subject);
+        // Its events may yet show trouble.
         let bare = Verdict { lacks_indicator: false, ..verdict.clone() };
-        let verdict = patiently(cx, &bare, Box::pin(with_cause(cx, verdict, &subject))).await?;
-        if !verdict.lacks_indicator {
-            return Ok(verdict);
-        }
-        let warning = format!("nothing shows that it works: {}", verdict.message);
-        Ok(Verdict { caveats: verdict.caveats, ..Verdict::ready(reason::PRESENT, "it exists") }
-            .warning(warning))
+        let verdict = until_explained(cx, &bare, Box::pin(with_cause(cx, verdict, &subject))).await?;
+        Ok(parts::passed_if_idle(verdict))
     }
 }

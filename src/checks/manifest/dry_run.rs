@@ -1,4 +1,4 @@
-//! Asks the API server which differences it would bring about again: those are no sign of another manifest.
+//! Asks the API server which differences it would bring about again: those do not show that another manifest was applied.
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
@@ -13,6 +13,7 @@ use tokio::time::Instant;
 use super::applied::{self, Discrepancy, Indication};
 use super::declared::Found;
 use super::policies::{self, Mutates};
+use super::schema;
 use crate::cluster::{Look, object_path};
 use health::object::kinds::Kind;
 
@@ -69,9 +70,10 @@ impl DryRuns {
         if let Some(restored) = &restored {
             discrepancies.retain(|discrepancy| !restored.contains(&discrepancy.fingerprint));
         }
-        // Without a dry run a default cannot be told from a removed field, whatever the policies are.
+        let knows_defaults =
+            restored.is_some() || schema::remove_defaults(cx, kind, &mut discrepancies).await;
         let turns_on_policies = |discrepancy: &Discrepancy| match discrepancy.indication {
-            Indication::PerhapsDefault => restored.is_some(),
+            Indication::PerhapsDefault => knows_defaults,
             indication => indication == Indication::MovedImage,
         };
         let is_edit = discrepancies.iter().any(turns_on_policies)
@@ -111,7 +113,7 @@ impl DryRuns {
             return None;
         }
 
-        let mut patch = Vec::from_iter(open.iter().map(|discrepancy| &*discrepancy.mend));
+        let mut patch = Vec::from_iter(open.iter().map(|discrepancy| &*discrepancy.patch));
         patch.dedup_by(|a, b| std::ptr::eq(*a, *b));
         let mut request = cx.client().request(Method::PATCH, &format!("{path}?{DRY_RUN}")).ok()?;
         request

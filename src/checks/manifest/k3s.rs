@@ -3,32 +3,35 @@
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use futures::future::try_join_all;
+use http::StatusCode;
 
-use super::wording::APPLY_HINT;
 use crate::causes::{Subject, with_cause};
 use crate::cluster::{Fault, FaultClass, Look, Projection, Query};
 use crate::options::objects::files::File;
 use crate::options::objects::{Declaration, Objects};
 use health::object::kinds::Kind;
 use health::object::string;
-use health::verdict::{Part, Verdict, reason};
+use health::verdict::{Caveat, Part, Verdict, reason};
 
 const ADDON: Kind = Kind::new("k3s.cattle.io/v1", "Addon", "addons", true);
+const HINT: &str = "k3s applies a file some time after it is written, \
+    and reports errors as events: kubectl get events -n kube-system.";
 
 pub struct Addons {
-    files: BTreeSet<Rc<File>>,
+    files: BTreeSet<Arc<File>>,
     /// Asked once, since other clusters would answer the same every time.
     is_k3s: Cell<Option<bool>>,
 }
 
 #[derive(Default)]
 pub struct Deployed {
-    applied: BTreeSet<Rc<File>>,
+    applied: BTreeSet<Arc<File>>,
     /// The files that k3s watches, and has not applied as they are now.
     pub overdue: Vec<Part>,
+    pub unverified: Option<Caveat>,
 }
 
 impl Deployed {
@@ -58,15 +61,18 @@ impl Addons {
             cx.view(&Query::within(&ADDON, "kube-system").named(name), &projection).await
         }));
         let views = match views.await {
-            Err(fault) if fault.is_forbidden() || fault.class == FaultClass::NotServed => {
-                return Ok(deployed);
+            Err(fault) if fault.is_forbidden() => {
+                let warning =
+                    format!("whether k3s has applied the file could not be checked: {}", fault.message);
+                return Ok(Deployed { unverified: Some(Caveat::unverified("addons", warning)), ..deployed });
             }
+            Err(fault) if fault.class == FaultClass::NotServed => return Ok(deployed),
             views => views?,
         };
         for (file, view) in self.files.iter().zip(&views) {
             match view.first() {
                 Some((_, checksum, _)) if *checksum == file.sha256 => {
-                    deployed.applied.insert(Rc::clone(file));
+                    deployed.applied.insert(Arc::clone(file));
                 }
                 // A copy elsewhere may differ in its text alone.
                 Some((source, _, addon))
@@ -76,7 +82,7 @@ impl Addons {
                         "k3s has not applied the file as it is now: Addon {} has another checksum",
                         addon.name
                     );
-                    let verdict = Verdict::pending(reason::NOT_APPLIED_YET, message).hint(APPLY_HINT);
+                    let verdict = Verdict::pending(reason::NOT_APPLIED_YET, message).hint(HINT);
                     let verdict = with_cause(cx, verdict, addon).await;
                     deployed.overdue.push(Part { target: file.path.display().to_string(), verdict });
                 }
@@ -88,9 +94,13 @@ impl Addons {
 
     async fn is_k3s(&self, cx: &Look<'_>) -> Result<bool, Fault> {
         if self.is_k3s.get().is_none() {
-            let code = cx.client().get(&format!("/apis/{}", ADDON.api_version)).await?.code;
-            self.is_k3s
-                .set((code.is_success() || code == http::StatusCode::NOT_FOUND).then_some(code.is_success()));
+            let path = format!("/apis/{}", ADDON.api_version);
+            let reply = cx.client().get(&path).await?;
+            if reply.code.is_server_error() || reply.code == StatusCode::TOO_MANY_REQUESTS {
+                return Err(cx.client().refusal(&reply, &format!("get {path}")));
+            }
+            let is_known = reply.code.is_success() || reply.code == StatusCode::NOT_FOUND;
+            self.is_k3s.set(is_known.then_some(reply.code.is_success()));
         }
         Ok(self.is_k3s.get() == Some(true))
     }

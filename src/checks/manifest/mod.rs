@@ -5,6 +5,7 @@ mod declared;
 mod dry_run;
 mod k3s;
 mod policies;
+mod schema;
 mod wording;
 
 use std::time::Duration;
@@ -16,15 +17,15 @@ use self::applied::{Discrepancy, Indication};
 use self::declared::{Declared, Found};
 use self::dry_run::DryRuns;
 use self::k3s::{Addons, Deployed};
-use super::helm::Storage;
+use super::helm::{Charts, Storage};
 use super::{Check, parts};
 use crate::cluster::{Fault, Look};
 use crate::options::objects::Objects;
-use health::verdict::{Caveat, Part, Verdict, reason};
+use health::verdict::{Part, Verdict, reason};
 use text::count;
 
 /// How long a dry run may take before the difference that it is to settle is reported.
-const PATIENCE: Duration = Duration::from_secs(1);
+const DRY_RUN_WAIT: Duration = Duration::from_secs(1);
 
 pub struct Manifest {
     origin: String,
@@ -33,9 +34,12 @@ pub struct Manifest {
     nameless: Vec<String>,
     /// The manifest is an applier's own record.
     is_applied: bool,
+    /// The user asked for something that depends on these objects, and need not have the right to read them.
+    is_dependency: bool,
     addons: Addons,
     releases: Storage,
     dry_runs: DryRuns,
+    charts: Charts,
 }
 
 impl Manifest {
@@ -46,18 +50,20 @@ impl Manifest {
             declared: Declared::all(objects, namespace),
             nameless: nameless.map(|object| object.label(None)).collect(),
             is_applied: false,
+            is_dependency: false,
             addons: Addons::of(objects),
             releases: Storage::default(),
             dry_runs: DryRuns::default(),
+            charts: Charts::default(),
         }
     }
 
     /// The objects that an applier says it has applied.
-    pub fn applied(objects: &Objects, namespace: &str) -> Self {
-        Self { is_applied: true, ..Self::new(objects, namespace) }
+    pub fn applied(objects: &Objects, namespace: &str, is_dependency: bool) -> Self {
+        Self { is_applied: true, is_dependency, ..Self::new(objects, namespace) }
     }
 
-    /// What is left of an object's discrepancies after every other witness has been heard.
+    /// What is left of an object's discrepancies after every other source has been asked.
     async fn settle(&self, cx: &Look<'_>, found: &Found<'_>, deployed: &Deployed) -> Vec<Discrepancy> {
         let (object, mut discrepancies) = (&found.declared.object, found.discrepancies().to_vec());
         let once_applied = |discrepancies: Vec<Discrepancy>| {
@@ -87,8 +93,8 @@ impl Manifest {
     }
 
     /// Only something that stays can show that the manifest was applied at all.
-    fn shows_its_applying(&self) -> bool {
-        self.is_applied || self.declared.iter().any(|declared| !declared.is_fleeting)
+    fn has_lasting_object(&self) -> bool {
+        self.is_applied || self.declared.iter().any(|declared| !declared.has_ttl)
     }
 }
 
@@ -99,16 +105,11 @@ impl Check for Manifest {
     }
 
     async fn look(&self, cx: &Look) -> Result<Verdict, Fault> {
-        let unfindable = |object| format!("{object} has a generated name, so it cannot be checked");
         if self.declared.is_empty() && !self.is_applied {
-            let only_hooks = || "it declares only Helm hooks, which are not waited for".to_owned();
-            return Ok(Verdict::failed(
-                reason::NO_MATCHES,
-                self.nameless.first().map_or_else(only_hooks, unfindable),
-            )
-            .hint("Use a resource check, by name or with label_selectors."));
+            return Ok(parts::nothing_to_find(&self.nameless));
         }
-        let searches = try_join_all(self.declared.iter().map(|declared| declared.find(cx)));
+        let searches =
+            try_join_all(self.declared.iter().map(|declared| declared.find(cx, self.is_dependency)));
         let (mut found, deployed) = try_join(searches, self.addons.look(cx)).await?;
 
         let in_doubt = || found.iter().filter(|found| !found.discrepancies().is_empty());
@@ -119,7 +120,7 @@ impl Check for Manifest {
                 Some(parts::combine(vec![Part { target: found.target(), verdict }], self.converged()))
             })
         };
-        let settled = match cx.report_while(settling, PATIENCE, so_far).await? {
+        let settled = match cx.report_while(settling, DRY_RUN_WAIT, so_far).await? {
             Ok(settled) => settled,
             Err(verdict) => return Ok(verdict),
         };
@@ -129,13 +130,14 @@ impl Check for Manifest {
             found.settled = discrepancies;
         }
 
-        let may_be_gone = self.shows_its_applying();
-        let judged = try_join_all(found.iter().map(|found| found.judge(cx, may_be_gone))).await?;
+        let may_be_gone = self.has_lasting_object();
+        let judged =
+            try_join_all(found.iter().map(|found| found.judge(cx, &self.charts, may_be_gone))).await?;
         let mut ranked: Vec<_> = judged.into_iter().flatten().collect();
         ranked.extend(deployed.overdue.into_iter().map(|part| (None, part)));
         ranked.sort_by_key(|(rank, _)| *rank);
-        let mut converged = self.converged();
-        converged.caveats.extend(self.nameless.iter().map(unfindable).map(Caveat::Warning));
+        let unfindable = self.nameless.iter().map(|object| parts::unfindable(object));
+        let converged = self.converged().with_caveats(unfindable.chain(deployed.unverified));
         Ok(parts::combine(ranked.into_iter().map(|(_, part)| part).collect(), converged))
     }
 }

@@ -4,8 +4,7 @@ use super::applied::{Discrepancy, Indication};
 use health::verdict::{Caveat, Verdict, reason};
 use text::{count, some_of};
 
-pub const APPLY_HINT: &str = "Check that the manifest was applied. k3s applies files some time \
-    after they are written, and reports errors as events: kubectl get events -n kube-system.";
+pub const APPLY_HINT: &str = "Check that this manifest was applied, and to this cluster and namespace.";
 const MOST_LISTED: usize = 20;
 
 /// None unless the discrepancies show that the manifest was not applied.
@@ -25,7 +24,7 @@ pub fn not_applied(discrepancies: &[Discrepancy]) -> Option<Verdict> {
             Indication::NotApplied => APPLY_HINT.to_owned(),
             _ => format!(
                 "{APPLY_HINT} If an admission policy rewrites the field, \
-                 let this user patch the object: a dry run then tells."
+                 grant this user `patch` on the object, so that a dry run can show it."
             ),
         });
     Some(match first.images.clone() {
@@ -34,32 +33,31 @@ pub fn not_applied(discrepancies: &[Discrepancy]) -> Option<Verdict> {
     })
 }
 
-/// Adds what the discrepancies leave open, or show to have been changed.
-pub fn with_reservations(mut verdict: Verdict, discrepancies: &[Discrepancy]) -> Verdict {
-    const UNKNOWN: &str = "so whether the manifest was applied could not be verified";
+/// What the discrepancies leave open, or show to have been changed.
+pub fn caveats(discrepancies: &[Discrepancy]) -> Vec<Caveat> {
     let mut discrepancies = Vec::from_iter(discrepancies);
     discrepancies.sort_by_key(|discrepancy| discrepancy.indication);
-    for alike in discrepancies.chunk_by(|a, b| a.indication == b.indication) {
+    let caveat = |alike: &[&Discrepancy]| {
         let (first, fields) = (alike[0], some_of(alike.iter().map(|discrepancy| &discrepancy.field), 3));
         let writer = first.changed_by.as_deref().unwrap_or("another writer");
-        let warning = match first.indication {
-            Indication::MovedImage => {
-                Some(format!("{}; a policy may have moved it, {UNKNOWN}", first.message))
+        let doubt = match first.indication {
+            Indication::ChangedSince => {
+                return Caveat::Warning(format!("{writer} has changed {fields} since it was applied"));
             }
-            Indication::Overwritten => Some(format!("{writer} has set {fields} to another value, {UNKNOWN}")),
-            Indication::LeftBehind => Some(format!(
-                "the cluster has {fields}, which the manifest does not declare: a patch has left it, or a controller added it"
-            )),
-            Indication::ChangedSince => Some(format!("{writer} has changed {fields} since it was applied")),
-            _ => None,
+            Indication::MovedImage => format!("{}; a policy may have moved it", first.message),
+            Indication::Overwritten => format!("{writer} has set {fields} to another value"),
+            Indication::LeftBehind => format!(
+                "the cluster has {fields}, which the manifest does not declare; \
+                 a patch may have left it, or a controller added it"
+            ),
+            _ => {
+                format!("the cluster has {fields}, which the manifest does not declare; it may be a default")
+            }
         };
-        verdict.caveats.extend(match first.indication {
-            Indication::ChangedSince => warning.map(Caveat::Warning),
-            _ => Some(Caveat::unverified(
-                "applied",
-                warning.unwrap_or_else(|| format!("{}, {UNKNOWN}", first.message)),
-            )),
-        });
-    }
-    verdict
+        Caveat::unverified(
+            "applied",
+            format!("{doubt}, so whether the manifest was applied could not be verified"),
+        )
+    };
+    discrepancies.chunk_by(|a, b| a.indication == b.indication).map(caveat).collect()
 }

@@ -7,7 +7,7 @@ use super::{Definition, Spec};
 pub const DEFINITION: Definition = Definition {
     name: "admission",
     summary: "Wait until a server-side dry run of every object is accepted",
-    options: OBJECTS,
+    options: &OBJECTS,
     positionals: &[],
     shorthand: None,
     examples: &[

@@ -6,18 +6,22 @@ use serde_json::Value;
 
 use super::{Definition, Spec};
 use crate::options::coerce::{self, Coerced};
+use crate::options::table::{Type, opt};
 
 #[rustfmt::skip]
 pub const DEFINITION: Definition = Definition {
     name: "api",
     summary: "Wait until the API server reports itself ready",
-    options: &[],
+    options: &[
+        opt("version", Type::Str, "The version that the API server must have, such as 1.34 or v1.34.3+k3s1. Parts that are left out match anything."),
+    ],
     positionals: &[],
     shorthand: None,
     examples: &[
         "api --kubeconfig /etc/rancher/k3s/k3s.yaml",
+        "api --version 1.34",
     ],
-    read: |_| Ok(Spec::Api),
+    read: |fields| fields.get("version", Version::read).map(Spec::Api),
 };
 
 /// A version such as `1.34` or `v1.34.3+k3s1`. The parts that it leaves out match anything.

@@ -16,10 +16,10 @@ pub const DEFINITION: Definition = Definition {
     name: "certificate",
     summary: "Wait until cert-manager has issued a certificate",
     options: &[
-        opt("name", Type::Str, "The Certificate's name."),
+        opt("name", Type::Str, "The name of the Certificate."),
         opt("ingress", Type::Str, "Check the Certificates of this Ingress's TLS hosts."),
         opt("hostname", Type::Str, "Check only this host of the Ingress."),
-        opt("grace", Type::Duration, "How long issuing may take, by the cluster's own timestamps.").default("120"),
+        opt("grace", Type::Duration, "How long issuing may take, counted from the cluster's own timestamps and not from the start of the run.").default("120"),
         opt("address", Type::Str, "HOST or HOST:PORT at which the issued certificate must be served."),
     ],
     positionals: &[positional("name", "NAME", "The Certificate")],

@@ -20,8 +20,7 @@ use serde_json::{Map, Value};
 use super::Invalid;
 use super::fields::Fields;
 use super::objects::Objects;
-use super::table::Opt;
-use health::rules::Area;
+use super::table::{Opt, Type, opt};
 
 pub const CHECKS: &[Definition] = &[
     namespace::DEFINITION,
@@ -41,19 +40,35 @@ pub const CHECKS: &[Definition] = &[
 /// The validated options of a check.
 #[derive(Clone)]
 pub enum Spec {
-    Namespace(String),
+    Namespace(String, State),
     Webhook(webhook::Webhook),
     Resource(Box<resource::Resource>),
     Certificate(certificate::Certificate),
     Admission(Objects),
-    Manifest(Objects),
+    Manifest(Objects, State),
     Helm(helm::Helm),
     Http(Box<http::Http>),
     Tcp(tcp::Tcp),
     Node(node::Node),
-    Api,
-    /// The namespace limits it.
-    Doctor(Area, Option<String>),
+    Api(Option<api::Version>),
+    Doctor(doctor::Doctor),
+}
+
+/// The option `state` of `namespace`, `manifest` and `helm`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum State {
+    Ready,
+    Absent,
+}
+
+impl State {
+    const fn option(help: &'static str) -> Opt {
+        opt("state", Type::Str, help).choices(&["ready", "absent"])
+    }
+
+    fn read(fields: &Fields) -> Result<Self, Invalid> {
+        Ok(if fields.choice("state")? == "absent" { Self::Absent } else { Self::Ready })
+    }
 }
 
 pub struct Definition {

@@ -7,11 +7,11 @@ use crate::options::table::{Opt, Type, opt};
 use crate::options::{Invalid, Reading};
 
 #[rustfmt::skip]
-pub const OBJECTS: &[Opt] = &[
+pub const OBJECTS: [Opt; 3] = [
     opt("definition", Type::Raw, "An object, a list of objects, or YAML text with any number of documents.").secret().no_flag(),
-    opt("src", Type::Path, "A manifest file, or a directory of them, on the host where the check runs.")
+    opt("src", Type::Path, "A manifest file, a directory of them, or a list of either, on the host where the check runs.")
         .long("filename").short('f').repeated("PATH").required_flag().flag_help("A manifest file, a directory of them, or - for standard input"),
-    opt("template", Type::Raw, "A Jinja template on the controller, or a list of them, as in kubernetes.core. The action plugin renders it.").secret().no_flag(),
+    opt("template", Type::Raw, "A Jinja template on the controller, or a list of them, as in kubernetes.core. Only in Ansible.").secret().no_flag(),
 ];
 
 pub fn objects(fields: &Fields) -> Result<Objects, Invalid> {

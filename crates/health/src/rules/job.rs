@@ -1,13 +1,16 @@
 //! A Job is ready when it has completed, not when it has started.
 
-use super::{Area, Leads, Row, Stage, row};
+use super::{Area, Manages, Row, Stage, row};
 use crate::object::{Object, quoting};
 use crate::verdict::{Verdict, reason};
 
 pub const ROWS: &[Row] = &[row(&["batch"], &["Job"], |object, _| job(object))
     .stage(Stage::Workloads)
-    .leads(Leads::Pods)
+    .manages(Manages::Pods)
     .area(Area::Workloads)];
+
+/// k3s creates a HelmChart's Job suspended, and then resumes it.
+const K3S_CHART: &str = "helmcharts.helm.cattle.io/chart";
 
 fn job(object: Object) -> Verdict {
     let (active, succeeded, failed) =
@@ -23,6 +26,8 @@ fn job(object: Object) -> Verdict {
     }
     if object.true_condition("Complete").is_some() {
         Verdict::ready(reason::READY, "it has completed")
+    } else if object.spec()["suspend"] == true && object.metadata()["labels"][K3S_CHART].is_string() {
+        Verdict::pending(reason::CONDITION_NOT_MET, "k3s has not started it yet").hint("Allow more time.")
     } else if object.spec()["suspend"] == true {
         Verdict::pending(reason::JOB_SUSPENDED, "it is suspended").hint("Set spec.suspend to false.")
     } else {
@@ -51,12 +56,16 @@ mod tests {
                 ("status: {succeeded: 1, conditions: [{type: Complete, status: 'False'}]}", "pending"),
                 ("{}", "pending"),
                 ("spec: {suspend: true}", "pending JobSuspended"),
+                (
+                    "{spec: {suspend: true}, metadata: {labels: {helmcharts.helm.cattle.io/chart: a}}}",
+                    "pending ConditionNotMet: k3s has not started it",
+                ),
             ],
         );
     }
 
     #[test]
-    fn a_job_fails_as_soon_as_its_fate_is_sealed() {
+    fn a_job_fails_as_soon_as_that_is_certain() {
         cases(
             JOB,
             &[

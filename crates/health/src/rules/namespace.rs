@@ -42,7 +42,7 @@ fn terminating(object: Object) -> Verdict {
         message += &format!(": {}", holds.join("; "));
     }
     let hint = if object.true_condition("NamespaceDeletionDiscoveryFailure").is_some() {
-        "Repair or delete the unavailable APIService: \
+        "Fix or delete the unavailable APIService: \
          no namespace can be deleted until every API group answers."
     } else if object.true_condition("NamespaceFinalizersRemaining").is_some()
         || finalizers.iter().any(|f| *f != "kubernetes")
@@ -50,7 +50,7 @@ fn terminating(object: Object) -> Verdict {
         "Start the controller that owns the finalizer, \
          or remove the finalizer if that controller is gone for good."
     } else {
-        "Wait until it is gone, then create it again."
+        "Allow more time: Kubernetes deletes its content first."
     };
     Verdict::pending(reason::TERMINATING, message).hint(hint).detail("finalizers", finalizers)
 }

@@ -98,8 +98,7 @@ impl<'a> Appliers<'a> {
                 let may_have_dropped = |(index, manager): (usize, &Manager)| {
                     self.main != Some(index) && manager.writes == Writes::Unknown && !manager.is_server_side
                 };
-                let is_open = self.managers.iter().enumerate().any(may_have_dropped);
-                Some(if is_open { Indication::PerhapsDropped } else { Indication::Differs })
+                (!self.managers.iter().enumerate().any(may_have_dropped)).then_some(Indication::Differs)
             }
             _ if defaults::explain(difference) => None,
             Deviation::Missing => Some(Indication::Differs),

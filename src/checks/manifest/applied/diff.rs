@@ -1,4 +1,4 @@
-//! Every place where a stored object is not as it was declared, with who wrote that place.
+//! Every place where a stored object differs from its declaration, with who wrote that place.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::rc::Rc;
@@ -72,7 +72,7 @@ impl Difference<'_> {
     }
 
     /// The JSON Patch operation that ends this difference, after those of the earlier ones.
-    pub fn mend(&self) -> Rc<Value> {
+    pub fn patch(&self) -> Rc<Value> {
         self.missing_with.clone().unwrap_or_else(|| {
             Rc::new(match self.change {
                 Deviation::Extra => json!({"op": "remove", "path": self.pointer}),

@@ -20,8 +20,6 @@ pub enum Indication {
     MovedImage,
     /// A field that was removed from the manifest, or else a default of which nothing is known here.
     PerhapsDefault,
-    /// An empty value that was added to the manifest, or else one that a controller has left out.
-    PerhapsDropped,
     /// Someone else has written the field, which hides what was applied.
     Overwritten,
     /// An undeclared field that applying the manifest would not have removed.
@@ -39,8 +37,10 @@ pub struct Discrepancy {
     pub images: Option<(String, Option<String>)>,
     /// The manager that has changed the field in a way worth a warning even if the manifest was applied.
     pub changed_by: Option<String>,
-    /// Its JSON Patch operation, which may hold a secret.
-    pub mend: Rc<Value>,
+    /// The JSON Patch operation that ends it, which may hold a secret.
+    pub patch: Rc<Value>,
+    /// What the cluster has, if that may be a default.
+    pub stored: Option<Value>,
     pub fingerprint: u64,
 }
 
@@ -88,7 +88,8 @@ impl Discrepancy {
             message,
             images: image.map(|image| (image.to_owned(), live.as_str().map(str::to_owned))),
             changed_by: changed_by.map(|manager| excerpt(manager, 100)),
-            mend: difference.mend(),
+            patch: difference.patch(),
+            stored: (indication == Indication::PerhapsDefault).then(|| live.clone()),
             fingerprint: difference.fingerprint(),
         }
     }

@@ -22,9 +22,9 @@ use self::appliers::{Appliers, is_placeholder};
 use self::diff::{Deviation, Diff, Difference};
 pub use self::discrepancy::{Discrepancy, Indication};
 use self::ownership::{Manager, Owners, Ownership};
-pub use self::record::HELM as HELM_RELEASE;
 use self::record::{AppliedCopy, as_stored};
 use self::spelling::is_moved_image;
+use crate::checks::helm::RELEASE_NAME;
 use health::object::string;
 
 /// The differences that matter, in the order in which their operations must be applied.
@@ -49,7 +49,7 @@ pub fn compare(written: Value, live: &Value) -> Vec<Discrepancy> {
         Vec::from_iter(records.iter().map(|record| {
             Recorded::new(record, &declared, &diff, &appliers, writers_of(&[record.annotation]))
         }));
-    let recorders = writers_of(&[record::KUBECTL, record::K3S, record::HELM]);
+    let recorders = writers_of(&[record::KUBECTL, record::K3S, RELEASE_NAME]);
 
     let discrepancies = diff.differences.iter().filter_map(|difference| {
         let discrepancy = |indication| {

@@ -10,8 +10,6 @@ use health::object::Object;
 
 pub const KUBECTL: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub const K3S: &str = "objectset.rio.cattle.io/applied";
-/// Helm's copy is in the release that this names.
-pub const HELM: &str = "meta.helm.sh/release-name";
 
 /// More than the API server takes for one object.
 const LARGEST: u64 = 4 << 20;

@@ -60,7 +60,7 @@ fn the_operations_of_a_dry_run_move_no_item_that_a_later_one_names() {
     let live = live("{list: [{name: a}, {name: b, x: 1}, {name: c}]}", &[("ci", "Apply", "{'f:list': {}}")]);
     let declared = patched(WIDGET, "spec: {list: [{name: b, x: 2}], new: {a/b: 1}}");
     let operations =
-        Value::from_iter(compare(declared, &live).iter().map(|discrepancy| (*discrepancy.mend).clone()));
+        Value::from_iter(compare(declared, &live).iter().map(|discrepancy| (*discrepancy.patch).clone()));
     let expected = "[{op: replace, path: /spec/list/1/x, value: 2}, {op: remove, path: /spec/list/2},
         {op: remove, path: /spec/list/0}, {op: add, path: /spec/new, value: {a/b: 1}}]";
     assert_eq!(operations, object(expected));
