@@ -68,8 +68,9 @@ def test_what_is_no_clear_yes_does_not_pass_quietly(widget, product):
     widget(up=1, conditions=[])
     for expression in ("status.up", "status.up / 0 == 1", "status.up > 'a'"):
         product.run(**WIDGET, expression=expression, timeout=0).expect("pending", "ExpressionError")
-    result = product.run(**WIDGET, expression=FLUX_RULE["current"], timeout=0).expect("ready")
-    assert "only because a list is empty" in result["warnings"][0]
+    result = product.run(**WIDGET, expression=FLUX_RULE["current"], timeout=0)
+    result.expect("pending", "ConditionNotMet", "only because a list is empty")
+    product.run(**WIDGET, expression="!status.conditions.exists(c, c.status == 'False')").expect("ready")
 
 
 def test_a_syntax_error_is_refused_before_any_request(product):
@@ -104,8 +105,9 @@ def test_costly_expressions_do_not_outlast_the_deadline(api, product):
     result = product.run(**check, name="c0", expression=square.format("l.all(c, true)"), timeout=600)
     result.expect("failed", "ExpressionError", "too costly")
     # Each is within its budget, and all of them would take half a minute.
-    result = product.run(**check, expression=square.format("a + b + a + b != ''"), timeout=0.2)
-    assert (result["converged"], result["elapsed"] < 10) == (False, True)
+    result = product.run(**check, expression=square.format("a + b + a + b != ''"), timeout=2)
+    result.expect("failed", "ExpressionError", "too costly for so many objects")
+    assert "more time" not in json.dumps(result)
 
 
 @pytest.mark.parametrize(

@@ -93,9 +93,7 @@ def test_a_helm_chart_fails_with_its_job(cluster, api, product):
 def test_what_cannot_be_seen_goes_unverified(cluster, namespace, saved):
     reader = reader_of(cluster, "helmcharts subscriptions")
     for check, link in [(CHART, "job"), (SUBSCRIPTION, "csv")]:
-        result = reader.run(**check, namespace=namespace).expect("ready")
-        assert result.check["details"]["unverified"] == [link]
-        assert "went unverified" in result["warnings"][0]
+        reader.run(**check, namespace=namespace).expect("ready", unverified=[link])
         alone = saved(check["kind"])
         assert (alone["status"], alone["details"]["unverified"]) == ("ready", [link])
 
@@ -150,10 +148,12 @@ def test_a_daemon_set_names_the_taint_that_keeps_it_off_every_node(cluster, name
     daemon_set = workload("DaemonSet")
     daemon_set["spec"]["template"]["spec"]["nodeSelector"] = {"pool": node}
     api.create(daemon_set)
-    assert "dedicated:NoSchedule" in product.run(**DAEMON_SET).expect("ready")["warnings"][0]
+    selected = product.run(check="resource", kind="ds")
+    selected.expect("ready", warns=["dedicated:NoSchedule"])
+    product.run(**DAEMON_SET, timeout=0).expect("pending", "NoMatchingNode", "dedicated:NoSchedule")
     assert "dedicated:NoSchedule" in saved("ds,nodes")["message"]
-    blind = reader_of(cluster, "daemonsets").run(**DAEMON_SET, namespace=namespace).expect("ready")
-    assert blind.check["details"]["unverified"] == ["nodes"]
+    blind = reader_of(cluster, "daemonsets").run(check="resource", kind="ds", namespace=namespace)
+    blind.expect("ready", unverified=["nodes"])
 
     api.patch("Node", node, {"spec": taint("node.cloudprovider.kubernetes.io/uninitialized")})
     run = product.start(**DAEMON_SET).wait_for("Unschedulable")
@@ -168,3 +168,49 @@ def test_a_token_secret_is_waited_for(api, product):
     run = product.start(check="resource", kind="secret", name="token").wait_for("no token yet")
     api.patch("Secret", "token", {"stringData": {"token": "s3cr3t"}})
     assert "s3cr3t" not in json.dumps(run.result().expect("ready")) + run.trace
+
+
+def silent_widget(api, name="w", status=None, has_subresource=True):
+    api.apply(crd("example.com", status=has_subresource))
+    widget = {"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": name}}
+    api.create(widget)
+    if status:
+        api.set_status("Widget", name, status)
+    return [{"check": "resource", "kind": "widget", "name": name}, {"check": "manifest", "definition": widget}]
+
+
+@pytest.mark.parametrize(("has_subresource", "status"), [(True, None), (True, {"id": 7}), (False, None)])
+def test_a_status_that_says_nothing_holds_if_the_crd_prints_readiness(
+    api, product, saved, has_subresource, status
+):
+    checks = silent_widget(api, status=status, has_subresource=has_subresource)
+    [version] = api.get("CustomResourceDefinition", "widgets.example.com")["spec"]["versions"]
+    version["additionalPrinterColumns"] = [{"name": "Status", "type": "string", "jsonPath": ".status.phase"}]
+    api.patch("CustomResourceDefinition", "widgets.example.com", {"spec": {"versions": [version]}})
+    for check in checks:
+        product.run(**check, timeout=0).expect("pending", "StaleStatus", "its CRD prints status.phase")
+    assert "its CRD prints" in saved("widgets,crd")["message"]
+    assert "its CRD prints" in product.cli("doctor", "-n", api.namespace).stdout
+
+    api.patch("Widget", "w/status" if has_subresource else "w", {"status": {"phase": "Running"}})
+    for check in checks:
+        product.run(**check).expect("ready")
+
+
+def test_a_status_that_says_nothing_holds_if_others_of_its_kind_say_more(cluster, api, product, saved):
+    checks = silent_widget(api, "a", {"id": 7})
+    for check in checks:
+        product.run(**check).expect("ready", unverified=["status"])
+    blind = reader_of(cluster, "widgets").run(**checks[0], namespace=api.namespace)
+    blind.expect("ready", unverified=["crd", "status"])
+
+    silent_widget(api, "b", {"conditions": [{"type": "Ready", "status": "True"}]})
+    for check in checks:
+        product.run(**check, timeout=0).expect("pending", "StaleStatus", "others of its kind")
+    assert "others of its kind" in saved("widgets")["message"]
+
+
+def test_a_blank_status_of_a_kind_that_never_reports_holds_only_resource(api, product):
+    resource, manifest = silent_widget(api)
+    product.run(**resource, timeout=0).expect("pending", "StaleStatus")
+    product.run(**manifest).expect("ready", unverified=["status"])

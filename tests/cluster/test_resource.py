@@ -8,7 +8,7 @@ import pytest
 from testbed import Api, Json
 from testbed.certmanager import CertManager
 from testbed.objects import crd
-from testbed.workloads import pod
+from testbed.workloads import NEW_IMAGE, pod, pods_with, set_image, workload
 
 WIDGET = {"check": "resource", "kind": "widgets.example.com", "name": "w"}
 PODS = {"check": "resource", "kind": "pods", "label_selectors": ["app=web"]}
@@ -112,7 +112,9 @@ def test_the_selection_is_live(cluster, api, product):
     run = product.start(**PODS, min_count=2).wait_for("NoMatches")
     cluster.kubelet.set_state(api.create(pod("doomed")), "CrashLoopBackOff")
     run.wait_for("CrashLoopBackOff")
-    cluster.kubelet.set_state(api.create(pod("done")), "Succeeded")
+    done = pod("done")
+    done["spec"]["restartPolicy"] = "Never"
+    cluster.kubelet.set_state(api.create(done), "Succeeded")
     api.delete("Pod", "doomed")
     run.wait_for("NoMatches")
     cluster.kubelet.set_state(api.create(pod("serving")))
@@ -137,7 +139,7 @@ def test_all_namespaces(cluster, namespace, api, product):
     assert product.run(**options, all_namespaces=True)["matched"] == 2
 
 
-def test_a_slip_in_the_name_or_namespace_is_pointed_out(api, product):
+def test_a_typo_in_the_name_or_namespace_is_pointed_out(api, product):
     widget(api, status=False)
     api.create("{apiVersion: example.com/v1, kind: Widget, metadata: {name: gearbox}}")
     product.run(**WIDGET | {"name": "gaerbox"}, timeout=0).expect(
@@ -158,17 +160,74 @@ def test_an_object_that_is_being_deleted_is_neither_ready_nor_absent(api, produc
     assert run.result().expect("ready")["warnings"] == []
 
 
-def test_absent_on_a_kind_that_is_not_served_warns(product):
-    result = product.run(check="resource", kind="deploymnet", state="absent").expect("ready")
-    assert "does not serve" in result["warnings"][0]
-    assert "Deployment" in result["warnings"][0]
+def test_absent_fails_on_a_misspelt_kind_but_passes_on_one_that_is_not_served(api, product):
+    widget(api, status=False)
+    absent = {"check": "resource", "state": "absent", "timeout": 600}
+    product.run(**absent, kind="Deploymnet").expect("failed", "KindNotServed", "did you mean Deployment")
+    product.run(**absent, kind="widgtes.example.com").expect("failed", "KindNotServed", "did you mean Widget")
+    product.run(**absent, kind="widgets.exmaple.com").expect("failed", "KindNotServed", "did you mean Widget")
+    for removed in ("Gadget", "routes.route.openshift.io", "Route"):
+        product.run(**absent, kind=removed).expect("ready", "Absent", warns=["does not serve"])
+
+
+def test_kind_and_name_may_be_given_as_for_kubectl(api, product):
+    config_map(api)
+    for options in (
+        {"kind": "cm/settings"},
+        {"name": "cm/settings"},
+        {"kind": "ConfigMap", "name": ["cm/settings"]},
+        {"kind": "cm/settings", "name": "configmaps/settings"},
+    ):
+        product.run(check="resource", **options).expect("ready", None, f"ConfigMap {api.namespace}/settings")
+    product.run(kind=["cm/settings", "cm/other"], timeout=0).expect("pending", "NotFound", "other does not")
+    for options in ({"kind": "secret", "name": "cm/settings"}, {"kind": "cm/settings", "name": "other"}):
+        result = product.run(check="resource", **options)
+        assert (result["rc"], "objects of one kind" in result["msg"]) == (2, True), result
+
+
+def test_available_does_not_pass_during_a_rollout_unless_it_is_paused(cluster, api, product):
+    check = {"check": "resource", "kind": "deploy/web", "condition": "Available"}
+    api.create(workload("Deployment"))
+    cluster.kubelet.set_state(pods_with(api)[0])
+    product.run(**check).expect("ready", "ConditionMet")
+    set_image(api, "Deployment", "web")
+    [new] = pods_with(api, NEW_IMAGE)
+    run = product.start(**check).wait_for("Available is True, but")
+    product.run(**check, state="present").expect("ready")
+    run.kill()
+    api.patch("Deployment", "web", {"spec": {"paused": True}})
+    product.run(**check).expect("ready", warns=["the rollout is paused"])
+    api.patch("Deployment", "web", {"spec": {"paused": False}})
+    cluster.kubelet.set_state(new)
+    product.run(**check).expect("ready")
+
+
+def test_a_disruption_budget_must_be_met_when_it_is_named(cluster, api, product):
+    spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": "web"}}}
+    budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "web"}, "spec": spec}
+    api.create(budget)
+    run = product.start(check="resource", kind="pdb/web").wait_for("DisruptionBudgetNotMet")
+    product.run(check="manifest", definition=budget).expect("ready", warns=["requires 1 healthy pod"])
+    cluster.kubelet.set_state(api.create(pod("a")))
+    run.result().expect("ready")
+
+
+def test_a_job_that_deletes_itself_stays_complete(cluster, api, product):
+    api.create(workload("Job", ttlSecondsAfterFinished=0))
+    run = product.start(checks=[{"check": "resource", "kind": "job/web"}, CONFIG]).wait_for("has not completed")
+    cluster.kubelet.manage(api.namespace, lambda _: "Succeeded")
+    api.wait_gone("Job", "web")
+    config_map(api)
+    result = run.result()
+    assert (result["converged"], result["warnings"]) == (True, []), result
+    product.run(check="resource", kind="job/web", timeout=0).expect("pending", "NotFound")
 
 
 def test_absent_passes_when_the_crd_is_deleted_meanwhile(api, product):
     widget(api)
     run = product.start(**WIDGET, state="absent").wait_for("StillPresent")
     api.delete("CustomResourceDefinition", "widgets.example.com")
-    run.result().expect("ready")
+    assert run.result().check["reason"] == "Absent"
 
 
 def test_absent_is_unknown_without_the_right_to_look(cluster, namespace):
@@ -192,23 +251,13 @@ def test_resources_are_returned_on_request_but_never_a_secrets_data(cluster, nam
             assert spelling not in json.dumps(result) + run.trace
 
 
-ADDRESS = {"loadBalancer": {"ingress": [{"ip": "192.0.2.7"}]}}
-CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
-
-
-@pytest.mark.parametrize(
-    ("api_version", "kind", "spec", "status"),
-    [
-        ("v1", "Service", {"type": "LoadBalancer", "ports": [{"port": 80}]}, ADDRESS),
-        ("networking.k8s.io/v1", "Ingress", {"rules": [{"host": "shop.example.com"}]}, ADDRESS),
-        ("v1", "PersistentVolumeClaim", CLAIM, {"phase": "Bound"}),
-        ("v1", "Node", {}, {"conditions": [{"type": "Ready", "status": "True"}]}),
-    ],
-)
-def test_a_built_in_kind_waits_for_its_status(api, product, api_version, kind, spec, status):
-    api.create({"apiVersion": api_version, "kind": kind, "metadata": {"name": "it"}, "spec": spec})
-    run = product.start(check="resource", kind=kind, name="it").wait_for("ConditionNotMet")
-    api.set_status(kind, "it", status)
+def test_a_claim_must_be_bound_and_as_large_as_it_asks(api, product):
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "30Gi"}}}
+    api.create({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "it"}, "spec": spec})
+    run = product.start(check="resource", kind="pvc/it").wait_for("ConditionNotMet")
+    api.set_status("PersistentVolumeClaim", "it", {"phase": "Bound", "capacity": {"storage": "20Gi"}})
+    run.wait_for("it asks for 30Gi, and has 20Gi")
+    api.set_status("PersistentVolumeClaim", "it", {"capacity": {"storage": "30Gi"}})
     run.result().expect("ready")
 
 

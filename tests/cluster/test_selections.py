@@ -42,7 +42,7 @@ def test_the_matches_of_all_kinds_count_together(cluster, api, product):
     api.create(workload("StatefulSet", "db"))
     pods = pods_with(api, count=2)
     check = {"check": "resource", "kind": "deploy,sts,ds"}
-    product.run(**check, timeout=0).expect("pending", None, "not ready: 2 of 2")
+    product.run(**check, timeout=0).expect("pending", None, "0 of 2 are ready")
     for each in pods:
         cluster.kubelet.set_state(each)
     product.run(**check, name=["web", "db"]).expect("ready", None, "Deployment,StatefulSet,DaemonSet")
@@ -62,18 +62,25 @@ def test_a_quorum_passes_whatever_the_others_are(api, product):
     widgets(api, b=UP)
     assert run.result().expect("ready", None, "2 of 3", "Widget c (Stalled)")["warnings"] == []
     product.run(**WIDGETS, min_ready=2, min_count=4, timeout=0).expect("pending", "NoMatches", "3 of the 4")
-    result = product.run(**WIDGETS, name=["a", "b", "e"], min_ready=2, timeout=0).expect("ready")
-    assert "e does not exist" in result["warnings"][0]
+    result = product.run(**WIDGETS, name=["a", "b", "e"], min_ready=2, timeout=0)
+    result.expect("ready", warns=["e does not exist"])
     product.run(**WIDGETS, name=["a", "e", "f"], min_ready=2, timeout=0).expect("pending", "NotFound")
 
 
-def test_a_pod_that_was_shut_down_is_no_part_of_a_quorum(cluster, api, product):
-    for name, state in {"a": "Ready", "b": "Succeeded"}.items():
-        cluster.kubelet.set_state(api.create(pod(name)), state)
-    pods = {"check": "resource", "kind": "pods", "timeout": 0}
-    product.run(**pods, min_ready=2).expect("pending", None, "Pod b", "shut down", "1 of the 2")
-    product.run(**pods, min_ready=2, condition="Ready").expect("pending", None, "shut down")
-    product.run(**pods).expect("ready")
+def test_a_pod_that_was_shut_down_holds_a_selection_until_it_is_replaced(cluster, api, product):
+    pods = {"check": "resource", "kind": "pods"}
+    cluster.kubelet.set_state(api.create(pod("bare", app="other")), "Succeeded")
+    for options in ({}, {"condition": "Ready"}, {"name": "bare"}, {"min_ready": 1}):
+        product.run(**pods, **options, timeout=0).expect("pending", None, "shut down")
+    api.delete("Pod", "bare")
+
+    api.create(workload("Deployment"))
+    [old] = pods_with(api)
+    cluster.kubelet.set_state(old, "Succeeded")
+    [new] = [each for each in pods_with(api, count=2) if each["metadata"]["name"] != old["metadata"]["name"]]
+    product.run(**pods, timeout=0).expect("pending", None, new["metadata"]["name"])
+    cluster.kubelet.set_state(new)
+    product.run(**pods).expect("ready", warns=["left out"])
 
 
 def test_an_evicted_pod_counts_if_it_is_named_or_said_to_be_a_failure(cluster, api, product):
@@ -94,13 +101,9 @@ def test_every_condition_must_hold_and_any_value_will_do(api, product):
     product.run(**check, condition=["Ready", "Synced=False"]).expect("ready")
     product.run(**check, jsonpath=".status.size", value=[1, 0]).expect("ready")
     product.run(**check, jsonpath=".status.size", value=[1, 2]).expect("pending", None, 'not "1" or "2"')
-    for path, warns in [
-        (".status.size", 1),
-        (".status.conditions[1].status", 1),
-        (".metadata.generation", 0),
-    ]:
-        assert len(product.run(**check, jsonpath=path).expect("ready")["warnings"]) == warns
-    product.run(**check, jsonpath=".status.size", expression="true", strict=True).expect("pending")
+    for path in (".status.size", ".status.conditions[1].status"):
+        product.run(**check, jsonpath=path).expect("pending", "ConditionNotMet")
+    product.run(**check, jsonpath=".metadata.generation").expect("ready")
 
 
 def test_the_command_line_takes_lists(api, product):

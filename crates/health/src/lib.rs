@@ -3,7 +3,6 @@
 //! A message leaves out the object's own name, which the caller knows.
 
 pub mod conventional;
-pub mod crash_window;
 pub mod dependency;
 mod facts;
 mod freshness;

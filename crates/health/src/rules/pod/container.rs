@@ -6,7 +6,7 @@ use super::explained;
 use crate::object::{Object, integer, items, quoting, string};
 use crate::verdict::{Culprit, Reason, Verdict, reason};
 use text::count;
-use text::secret::Secrets;
+use text::secret::{Secrets, WITHHELD};
 
 /// How much a container's state tells, from least to most.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -189,6 +189,15 @@ impl<'a> Container<'a> {
         if message.trim().is_empty() {
             return claim;
         }
+        // The values of its Secrets are read only at the end of the run, which then fills in its words.
+        if self.reads_a_secret() {
+            return format!("{claim}, saying \"{WITHHELD}\"");
+        }
         format!("{claim}, saying \"{}\"", Secrets::of(self.spec).last_words(message))
+    }
+
+    fn reads_a_secret(self) -> bool {
+        items(&self.spec["env"]).iter().any(|variable| variable["valueFrom"]["secretKeyRef"].is_object())
+            || items(&self.spec["envFrom"]).iter().any(|source| source["secretRef"].is_object())
     }
 }

@@ -113,8 +113,7 @@ pub fn remedy(reason: &str) -> Option<&'static str> {
         "ErrImagePull" | "ImagePullBackOff" | "ErrImageNeverPull" | "InvalidImageName" => {
             "Check the image's name and tag, the pull secret, and that the node reaches the registry."
         }
-        "CrashLoopBackOff" => "Read the container's last output with `kubectl logs --previous`.",
-        "Error" => "Read the container's output with `kubectl logs`.",
+        "CrashLoopBackOff" | "Error" => "Fix what makes the container exit.",
         "OOMKilled" => "Raise the container's memory limit.",
         "CreateContainerConfigError" => {
             "Create the Secret or ConfigMap that the container refers to, or fix its spec."
