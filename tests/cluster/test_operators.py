@@ -9,7 +9,6 @@ from testbed.objects import crd
 from testbed.workloads import pods_with, workload
 
 OLM = "operators.coreos.com"
-CHART = {"check": "resource", "kind": "helmcharts", "name": "web"}
 SUBSCRIPTION = {"check": "resource", "kind": "subscriptions", "name": "web"}
 DAEMON_SET = {"check": "resource", "kind": "ds", "name": "web"}
 
@@ -21,19 +20,6 @@ def custom(api, api_version, kind, name, status, **spec):
 
 def olm(api, kind, name, status, **spec):
     custom(api, f"{OLM}/v1alpha1", kind, name, status, **spec)
-
-
-def install_job(**spec):
-    job = workload("Job", "helm-install-web", **spec)
-    job["spec"]["template"]["spec"]["containers"][0]["env"] = [{"name": "VERSION", "value": "1.0"}]
-    return job
-
-
-@pytest.fixture
-def chart(api):
-    api.create(crd("helm.cattle.io", "HelmChart", status=True))
-    status = {"jobName": "helm-install-web", "conditions": [{"type": "JobCreated", "status": "True"}]}
-    custom(api, "helm.cattle.io/v1", "HelmChart", "web", status, version="1.0")
 
 
 @pytest.fixture
@@ -60,42 +46,12 @@ def reader_of(cluster, resources):
     return cluster.product(cluster.write_kubeconfig(user))
 
 
-@pytest.mark.usefixtures("chart")
-def test_a_helm_chart_is_followed_to_the_pod_of_its_job(cluster, api, product, saved):
-    product.run(**CHART, timeout=0).expect("pending", "NotFound", "Job helm-install-web")
-    api.create(install_job())
-    [pod] = pods_with(api)
-    cluster.kubelet.set_state(pod, "CrashLoopBackOff")
-    evidence = ("Job helm-install-web", pod["metadata"]["name"])
-    product.run(**CHART, timeout=0).expect("pending", "CrashLoopBackOff", *evidence)
-    manifest = {"apiVersion": "helm.cattle.io/v1", "kind": "HelmChart", "metadata": {"name": "web"}}
-    product.run(check="manifest", definition=manifest, timeout=0).expect("pending", "CrashLoopBackOff")
-    assert saved("helmcharts,jobs,pods")["reason"] == "CrashLoopBackOff"
-
-    run = product.start(check="resource", kind="helmcharts").wait_for("CrashLoopBackOff")
-    cluster.kubelet.set_state(pod, "Succeeded")
-    assert not run.result().expect("ready").get("warnings")
-    assert saved("helmcharts,jobs")["status"] == "ready"
-
-    api.patch("HelmChart", "web", {"spec": {"version": "2.0"}})
-    product.run(**CHART, timeout=0).expect("pending", "StaleStatus", "another version")
-    assert saved("helmcharts,jobs")["reason"] == "StaleStatus"
-
-
-@pytest.mark.usefixtures("chart")
-def test_a_helm_chart_fails_with_its_job(cluster, api, product):
-    api.create(install_job(backoffLimit=0))
-    cluster.kubelet.set_state(pods_with(api)[0], "Failed")
-    product.run(**CHART, timeout=600).expect("failed", "BackoffLimitExceeded", "exited with code 1")
-
-
-@pytest.mark.usefixtures("chart", "subscription")
+@pytest.mark.usefixtures("subscription")
 def test_what_cannot_be_seen_goes_unverified(cluster, namespace, saved):
-    reader = reader_of(cluster, "helmcharts subscriptions")
-    for check, link in [(CHART, "job"), (SUBSCRIPTION, "csv")]:
-        reader.run(**check, namespace=namespace).expect("ready", unverified=[link])
-        alone = saved(check["kind"])
-        assert (alone["status"], alone["details"]["unverified"]) == ("ready", [link])
+    reader = reader_of(cluster, "subscriptions installplans")
+    reader.run(**SUBSCRIPTION, namespace=namespace).expect("ready", unverified=["csv"])
+    alone = saved("subscriptions")
+    assert (alone["status"], alone["details"]["unverified"]) == ("ready", ["csv"])
 
 
 @pytest.mark.usefixtures("subscription")

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 
 use crate::object::{Object, string};
+use crate::verdict::{Reason, Verdict, reason};
 
 /// A pod that has failed stays around, while its controller carries on without it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -41,8 +42,17 @@ impl Replaceable {
 }
 
 /// A node that shuts down leaves the pods of servers behind as Succeeded.
-pub fn was_shut_down(pod: Object) -> bool {
-    pod.is("", "Pod") && pod.phase() == "Succeeded" && pod.spec()["restartPolicy"] == "Always"
+fn was_shut_down(pod: Object) -> bool {
+    pod.phase() == "Succeeded" && pod.spec()["restartPolicy"] == "Always"
+}
+
+/// The verdict on a pod whose phase is Succeeded.
+pub fn succeeded(pod: Object, ready_reason: Reason) -> Verdict {
+    if !was_shut_down(pod) {
+        return Verdict::ready(ready_reason, "it has completed");
+    }
+    Verdict::pending(reason::CONDITION_NOT_MET, "it was shut down, and will not run again")
+        .hint("Delete it, if its controller has not replaced it. If it only needs to exist, use `state: present`.")
 }
 
 const REPLACERS: [&str; 3] = ["ReplicaSet", "ReplicationController", "DaemonSet"];

@@ -6,14 +6,14 @@ use serde_json::Value;
 
 use super::returned::presentable;
 use crate::causes::Assessment;
+use crate::checks::absence::still_present;
 use crate::options::checks::resource::{Goal, State};
-use health::object::{Object, strings};
+use health::object::Object;
 use health::predicate::{self, Predicate};
 use health::replacement::Replaceable;
 use health::rules::{self, Manages};
 use health::verdict::{Status, Verdict, reason};
 use health::{self, Facts, Judge};
-use text::some_of;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Judged {
@@ -42,7 +42,7 @@ impl Judged {
 fn assess(object: &Value, goal: &Goal, judge: &Judge, facts: Facts) -> Assessment {
     let verdicts = goal.predicates.iter().map(|predicate| predicate.judge(object));
     match (goal.state, verdicts.max_by_key(|verdict| verdict.status)) {
-        (State::Absent, _) => Assessment::settled(still_present(Object(object))),
+        (State::Absent, _) => Assessment::settled(still_present(object)),
         (State::Present, None) => Assessment::settled(health::presence(object)),
         (State::Present, Some(asked)) => Assessment::with_verdict(object, asked),
         (State::Ready, None) => Assessment::of(object, judge, facts),
@@ -114,22 +114,5 @@ fn with_cause_from_rule(mut asked: Verdict, readiness: Verdict, object: Object, 
         Verdict { status: asked.status, message: asked.message, ..readiness }
     } else {
         asked
-    }
-}
-
-fn still_present(object: Object) -> Verdict {
-    let presence = health::presence(object.0);
-    if presence.is_ready() {
-        let finalizers = some_of(strings(&object.metadata()["finalizers"]), 5);
-        let note = if finalizers.is_empty() { finalizers } else { format!(" (finalizers: {finalizers})") };
-        Verdict::pending(reason::STILL_PRESENT, format!("it exists, and is not being deleted{note}"))
-            .hint("Delete it, or stop whatever creates it again.")
-    } else {
-        let hint = if object.metadata()["finalizers"].is_array() || object.is("", "Namespace") {
-            presence.hint
-        } else {
-            "Allow more time. A pod goes only once its node confirms that it has stopped.".to_owned()
-        };
-        Verdict::pending(reason::STILL_PRESENT, presence.message).hint(hint)
     }
 }

@@ -13,6 +13,7 @@ use serde_json::Value;
 use self::goal::Judged;
 use self::tally::{Match, Tally};
 use super::Check;
+use super::helm::Charts;
 use crate::causes::{Assessment, confirm_all, confirm_named, until_explained, with_cause, with_suggestion};
 use crate::cluster::{Fault, Look, Lookup, Projection, Query, Served, clock};
 use crate::options::checks::resource::{self as options, State};
@@ -26,12 +27,13 @@ pub struct Resource {
     namespace: String,
     /// What each spelling turned out to mean, for the target.
     kinds: Vec<OnceCell<Kind>>,
+    charts: Charts,
 }
 
 impl Resource {
     pub fn new(wanted: &options::Resource, namespace: &str) -> Self {
         let kinds = vec![OnceCell::new(); wanted.kinds.len()];
-        Self { wanted: wanted.clone(), namespace: namespace.to_owned(), kinds }
+        Self { wanted: wanted.clone(), namespace: namespace.to_owned(), kinds, charts: Charts::default() }
     }
 
     /// One for each name, so that the right to get those objects is enough.
@@ -93,10 +95,11 @@ impl Resource {
         let views = try_join_all(views).await?;
         let rows = || views.iter().flat_map(|(query, view)| view.iter().map(move |row| (&query.kind, row)));
         let assessments = rows().map(|(_, (_, judged))| &judged.assessment);
-        let confirmed = match self.wanted.names.is_empty() {
+        let mut confirmed = match self.wanted.names.is_empty() {
             true => confirm_all(cx, assessments).await?,
             false => confirm_named(cx, assessments).await?,
         };
+        self.charts.follow(cx, &mut confirmed).await?;
         let matches = Vec::from_iter(rows().zip(&confirmed).map(|((kind, (key, judged)), assessment)| {
             Match { kind, key, assessment, replaceable: &judged.replaceable }
         }));

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::freshness::{outdated, unsettled_about};
 use crate::object::Object;
-use crate::replacement::was_shut_down;
+use crate::replacement::succeeded;
 use crate::verdict::{Verdict, reason};
 use text::{nearest, some_of};
 
@@ -22,12 +22,8 @@ pub fn condition(object: &Value, name: &str, status: &str, reason: Option<&str>)
     if let Some(verdict) = unsettled_about(object, name) {
         return verdict;
     }
-    if asks_if_ready(name, status)
-        && object.is("", "Pod")
-        && object.phase() == "Succeeded"
-        && !was_shut_down(object)
-    {
-        return Verdict::ready(reason::CONDITION_MET, "it has completed");
+    if asks_if_ready(name, status) && object.is("", "Pod") && object.phase() == "Succeeded" {
+        return succeeded(object, reason::CONDITION_MET);
     }
     let Some(found) = object.condition(name) else {
         return missing(object, name);
@@ -120,6 +116,6 @@ status:
         );
         says(&condition(&pod, "Ready", "True", None), "ready");
         let shut_down = patched(&pod.to_string(), "spec: {restartPolicy: Always}");
-        says(&condition(&shut_down, "Ready", "True", None), "pending");
+        says(&condition(&shut_down, "Ready", "True", None), "pending ConditionNotMet: it was shut down");
     }
 }

@@ -5,7 +5,7 @@ pub mod container;
 use super::{Area, Row, Stage, row};
 use crate::freshness::stale;
 use crate::object::{Object, quoting, string};
-use crate::replacement::was_shut_down;
+use crate::replacement::succeeded;
 use crate::verdict::{Reason, Status, Verdict, reason};
 
 pub const ROWS: &[Row] =
@@ -13,11 +13,7 @@ pub const ROWS: &[Row] =
 
 fn pod(object: Object) -> Verdict {
     match object.phase() {
-        "Succeeded" if was_shut_down(object) => {
-            return Verdict::pending(reason::CONDITION_NOT_MET, "it was shut down, and will not run again")
-                .hint("Delete it, if its controller has not replaced it. If it only needs to exist, use `state: present`.");
-        }
-        "Succeeded" => return Verdict::ready(reason::READY, "it has completed"),
+        "Succeeded" => return succeeded(object, reason::READY),
         "Failed" => return failed(object),
         _ => {}
     }
