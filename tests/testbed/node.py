@@ -58,8 +58,13 @@ class Node(Cluster):
     ) -> Product:
         if laptop:
             return super().product(kubeconfig, self.laptop if laptop is True else laptop, env)
+        return self.product_on(self.machines[0], kubeconfig, env)
+
+    def product_on(
+        self, machine: Machine, kubeconfig: Path | None = None, env: Mapping[str, str] | None = None
+    ) -> Product:
         environment = {"KUBECONFIG": str(kubeconfig or self.kubeconfig), **(env or {})}
-        product = Product(environment, self.sandbox.in_network)
+        product = Product(environment, machine.sandbox.in_network)
         self.defer(product.stop)
         return product
 
