@@ -15,16 +15,22 @@ pub const SETTLING: SignedDuration = SignedDuration::from_millis(2700);
 pub struct Rules {
     from: Option<SocketAddr>,
     to: Vec<Address>,
+    /// Shows a pod that came and went between two looks.
+    readiness_changed: Option<Timestamp>,
     changed: Option<Timestamp>,
 }
 
 impl Rules {
     /// A new label or annotation dates an object too, so a later date counts only with other rules.
     pub fn of(routing: &Routing, earlier: Option<&Self>) -> Self {
-        let from = routing.service_address;
-        let to = Vec::from_iter(routing.backends.iter().filter_map(|backend| backend.address.clone()));
-        let same = earlier.filter(|earlier| (earlier.from, &earlier.to) == (from, &to));
-        Self { from, to, changed: same.map_or(routing.changed, |earlier| earlier.changed) }
+        let backends = || routing.backends.iter();
+        let rules = Self {
+            from: routing.service_address,
+            to: backends().filter_map(|backend| backend.address.clone()).collect(),
+            readiness_changed: backends().filter_map(|backend| backend.pod.as_ref()?.readiness_changed).max(),
+            changed: earlier.and_then(|earlier| earlier.changed),
+        };
+        if earlier == Some(&rules) { rules } else { Self { changed: routing.changed, ..rules } }
     }
 
     /// For how much longer the nodes may follow the rules from before.

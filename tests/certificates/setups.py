@@ -128,7 +128,7 @@ def via(*extensions: bytes, leaf_has: Sequence[bytes] = (), **options: Any) -> B
 
 
 def bundled(write: Callable[[Certificate], bytes]) -> Build:
-    """A sound leaf, with its root written into the caBundle in this way."""
+    """A healthy leaf, with its root written into the caBundle in this way."""
     return lambda host: serve([leaf(host, by=(top := ca("root")))], write(top))
 
 

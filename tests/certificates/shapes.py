@@ -139,7 +139,7 @@ TRUSTED: dict[str, Build] = {
     **{f"{key} root": signed(key) for key in ("rsa3072", "rsa8192", "rsa8676", "ed25519")},
     **{
         f"{key} root with {digest}": signed(key, digest=digest)
-        for key in ("rsa1024", "rsa2048", "p224", "p256", "p384", "p521")
+        for key in ("rsa1024", "rsa2048", "p256", "p384", "p521")
         for digest in ("sha256", "sha384", "sha512")
     },
     **{
@@ -330,9 +330,16 @@ NO_HANDSHAKE: dict[str, tuple[Build, str]] = {
     **{f"{key} leaf": (issued(key=key), "") for key in ("p224", "secp256k1", "ed448")},
 }
 
-# Go completes these handshakes and rustls cannot, so the certificate is never seen.
-UNSEEN: dict[str, Build] = {
-    "CBC cipher suites alone": speaking(version="TLSv1_2", ciphers="ECDHE-ECDSA-AES128-SHA"),
+# Go trusts these and we cannot tell, so the certificate is unverified.
+UNVERIFIED: dict[str, tuple[Build, str]] = {
+    "CBC cipher suites alone": (
+        speaking(version="TLSv1_2", ciphers="ECDHE-ECDSA-AES128-SHA"),
+        "cipher suites",
+    ),
+    **{
+        f"p224 root with {digest}": (signed("p224", digest=digest), "P-224")
+        for digest in ("sha256", "sha384", "sha512")
+    },
 }
 
 # By shape: how to build it, and the reason and words of the webhook check.
@@ -347,7 +354,7 @@ REFUSED = {
     }.items()
     for shape, (build, words) in table.items()
 }
-BUILDS: dict[str, Build] = TRUSTED | UNSEEN | {shape: row[0] for shape, row in REFUSED.items()}
+BUILDS: dict[str, Build] = TRUSTED | {shape: row[0] for shape, row in (UNVERIFIED | REFUSED).items()}
 
 # We follow the Go of Kubernetes 1.34. That of 1.25 gives the opposite answer on these.
 CHANGED_IN_GO = {

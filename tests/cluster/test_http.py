@@ -112,6 +112,47 @@ def test_an_endless_body_can_pass(cluster, options):
     get(cluster, plain(cluster, endless(b"HTTP/1.1 200 OK\r\n\r\nall is well")), **options).expect("ready")
 
 
+def test_endless_interim_replies_are_given_up_on(cluster):
+    def continuing(client: socket.socket) -> None:
+        while True:
+            client.sendall(b"HTTP/1.1 100 Continue\r\n\r\n" * 4000)
+
+    get(cluster, plain(cluster, continuing)).expect("pending", "BadResponse", "100 Continue")
+    get(cluster, plain(cluster, b"HTTP/1.1 103 Early Hints\r\n\r\n" * 3 + text(200))).expect("ready")
+
+
+def test_silent_servers_do_not_starve_another_check(cluster):
+    silent = WebServer(cluster).started({"/": endless(b"")})
+    others = [{"check": "http", "url": f"{silent.url}/?{number}"} for number in range(30)]
+    checks = [*others, {"check": "http", "url": WebServer(cluster).started().url, "id": "last"}]
+    optional = [each | {"required": False} for each in others]
+    runs = [alone(cluster).start(checks=each, timeout=4) for each in (checks, [*optional, checks[-1]])]
+    for run, converged in zip(runs, (False, True), strict=True):
+        result = run.result()
+        assert [each["reason"] for each in result["checks"]] == ["BackendTimeout"] * 30 + ["Answering"]
+        assert result["converged"] == converged
+
+
+def test_return_content_gives_the_whole_body_or_does_not_pass(cluster):
+    replies = {
+        "/json": response(200, b'{"a": [1]}'),
+        "/busy": text(503, "later"),
+        "/cut": text(200, "all")[:-1],
+    }
+    url = WebServer(cluster).started(replies | {"/huge": text(200, " " * (2**24 + 1))}).url
+
+    def content(path: str, **options: Any) -> Result:
+        return get(cluster, url, path=path, return_content=True, **options)
+
+    assert "content" not in get(cluster, url).expect("ready").check["details"]
+    details = content("/", contains="all").expect("ready").check["details"]
+    assert (details["content"], "json" in details) == ("all is well", False)
+    assert content("/json").expect("ready").check["details"]["json"] == {"a": [1]}
+    assert content("/busy").expect("pending", "BadResponse", "later").check["details"]["content"] == "later"
+    content("/cut").expect("pending", "BadResponse", "cut off")
+    content("/huge").expect("pending", "BadResponse", "16 MiB")
+
+
 def test_a_hung_connection_does_not_hide_a_recovery(cluster):
     server = WebServer(cluster).started({"/": endless(b"")})
     run = alone(cluster).start(check="http", url=server.url, timeout=9).wait_for("BackendTimeout")
@@ -143,7 +184,9 @@ def test_a_listed_redirect_is_not_followed(cluster):
 @pytest.mark.parametrize("form", ["file", "text", "base64", "insecure", "system"])
 def test_ways_to_trust(cluster, form):
     url = served_as(cluster, NODE_ADDRESS)
-    get(cluster, url, validate_certs=False).expect("pending", "UntrustedCertificate")
+    get(cluster, url, validate_certs=False).expect(
+        "pending", "UntrustedCertificate", warns=["insecure: true"]
+    )
     options = {
         "file": {"ca_bundle": CA.cert_file},
         "text": {"ca_bundle": CA.cert.decode()},
@@ -190,6 +233,9 @@ LEAKS: dict[str, Callable[[str], dict[str, Any]]] = {
     "token in the path": lambda url: {"url": f"{url}/hooks/{SECRET}{SECRET}"},
     "password": lambda url: {"url": url.replace("//", f"//me:{SECRET}@") + "/echo"},
     "password in a bad URL": lambda _: {"url": f"ftp://me:{SECRET}@shop"},
+    "password with a slash": lambda url: {"url": f"{url}/{SECRET}@shop"},
+    "password with a slash and a hash": lambda url: {"url": f"{url}/{SECRET}#x@shop"},
+    "password with a slash in Host": lambda url: {"url": url, "headers": {"Host": f"me:12/{SECRET}@shop"}},
     "header of two lines": lambda url: {"url": url, "headers": {"X-Key": f"{SECRET}\n{SECRET}"}},
     "header without a name": lambda url: {"url": url, "headers": SECRET},
     "key as ca_bundle": lambda url: {"url": url, "ca_bundle": SECRET},
@@ -259,6 +305,7 @@ def test_tcp_names_an_address_that_swallows_packets(cluster):
         ({"check": "http", "url": "http://shop", "ca_bundle": "ca.pem", "insecure": True}, "contradicts"),
         ({"check": "http", "service": "web", "scheme": "ftp"}, "http, https"),
         ({"check": "http", "service": "web", "hostname": "shop"}, "needs `ingress`"),
+        ({"check": "http", "url": "http://shop", "min_count": 1}, "needs `service`"),
         ({"check": "tcp", "address": "shop"}, "needs a port"),
         ({"check": "tcp", "address": "shop:0"}, "HOST:PORT"),
         ({"check": "tcp", "service": "web", "port": 65536}, "65535"),

@@ -30,12 +30,29 @@ def ingress(api: Api, rules: dict[str, str], addresses: Sequence[str] = (), tls:
     assign(api, *addresses)
 
 
+def serve(api: Api, name: str, *addresses: str) -> None:
+    """A Service with these endpoints."""
+    metadata = {"name": name, "labels": {"kubernetes.io/service-name": name}}
+    api.apply(
+        {"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": {"ports": [{"port": 80}]}}
+    )
+    endpoints = {
+        "addressType": "IPv4",
+        "endpoints": [{"addresses": [each]} for each in addresses],
+        "ports": [{"name": "", "port": 80}],
+    }
+    api.apply(
+        {"apiVersion": "discovery.k8s.io/v1", "kind": "EndpointSlice", "metadata": metadata} | endpoints
+    )
+
+
 def assign(api: Api, *addresses: str) -> None:
     api.set_status("Ingress", "shop", {"loadBalancer": {"ingress": [{"ip": each} for each in addresses]}})
 
 
 def site(cluster: Cluster, **env: str) -> tuple[Api, Product, str]:
     api = cluster.api.within(cluster.namespace())
+    serve(api, "web", pod_address())
     return api, cluster.product(cluster.write_kubeconfig(namespace=api.namespace), env=env), pod_address()
 
 
@@ -76,11 +93,11 @@ def test_redirects_to_its_own_hosts_stay_at_its_address(cluster):
     assert [each.headers["X-Key"] for each in secure.requests[:2]] == ["k", None]
 
 
-def test_an_answer_from_a_login_page_is_a_warning(cluster):
+def test_an_answer_from_a_login_page_leaves_the_site_unverified(cluster):
     api, product, address = site(cluster)
     ingress(api, {"shop.test": "/"}, [address])
     server = WebServer(cluster, address, 80).started({"/": redirect(WebServer(cluster).started().url)})
-    assert "another host" in product.run(**check()).expect("ready")["warnings"][0]
+    product.run(**check()).expect("ready", warns=["another host"], unverified=["site"])
     server.replies["/"] = redirect("http://login.invalid/")
     assert "redirects there" in product.run(**check()).expect("pending", "NameNotResolved")["hint"]
 
@@ -107,7 +124,7 @@ def test_a_family_that_this_host_lacks_is_unverified(cluster):
     WebServer(cluster, address, 80).started()
     product.run(**check()).expect("pending", "BackendTimeout")
     assign(api, "2001:db8::1", address)
-    assert product.run(**check()).expect("ready")["unverified"] == ["address"]
+    product.run(**check()).expect("ready", unverified=["address"])
 
 
 def test_a_hostname_must_be_the_ingresss_own(cluster):
@@ -117,3 +134,25 @@ def test_a_hostname_must_be_the_ingresss_own(cluster):
     product.run(**check(hostname="blog.test")).expect("pending", "NotFound", "only for *.shop.test")
     product.run(**check(hostname="eu.shop.test")).expect("ready")
     product.run(**check()).expect("ready", "Answering", "www.shop.test")
+
+
+def test_a_backend_or_secret_that_no_request_meets_is_named(cluster):
+    api, product, address = site(cluster)
+    ingress(api, {"shop.test": "/", "blog.test": "/"}, [address])
+    WebServer(cluster, address, 80).started()
+    spec = api.get("Ingress", "shop")["spec"]
+    backend = {"service": {"name": "cart", "port": {"number": 80}}}
+    spec["rules"][0]["http"]["paths"].append({"path": "/cart", "pathType": "Prefix", "backend": backend})
+    api.patch(
+        "Ingress", "shop", {"spec": spec | {"tls": [{"hosts": ["shop.test"], "secretName": "shop-tls"}]}}
+    )
+    options = check(scheme="http")
+
+    product.run(**options, hostname="blog.test").expect("ready")
+    product.run(**options).expect("pending", "ServiceNotFound", "cart")
+    serve(api, "cart")
+    product.run(**options).expect("pending", "NoEndpoints", "cart")
+    serve(api, "cart", pod_address())
+    product.run(**options).expect("pending", "SecretNotFound", "shop-tls")
+    api.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "shop-tls"}})
+    product.run(**options).expect("ready")

@@ -6,6 +6,7 @@ import pytest
 
 from testbed import Cluster, Identity, Json, Product, Webhook, authority, rule, unique
 from testbed.network import Laptop, local_address
+from testbed.tcp import response
 from testbed.web_server import WebServer, redirect, text
 
 CA = authority("site-ca")
@@ -48,8 +49,56 @@ def test_every_backend_is_waited_for(cluster, check, laptop):
     first.start()
     shop.product(laptop=laptop).run(**web(check)).expect("pending", "ConnectionRefused", name, "1 of 2")
     late.start()
-    result = run.result().expect("ready", "Answering", "2 backends")
-    assert result["unverified"] == ["service"]
+    result = run.result().expect("ready", "Answering", "2 backends", unverified=["service"])
+    assert len(result["warnings"]) == 1
+
+
+@pytest.mark.parametrize("check", ["http", "tcp"])
+def test_new_endpoints_must_settle(cluster, check):
+    shop = Shop(cluster)
+    shop.add_pod(state="NotReady")[1].start()
+    run = shop.product(laptop=False).start(**web(check, timeout=120)).wait_for("BackendNotReady")
+    shop.parts.set_state(shop.parts.backends[0], "Ready")
+    run.wait_for("EndpointsSettling").result().expect("ready", unverified=["service"])
+
+
+@pytest.mark.parametrize("check", ["http", "tcp"])
+def test_min_count_excuses_a_standby_pod_unless_it_gets_connections(cluster, check):
+    shop = Shop(cluster)
+    shop.add_pod()[1].start()
+    standby, _ = shop.add_pod(state="NotReady")
+    product = shop.product(laptop=False)
+    product.run(**web(check)).expect("pending", "BackendNotReady", standby)
+    product.run(**web(check, min_count=2)).expect("pending", "BackendNotReady", standby)
+    product.run(**web(check, min_count=1)).expect("ready", "Answering", "1 backend", unverified=["service"])
+    shop.parts.create_service(80, publishNotReadyAddresses=True)
+    product.start(**web(check, min_count=1, timeout=120, stable_for=60)).wait_for("ConnectionRefused")
+
+
+@pytest.mark.parametrize("laptop", [False, True])
+def test_a_redirect_to_https_on_the_services_name_stays_with_the_backend(cluster, laptop):
+    shop = Shop(cluster)
+    _, plain = shop.add_pod()
+    plain.started({"/": redirect(f"https://{shop.host}/safe")})
+    product, options = shop.product(laptop=laptop), web(port=80, contains="safe", ca_bundle=CA.cert_file)
+    product.run(**options).expect("pending", "ServicePortMismatch", "no port 443")
+    ports = [
+        {"name": "http", "port": 80, "targetPort": 8443},
+        {"name": "https", "port": 443, "targetPort": 9443},
+    ]
+    shop.parts.create_service(ports=ports)
+    run = product.start(**options | {"timeout": 120}).wait_for(":9443 is refused")
+    WebServer(cluster, plain.address, 9443, CA.issue(shop.host)).started({"/safe": text(200, "safe")})
+    assert run.result().expect("ready", unverified=["service"])["redirects"] == 1
+
+
+@pytest.mark.parametrize("rights", [[PROXY], [PROXY, FORWARD]], ids=["proxy", "forward"])
+def test_a_reply_with_many_headers_and_its_content_reach_a_laptop(cluster, rights):
+    shop = Shop(cluster)
+    cookies = "".join(f"Set-Cookie: c{number}=1\r\n" for number in range(120))
+    shop.add_pod()[1].started({"/": response(200, b'{"version": 2}', extra=cookies)})
+    result = shop.product(*rights).run(**web(return_content=True)).expect("ready", unverified=["service"])
+    assert result["json"] == {"version": 2}
 
 
 @pytest.mark.parametrize("laptop", [False, True])
@@ -95,18 +144,20 @@ def test_either_route_is_enough_and_says_what_it_cannot_show(cluster, rights):
     for check in (options, web("tcp")):
         product.run(**check).expect("pending", "ConnectionRefused")
     server.started({"/old": redirect("/")})
-    unverified = set(product.run(**options).expect("ready")["unverified"])
-    assert unverified == {"service", "trust" if rights == [PROXY] else "address"}
+    product.run(**options).expect(
+        "ready", unverified=["service", "trust" if rights == [PROXY] else "address"]
+    )
     assert {each.headers["Authorization"] for each in server.requests} == {None}
-    unverified = set(product.run(**web("tcp")).expect("ready")["unverified"])
-    assert unverified == {"service"} | (set() if rights == [PROXY] else {"address"})
+    product.run(**web("tcp")).expect(
+        "ready", unverified=["service"] + ([] if rights == [PROXY] else ["address"])
+    )
 
 
 def test_the_pod_proxys_own_503_is_not_the_backends(cluster):
     shop = Shop(cluster)
     shop.add_pod()[1].started({"/": b"", "/busy": text(503)})
     product = shop.product(PROXY)
-    product.run(**web(status=503, path="/busy")).expect("ready")
+    product.run(**web(status=503, path="/busy")).expect("ready", unverified=["service"])
     product.run(**web(status=503)).expect("pending", "BadResponse", "sends no status")
     assert product.run(**web(scheme="https")).expect("pending", "TlsHandshakeFailed")["step"] == "tls"
 
@@ -116,7 +167,7 @@ def test_with_no_route_nothing_passes(cluster, check):
     shop = Shop(cluster)
     shop.add_pod()[1].start()
     shop.product(READ).run(**web(check)).expect("unknown", "NoRoute", "pods/proxy", "port-forward")
-    shop.product(READ, laptop=False).run(**web(check)).expect("ready")
+    shop.product(READ, laptop=False).run(**web(check)).expect("ready", unverified=["service"])
 
 
 def test_the_certificate_is_verified_from_a_laptop(cluster):
@@ -126,7 +177,7 @@ def test_the_certificate_is_verified_from_a_laptop(cluster):
     options = web(scheme="https", headers={"X-Key": "k"})
     shop.product().run(**options, ca_bundle=CA.cert_file).expect("pending", "UntrustedCertificate", name)
     assert server.requests == []
-    shop.product().run(**options, insecure=True).expect("ready")
+    shop.product().run(**options, insecure=True).expect("ready", unverified=["service"])
 
 
 def test_headers_reach_the_backend_and_never_the_pod_proxy(cluster):
@@ -135,7 +186,7 @@ def test_headers_reach_the_backend_and_never_the_pod_proxy(cluster):
     server.start()
     options = web(headers={"Authorization": "Bearer mine"})
     shop.product(PROXY).run(**options).expect("unknown", "NoRoute", "headers")
-    assert shop.product().run(**options).expect("ready")["unverified"] == ["service"]
+    shop.product().run(**options).expect("ready", unverified=["service"])
     sent = {(each.headers["Authorization"], each.headers["Host"]) for each in server.requests}
     assert sent == {("Bearer mine", shop.host)}
 
@@ -145,7 +196,7 @@ def test_a_query_that_goes_through_the_pod_proxy_is_not_traced(cluster):
     _, server = shop.add_pod()
     server.start()
     run = shop.product(PROXY).start(**web(path="/?key=hunter2"))
-    assert "hunter2" not in str(run.result().expect("ready")) + run.trace
+    assert "hunter2" not in str(run.result().expect("ready", unverified=["service"])) + run.trace
     assert server.requests[0].target == "/?key=hunter2"
 
 

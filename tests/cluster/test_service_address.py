@@ -6,6 +6,7 @@ import socket
 
 import pytest
 
+from testbed import Webhook
 from testbed.middlemen import splice
 from testbed.network import local_address
 from testbed.tcp import Listener
@@ -23,7 +24,7 @@ def route(cluster, webhook):
         stack.callback(listener.stop)
         return listener
 
-    def start(server, works):
+    def start(server, works, hook=webhook):
         numbers = itertools.count(1)
 
         def forward(client):
@@ -31,7 +32,7 @@ def route(cluster, webhook):
                 with socket.create_connection((server.address, server.port)) as backend:
                     splice(client, backend)
 
-        return listen(webhook.api.get("Service", webhook.service), forward)
+        return listen(hook.api.get("Service", hook.service), forward)
 
     with contextlib.ExitStack() as stack:
         listen(cluster.api.get("Service", "kubernetes"), lambda _: None)
@@ -39,7 +40,7 @@ def route(cluster, webhook):
 
 
 def settled(webhook, product):
-    product.run(**webhook.check, probe="none").expect("ready")
+    assert product.run(**webhook.check, probe="none")["converged"]
     return webhook.backends[0].server
 
 
@@ -53,16 +54,32 @@ def test_a_real_call_excuses_only_an_address_that_never_works(webhook, product, 
 
 def test_an_address_is_tried_more_often_after_the_endpoints_changed(webhook, product, route):
     webhook.install(state="NotReady")
-    route(webhook.backends[0].server, lambda number: number % 10)
+    route(webhook.backends[0].server, lambda number: number % 20)
     run = product.start(**webhook.check).wait_for("BackendNotReady")
     webhook.set_state(webhook.backends[0], "Ready")
     run.wait_for("ServiceNotRouted")
 
 
-def test_a_quiet_service_costs_few_connections(webhook, product, route):
+@pytest.mark.parametrize(("replicas", "connections"), [(1, 10), (2, 18)])
+def test_a_stale_rule_is_found_unless_luck_is_under_one_in_a_thousand(
+    webhook, product, route, replicas, connections
+):
+    assert (replicas / (replicas + 1)) ** connections < 0.001
+    route(settled(webhook.install(replicas), product), lambda number: number % connections)
+    product.run(**webhook.check, timeout=0).expect("pending", "ServiceNotRouted")
+
+
+def test_a_quiet_service_costs_few_connections_beside_one_in_doubt(webhook, product, route):
     front = route(settled(webhook.install(), product), lambda _: True)
-    assert "unverified" not in product.run(**webhook.check).expect("ready").check["details"]
-    assert front.connections <= 5
+    product.run(**webhook.check).expect("ready")
+    assert front.connections == 10
+
+    other = Webhook(webhook.cluster, webhook.namespace, "other").install()
+    doubted = route(other.backends[0].server, lambda _: True, other)
+    product.run(check="webhook").expect("ready")
+    # It is probed again to confirm the pass.
+    assert front.connections in (20, 30)
+    assert doubted.connections % 25 == 0
 
 
 def test_http_does_not_try_until_it_is_lucky(cluster, webhook, product, route):

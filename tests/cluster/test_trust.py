@@ -1,66 +1,64 @@
 """The real API server calls a webhook that serves each certificate shape, and we must give its answer."""
 
 import base64
-from collections.abc import Iterator
-from concurrent.futures import Future
 
 import pytest
 
-from certificates import selected_in, shapes
 from certificates.setups import NAMESPACE, named
-from certificates.shapes import BUILDS, CHANGED_IN_GO, REFUSED
-from testbed import NODE_ADDRESS, Cluster, Result, Webhook, WebhookServer, authority, concurrently, free_port
-
-# By shape: what the API server said, and what we said.
-Answers = dict[str, Future[tuple[str, Result]]]
+from certificates.shapes import BUILDS, CHANGED_IN_GO, NO_HANDSHAKE, REFUSED, TRUSTED, UNVERIFIED
+from testbed import NODE_ADDRESS, Cluster, Json, Webhook, WebhookServer, authority, concurrently, free_port
 
 pytestmark = pytest.mark.filterwarnings("ignore:ssl.TLSVersion.TLSv1_1 is deprecated")
 
 
 @pytest.fixture(scope="module")
-def answers(shared_cluster: Cluster, request: pytest.FixtureRequest) -> Iterator[Answers]:
-    def ask_both(shape: str) -> tuple[str, Result]:
-        webhook = Webhook(shared_cluster, NAMESPACE, f"shape-{list(BUILDS).index(shape)}")
+def answers(shared_cluster: Cluster) -> dict[str, tuple[str, Json]]:
+    """By shape: what the API server said, and our check of it. One run checks them all."""
+    webhooks = {shape: Webhook(shared_cluster, NAMESPACE, f"shape-{n}") for n, shape in enumerate(BUILDS)}
+
+    def install_and_call(shape: str) -> str:
+        webhook = webhooks[shape]
         setup = BUILDS[shape](webhook.host)
         webhook.create_service()
         webhook.register(ca_bundle=base64.b64encode(setup.bundle).decode(), timeout=30)
         webhook.add_backend(identity=setup.server)
-        return webhook.call(), product.run(**webhook.check, timeout=0)
+        return webhook.call()
 
     with shared_cluster.scope():
         shared_cluster.namespace(NAMESPACE)
-        product = shared_cluster.product()
-        yield concurrently(ask_both, selected_in(request), at_once=4)
+        theirs = concurrently(install_and_call, BUILDS, at_once=8)
+        checks = [{"check": "webhook", "configuration": each.configuration} for each in webhooks.values()]
+        ours = shared_cluster.product().run(checks=checks, timeout=0)["checks"]
+    return {shape: (theirs[shape].result(), check) for shape, check in zip(BUILDS, ours, strict=True)}
 
 
-@pytest.mark.parametrize("shape", shapes.TRUSTED)
+@pytest.mark.parametrize("shape", TRUSTED)
 def test_both_trust(shared_cluster, answers, shape):
-    theirs, ours = answers[shape].result()
+    theirs, ours = answers[shape]
     assert theirs == "allowed" or (shape in CHANGED_IN_GO and shared_cluster.minor_version < 34), theirs
-    ours.expect("ready")
-    # The endpoints are new, and a single look cannot wait for them to settle.
-    assert [warning for warning in ours["warnings"] if "settle" not in warning] == []
+    assert (ours["status"], ours["details"]["unverified"]) == ("ready", ["service"]), ours
 
 
 @pytest.mark.parametrize("shape", REFUSED)
 def test_both_refuse(shared_cluster, answers, shape):
-    theirs, ours = answers[shape].result()
+    theirs, ours = answers[shape]
     _, reason, words = REFUSED[shape]
     refused = any(cause in theirs for cause in ("x509:", "tls:", "unable to load root certificates"))
     assert refused or (shape in CHANGED_IN_GO and shared_cluster.minor_version < 34), theirs
-    if not refused and shape in shapes.NO_HANDSHAKE:
+    if not refused and shape in NO_HANDSHAKE:
         # The pod proxy shows us the handshake of the API server at hand.
-        ours.expect("ready")
+        assert ours["status"] == "ready", ours
     else:
-        ours.expect("pending", reason, words)
+        assert (ours["status"], ours["reason"]) == ("pending", reason), ours
+        assert words in ours["message"]
 
 
-@pytest.mark.parametrize("shape", shapes.UNSEEN)
-def test_a_handshake_beyond_us_is_a_warning_not_a_fault(answers, shape):
-    theirs, ours = answers[shape].result()
+@pytest.mark.parametrize("shape", UNVERIFIED)
+def test_what_we_cannot_judge_is_unverified_and_no_fault(answers, shape):
+    theirs, ours = answers[shape]
     assert theirs == "allowed"
-    ours.expect("ready")
-    assert any("cipher suites" in warning for warning in ours["warnings"]), ours
+    assert (ours["status"], ours["details"]["unverified"]) == ("ready", ["service", "trust"]), ours
+    assert UNVERIFIED[shape][1] in ours["details"]["backends"][0]["unverified"][0]
 
 
 @pytest.mark.parametrize(

@@ -34,13 +34,15 @@ def test_an_https_proxy_matters_only_where_the_webhooks_call_takes_it():
     cluster.api_server.env = {"HTTPS_PROXY": f"http://{NODE_ADDRESS}:{proxy.port}", "NO_PROXY": exempt}
     with cluster:
         cluster.defer(proxy.stop)
-        sound, broken = sampled(cluster, "exempt"), sampled(cluster)
-        assert (sound.call(), broken.call().endswith("Forbidden")) == ("allowed", True)
+        healthy, broken = sampled(cluster, "exempt"), sampled(cluster)
+        assert (healthy.call(), broken.call().endswith("Forbidden")) == ("allowed", True)
         for product in (cluster.product(), cluster.product(laptop=True)):
-            assert product.run(**sound.check).expect("ready")["warnings"] == []
+            product.run(**healthy.check).expect("ready")
             result = product.run(**broken.check, timeout=0).expect("pending", None, "HTTPS_PROXY")
             assert "NO_PROXY" in result["hint"]
-        blind = cluster.product().run(**broken.check, end_to_end=False).expect("ready")
+        blind = (
+            cluster.product().run(**broken.check, end_to_end=False).expect("ready", unverified=["service"])
+        )
         assert any("HTTPS_PROXY" in warning for warning in blind["warnings"])
 
 
@@ -92,7 +94,9 @@ def test_a_tunnel_that_fails_the_dial_is_not_the_pods_fault():
                 result.expect("pending", "BackendTimeout", "the API server cannot reach pod")
             tunnel.is_broken = False
             for probe in ("http", "tls"):
-                cluster.product().run(**hook.check, probe=probe, timeout=0).expect("ready")
+                cluster.product().run(**hook.check, probe=probe, timeout=0).expect(
+                    "ready", unverified=["service"]
+                )
 
 
 def test_a_services_address_counts_where_services_work_and_the_api_server_uses_it(cluster):
@@ -100,8 +104,7 @@ def test_a_services_address_counts_where_services_work_and_the_api_server_uses_i
     address = hook.api.get("Service", hook.service)["spec"]["clusterIP"]
     control = Listener(cluster.api.get("Service", "kubernetes")["spec"]["clusterIP"], 443, lambda _: None)
     with local_address(address), local_address(control.address):
-        result = cluster.product().run(**hook.check, end_to_end=False).expect("ready")
-        assert result.check["details"]["unverified"] == ["service"]
+        cluster.product().run(**hook.check, end_to_end=False).expect("ready", unverified=["service"])
         control.start()
         cluster.defer(control.stop)
         result = cluster.product().run(**hook.check, end_to_end=False, timeout=0)
@@ -127,4 +130,6 @@ def test_a_certificate_is_judged_by_the_api_servers_clock(cluster, webhook, ahea
     expiry = datetime.now(UTC) + timedelta(minutes=ahead / 2)
     webhook.install(identity=webhook.ca.issue(webhook.host, not_after=expiry))
     product = cluster.product(cluster.write_kubeconfig(server=f"https://{NODE_ADDRESS}:{relay.port}"))
-    product.run(**webhook.check, timeout=0).expect(status, "CertificateExpired" if ahead > 0 else None)
+    product.run(**webhook.check, timeout=0).expect(
+        status, "CertificateExpired" if ahead > 0 else None, unverified=["service"]
+    )

@@ -16,7 +16,7 @@ RECOVERY = 10
 
 
 @pytest.mark.parametrize("fault", [name for name in REQUEST_FAULTS if name not in ("refused", "truncated")])
-@pytest.mark.parametrize("listens", [True, False], ids=["sound", "broken"])
+@pytest.mark.parametrize("listens", [True, False], ids=["healthy", "broken"])
 def test_a_fault_is_not_the_backends_answer(cluster, listens, fault):
     proxy, webhook = FaultProxy(cluster), Webhook(cluster, cluster.namespace()).install(listen=listens)
     proxy.inject(fault, only=lambda request: "/proxy/" in request.target)
@@ -28,7 +28,7 @@ def test_a_fault_is_not_the_backends_answer(cluster, listens, fault):
     if not listens:
         run.wait_for("ConnectionRefused")
         webhook.backends[0].server.start()
-    run.result(within=RECOVERY).expect("ready")
+    run.result(within=RECOVERY).expect("ready", unverified=["service"])
 
 
 @pytest.mark.parametrize("laptop", [False, True], ids=["node", "laptop"])
@@ -41,4 +41,4 @@ def test_a_backend_that_words_its_errors_as_the_api_server_does_is_no_api_fault(
     if code == 503:
         run.wait_for("BadResponse: pod")
         webhook.backends[0].server.change("allow")
-    assert run.result().expect("ready")["backends"][0]["http_via"] == "pod proxy"
+    assert run.result().expect("ready", unverified=["service"])["backends"][0]["http_via"] == "pod proxy"

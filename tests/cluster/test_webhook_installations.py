@@ -1,4 +1,4 @@
-"""Sound and broken installations, each seen from a node and from a laptop. Every broken one then heals."""
+"""Healthy and broken installations, each seen from a node and from a laptop. Every broken one then heals."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -70,7 +70,7 @@ def by_url(hook):
     serve_url(hook).start()
 
 
-SOUND = [
+HEALTHY = [
     one_replica,
     two_replicas,
     denies_everything,
@@ -175,8 +175,8 @@ def misbehaving(hook: Webhook, reason: str, evidence: list[str], noticed: bool =
     backend = hook.install(**options).backends[-1]
     if reason == "BackendTimeout":
         hook.register(timeout=3)
-    sound = hook.ca.issue(hook.host)
-    return Broken(reason, [backend.name, *evidence], lambda: backend.server.change(identity=sound), noticed)
+    healthy = hook.ca.issue(hook.host)
+    return Broken(reason, [backend.name, *evidence], lambda: backend.server.change(identity=healthy), noticed)
 
 
 def one_of_two_on_an_old_authority(hook):
@@ -228,10 +228,10 @@ def url_refuses(hook):
 
 def url_on_another_authority(hook):
     server = serve_url(hook)
-    sound = server.identity
+    healthy = server.identity
     server.change(identity=authority().issue(NODE_ADDRESS))
     server.start()
-    return Broken("UntrustedCertificate", [NODE_ADDRESS], lambda: server.change(identity=sound))
+    return Broken("UntrustedCertificate", [NODE_ADDRESS], lambda: server.change(identity=healthy))
 
 
 BROKEN = [
@@ -265,26 +265,29 @@ def check_for(hook: Webhook, arrange: Callable[..., object]):
     )
 
 
-@pytest.mark.parametrize("arrange", SOUND)
-def test_a_sound_installation_is_ready(cluster, place, arrange):
-    hook = Webhook(cluster, cluster.namespace())
-    arrange(hook)
-    assert "failed calling webhook" not in hook.call()
-    result = cluster.product(laptop=place == "laptop").run(**check_for(hook, arrange), timeout=60)
-    assert result.expect("ready")["warnings"] == []
+def unverified(arrange: Callable[..., object]) -> list[str]:
+    """There is no kube-proxy here, and no object for a dry run."""
+    return [] if "url" in arrange.__name__ else ["service"]
+
+
+@pytest.mark.parametrize("arrange", HEALTHY)
+def test_a_healthy_installation_is_ready(cluster, webhook, place, arrange):
+    arrange(webhook)
+    assert "failed calling webhook" not in webhook.call()
+    result = cluster.product(laptop=place == "laptop").run(**check_for(webhook, arrange), timeout=60)
+    result.expect("ready", unverified=unverified(arrange))
 
 
 @pytest.mark.parametrize("arrange", BROKEN)
-def test_a_broken_installation_names_its_cause_and_may_heal(cluster, place, arrange):
-    hook = Webhook(cluster, cluster.namespace())
-    broken = arrange(hook)
-    product, check = cluster.product(laptop=place == "laptop"), check_for(hook, arrange)
+def test_a_broken_installation_names_its_cause_and_may_heal(cluster, webhook, place, arrange):
+    broken = arrange(webhook)
+    product, check = cluster.product(laptop=place == "laptop"), check_for(webhook, arrange)
     waiting = product.start(**check)
     if broken.api_server_notices:
-        assert "failed calling webhook" in hook.call()
+        assert "failed calling webhook" in webhook.call()
     result = product.run(**check, timeout=0).expect("pending", broken.reason, *broken.evidence)
     assert result.check["hint"]
 
     waiting.wait_for(broken.reason)
     broken.heal()
-    waiting.result(within=15).expect("ready")
+    waiting.result(within=15).expect("ready", unverified=unverified(arrange))

@@ -1,5 +1,6 @@
 """Settling, and the API server's own call, where it routes to endpoints itself. See also tests/node."""
 
+import itertools
 import json
 import time
 
@@ -40,31 +41,48 @@ def updating(group, *resources):
     return [{"apiGroups": [group], "apiVersions": ["*"], "operations": ["UPDATE"], "resources": resources}]
 
 
-def test_a_change_is_waited_out_and_a_quiet_service_is_not(cluster):
-    hook = Webhook(cluster, cluster.namespace()).install(state="NotReady")
-    waiting = cluster.product().start(**hook.check).wait_for("BackendNotReady")
+def test_a_change_is_waited_out_and_a_quiet_service_is_not(cluster, webhook):
+    webhook.install(state="NotReady")
+    waiting = cluster.product().start(**webhook.check).wait_for("BackendNotReady")
     before_the_change = time.monotonic()
-    hook.set_state(hook.backends[0], "Ready")
-    assert waiting.result().expect("ready")["warnings"] == []
+    webhook.set_state(webhook.backends[0], "Ready")
+    waiting.result().expect("ready", unverified=["service"])
     assert time.monotonic() - before_the_change > 1.6
-    assert "EndpointsSettling" not in [change["reason"] for change in run(hook).check["timeline"]]
+    assert "EndpointsSettling" not in [change["reason"] for change in run(webhook).check["timeline"]]
 
 
-@pytest.mark.parametrize("timeout", [0, 20])
-def test_endpoints_that_never_settle_pass_with_a_warning_at_the_deadline(cluster, timeout):
-    hook = Webhook(cluster, cluster.namespace()).install()
-    waiting = cluster.product().start(**hook.check, timeout=timeout)
+def test_a_single_look_lets_the_endpoints_settle(webhook):
+    webhook.install(state="NotReady")
+    before_the_change = time.monotonic()
+    webhook.set_state(webhook.backends[0], "Ready")
+    assert len(run(webhook, timeout=0).expect("ready", unverified=["service"])["warnings"]) == 1
+    assert time.monotonic() - before_the_change > 1.6
+
+
+@pytest.mark.parametrize("timeout", [0, 6])
+def test_endpoints_that_never_settle_never_pass(cluster, webhook, timeout):
+    webhook.install(replicas=2)
+    states = itertools.cycle(["NotReady", "Ready"])
+    waiting = cluster.product().start(**webhook.check, min_count=1, timeout=timeout)
     while waiting.running:
-        hook.api.patch("Service", hook.service, {"metadata": {"labels": {"touched": unique("now")}}})
+        cluster.kubelet.set_state(webhook.backends[1].pod, next(states))
+        time.sleep(0.4)
+    waiting.result().expect("pending")
+
+
+def test_a_label_that_keeps_changing_is_no_change_of_routing(cluster, webhook):
+    webhook.install()
+    waiting = cluster.product().start(**webhook.check, timeout=30)
+    while waiting.running:
+        webhook.api.patch("Service", webhook.service, {"metadata": {"labels": {"touched": unique("now")}}})
         time.sleep(1)
-    assert any("settle" in warning for warning in waiting.result().expect("ready")["warnings"])
+    waiting.result().expect("ready", unverified=["service"])
 
 
 @pytest.mark.parametrize("behaviour", ["allow", "deny"])
 def test_the_real_call_is_a_dry_run_that_changes_nothing(cluster, behaviour):
     hook = sampled(cluster, behaviour=behaviour)
-    result = run(hook).expect("ready", None, "configmaps")
-    assert "unverified" not in result.check["details"]
+    run(hook).expect("ready", None, "configmaps")
     review = updates(hook.backends[0].server)[0]
     assert review["dryRun"]
     assert review["object"]["metadata"]["uid"] == review["oldObject"]["metadata"]["uid"]
@@ -85,8 +103,8 @@ def test_without_a_real_call_the_service_is_said_to_be_unverified(cluster, case)
         case "secrets" | "status":
             amend(hook, rules=updating("", "secrets" if case == "secrets" else "configmaps/status"))
     result = cluster.product(kubeconfig).run(**hook.check, end_to_end=case != "off")
-    result.expect("ready", None, "Service went unverified")
-    assert (result.check["details"]["unverified"], result["warnings"]) == (["service"], [])
+    result.expect("ready", None, "Service went unverified", unverified=["service"])
+    assert len(result["warnings"]) == 1
     assert updates(hook.backends[0].server) == []
 
 
@@ -120,7 +138,7 @@ def test_the_failure_of_another_webhook_of_the_same_name_is_not_this_ones(cluste
     hook = sampled(cluster)
     amended = hook.register("Mutating", url="https://127.0.0.1:1/validate")
     assert amended["webhooks"][0]["name"] == "hook.example.com"
-    run(hook).expect("ready", None, "another webhook")
+    run(hook).expect("ready", None, "another webhook", unverified=["service"])
 
 
 def test_a_real_call_does_not_excuse_another_backend(cluster):
@@ -139,37 +157,37 @@ def test_an_external_name_cannot_be_called_with_aggregator_routing(cluster):
     run(hook, timeout=0).expect("pending", "WebhookUnavailable", "unsupported service type")
 
 
-def test_a_terminating_pod_that_still_gets_calls_must_work(cluster):
-    hook = Webhook(cluster, cluster.namespace()).install(replicas=2)
-    leaving = hook.backends[0]
-    hook.create_service(publishNotReadyAddresses=True)
-    hook.api.delete("Pod", leaving.name, grace=600)
-    run(hook).expect("ready", None, "1 backend")
+def test_a_terminating_pod_that_still_gets_calls_must_work(webhook):
+    webhook.install(replicas=2)
+    leaving = webhook.backends[0]
+    webhook.create_service(publishNotReadyAddresses=True)
+    webhook.api.delete("Pod", leaving.name, grace=600)
+    run(webhook).expect("ready", None, "1 backend", unverified=["service"])
     leaving.server.stop()
-    run(hook, timeout=0).expect("pending", "ConnectionRefused", leaving.name, "terminating")
+    run(webhook, timeout=0).expect("pending", "ConnectionRefused", leaving.name, "terminating")
 
 
-def test_answers_that_take_seconds_are_no_timeout(cluster):
-    hook = Webhook(cluster, cluster.namespace())
-    hook.install(behaviour=lambda _: time.sleep(3.3) or response(200))
-    result = run(hook, stable_for=1).expect("ready")
+def test_answers_that_take_seconds_are_no_timeout(webhook):
+    webhook.install(behaviour=lambda _: time.sleep(3.3) or response(200))
+    result = run(webhook, stable_for=1).expect("ready", unverified=["service"])
     assert "BackendTimeout" not in [change["reason"] for change in result.check["timeline"]]
 
 
 @pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
-def test_a_webhook_that_blocks_its_own_pods_is_told_so(cluster, kind):
-    hook = Webhook(cluster, cluster.namespace()).install(replicas=0)
-    amend(hook, rules=[updating("", "pods", "configmaps")[0] | {"operations": ["CREATE"]}])
-    assert "failed calling webhook" in hook.call()
-    hook.api.create(workload(kind, "hook", hook.labels, hook.pod_spec()))
-    eventually(lambda: "blocks its own pods" in run(hook, timeout=0)["msg"], "the cause")
+def test_a_webhook_that_blocks_its_own_pods_is_told_so(webhook, kind):
+    webhook.install(replicas=0)
+    amend(webhook, rules=[updating("", "pods", "configmaps")[0] | {"operations": ["CREATE"]}])
+    assert "failed calling webhook" in webhook.call()
+    webhook.api.create(workload(kind, "hook", webhook.labels, webhook.pod_spec()))
+    eventually(lambda: "blocks its own pods" in run(webhook, timeout=0)["msg"], "the cause")
     assert (
-        "namespaceSelector" in run(hook, timeout=0).expect("pending", "NoEndpoints", f"{kind} hook")["hint"]
+        "namespaceSelector"
+        in run(webhook, timeout=0).expect("pending", "NoEndpoints", f"{kind} hook")["hint"]
     )
 
 
-def test_a_workload_that_is_missing_or_scaled_to_zero_is_named(cluster):
-    hook = Webhook(cluster, cluster.namespace()).install(replicas=0)
-    run(hook, timeout=0).expect("pending", "NoEndpoints", "no Deployment")
-    hook.api.create(workload("Deployment", "hook", hook.labels, hook.pod_spec(), replicas=0))
-    run(hook, timeout=0).expect("pending", "NoEndpoints", "Deployment hook is scaled to 0")
+def test_a_workload_that_is_missing_or_scaled_to_zero_is_named(webhook):
+    webhook.install(replicas=0)
+    run(webhook, timeout=0).expect("pending", "NoEndpoints", "no Deployment")
+    webhook.api.create(workload("Deployment", "hook", webhook.labels, webhook.pod_spec(), replicas=0))
+    run(webhook, timeout=0).expect("pending", "NoEndpoints", "Deployment hook is scaled to 0")

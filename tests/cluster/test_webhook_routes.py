@@ -19,6 +19,12 @@ READ = rule(
 PROXY = rule("create get", "pods/proxy")
 FORWARD = rule("create get", "pods/portforward")
 RIGHTS = {"read": [READ], "proxy": [READ, PROXY], "forward": [READ, FORWARD], "all": [READ, PROXY, FORWARD]}
+UNSEEN_FROM_A_LAPTOP = {
+    "read": ["connection", "http", "tls", "trust"],
+    "proxy": ["trust"],
+    "forward": ["connection"],
+    "all": [],
+}
 
 
 def installed(cluster: Cluster, **backend: object) -> Webhook:
@@ -44,15 +50,20 @@ def assert_no_grace_was_waited_out(result: Json) -> None:
 
 @pytest.mark.parametrize("rights", RIGHTS)
 @pytest.mark.parametrize("place", ["node", "laptop"])
-def test_a_sound_webhook_is_ready_whatever_we_lack(cluster, place, rights):
+def test_a_healthy_webhook_is_ready_whatever_we_lack(cluster, place, rights):
     hook = installed(cluster)
-    result = look(hook, place, RIGHTS[rights], timeout=60).expect("ready")
+    unseen = UNSEEN_FROM_A_LAPTOP[rights] if place == "laptop" else []
+    result = look(hook, place, RIGHTS[rights], timeout=60).expect("ready", unverified=[*unseen, "service"])
     assert hook.backends[0].name in json.dumps(result.check["details"])
     assert_no_grace_was_waited_out(result)
-    if place == "laptop" and rights in ("read", "proxy"):
-        assert any("certificate" in warning for warning in result["warnings"]), result
-    if rights == "all":
-        assert result["warnings"] == []
+    assert any("certificate" in warning for warning in result["warnings"]) == ("trust" in unseen)
+
+
+def test_what_goes_unverified_on_every_backend_is_one_warning(webhook):
+    webhook.install(replicas=3)
+    result = look(webhook, "laptop", RIGHTS["proxy"])
+    result.expect("ready", warns=["2 other backends"], unverified=["service", "trust"])
+    assert len(result["warnings"]) == 2
 
 
 @pytest.mark.parametrize(("place", "rights"), [("node", "read"), ("laptop", "proxy"), ("laptop", "forward")])
@@ -73,7 +84,7 @@ def test_probe_tls_also_takes_the_api_servers_way(cluster):
     product = cluster.product(kubeconfig, laptop=True)
     product.run(**hook.check, probe="tls", timeout=0).expect("pending", "ConnectionRefused")
     hook.backends[0].server.start()
-    assert product.run(**hook.check, probe="tls", timeout=30).expect("ready")["warnings"]
+    product.run(**hook.check, probe="tls", timeout=30).expect("ready", unverified=["service", "tls", "trust"])
     assert hook.backends[0].server.requests == []
 
 
@@ -85,9 +96,10 @@ def test_an_empty_bundle_is_seen_without_the_certificate(cluster):
 
 def test_no_right_to_read_crds_does_not_hold_up_an_admission_webhook(cluster):
     read = READ | {"resources": [name for name in READ["resources"] if name != "customresourcedefinitions"]}
-    result = look(installed(cluster), "node", [read, PROXY], timeout=60).expect("ready")
+    result = look(installed(cluster), "node", [read, PROXY], timeout=60).expect(
+        "ready", unverified=["conversion webhooks", "service"]
+    )
     assert_no_grace_was_waited_out(result)
-    assert result["warnings"]
 
 
 def test_no_right_to_read_registrations_is_unknown(cluster):
@@ -99,8 +111,8 @@ def test_no_right_to_read_registrations_is_unknown(cluster):
 def test_an_unreachable_kubelet_only_leaves_the_certificate_unverified(cluster):
     node = unique("node")
     cluster.kubelet.add_node(node, port=free_port())
-    result = look(installed(cluster, node=node), "laptop", RIGHTS["all"], timeout=60).expect("ready")
-    assert any("certificate" in warning for warning in result["warnings"]), result
+    result = look(installed(cluster, node=node), "laptop", RIGHTS["all"], timeout=60)
+    result.expect("ready", warns=["certificate"], unverified=["service", "trust"])
 
 
 @pytest.mark.parametrize("stranger", ["refuses", "https", "plain", "silent"])
@@ -115,7 +127,8 @@ def test_another_machine_with_the_pods_address_is_not_taken_for_the_pod(cluster,
         printer.start(laptop.socket())
         cluster.defer(printer.stop)
     kubeconfig = cluster.write_kubeconfig(cluster.user(unique("gate"), RIGHTS[rights]))
-    cluster.product(kubeconfig, laptop=laptop).run(**hook.check, timeout=20).expect("ready")
+    result = cluster.product(kubeconfig, laptop=laptop).run(**hook.check, timeout=20)
+    result.expect("ready", unverified=[*UNSEEN_FROM_A_LAPTOP[rights], "service"])
 
 
 def test_a_broken_backend_is_the_cause_rather_than_the_cluster_address(cluster):
@@ -129,7 +142,7 @@ def test_a_refusal_of_the_cluster_address_means_nothing_on_a_laptop(cluster):
     laptop.ip(
         "route", "add", "local", hook.api.get("Service", hook.service)["spec"]["clusterIP"], "dev", "lo"
     )
-    cluster.product(laptop=laptop).run(**hook.check, timeout=20).expect("ready")
+    cluster.product(laptop=laptop).run(**hook.check, timeout=20).expect("ready", unverified=["service"])
 
 
 def test_a_url_that_only_the_api_server_can_reach_is_not_called_broken(cluster):
@@ -168,15 +181,14 @@ def test_the_distance_to_the_api_server_is_not_taken_for_a_silent_backend(cluste
     product = cluster.product(
         cluster.write_kubeconfig(server=f"https://{relay.address}:{relay.port}"), laptop=True
     )
-    result = product.run(**hook.check).expect("ready")
+    result = product.run(**hook.check).expect("ready", unverified=["service"])
     assert "BackendTimeout" not in [change["reason"] for change in result.check["timeline"]]
 
 
-def test_a_url_on_a_remote_control_planes_loopback_is_not_called_broken(cluster):
-    hook = Webhook(cluster, cluster.namespace())
-    server = WebhookServer("127.0.0.1", free_port(), hook.ca.issue("127.0.0.1"))
-    hook.register(url=f"https://127.0.0.1:{server.port}/validate")
-    check = {"check": "webhook", "configuration": hook.configuration, "timeout": 0}
+def test_a_url_on_a_remote_control_planes_loopback_is_not_called_broken(cluster, webhook):
+    server = WebhookServer("127.0.0.1", free_port(), webhook.ca.issue("127.0.0.1"))
+    webhook.register(url=f"https://127.0.0.1:{server.port}/validate")
+    check = {"check": "webhook", "configuration": webhook.configuration, "timeout": 0}
     cluster.product().run(**check).expect("pending", "ConnectionRefused")
     server.start()
     cluster.defer(server.stop)

@@ -23,20 +23,20 @@ def test_finding_no_webhook_is_never_ready(product):
 def test_all_webhooks_are_checked_and_the_broken_one_is_named(cluster, product, webhook):
     webhook.install()
     other = Webhook(cluster, cluster.namespace(), "other").install(listen=False)
-    product.run(**webhook.check, timeout=0).expect("ready")
+    product.run(**webhook.check, timeout=0).expect("ready", unverified=["service"])
     product.run(check="webhook", timeout=0).expect("pending", "ConnectionRefused", f"{other.namespace}/other")
     run = product.start(check="webhook").wait_for("ConnectionRefused")
     other.backends[0].server.start()
-    run.result(within=15).expect("ready")
+    run.result(within=15).expect("ready", unverified=["service"])
 
 
 def test_an_ignorable_webhook_counts_only_when_named(cluster, product, webhook):
     webhook.install()
     other = Webhook(cluster, webhook.namespace, "other").install(listen=False)
     other.register(failure_policy="Ignore")
-    result = product.run(check="webhook", timeout=30).expect("ready")
-    assert any("other" in warning and "ConnectionRefused" in warning for warning in result["warnings"]), (
-        result
+    result = product.run(check="webhook", timeout=30)
+    result.expect(
+        "ready", warns=["other), which has failurePolicy: Ignore: ConnectionRefused"], unverified=["service"]
     )
     product.run(check="webhook", configuration=other.configuration, timeout=0).expect(
         "pending", "ConnectionRefused"
@@ -48,7 +48,7 @@ def test_a_configuration_that_comes_late_is_waited_for(product, webhook):
     product.run(**check, timeout=0).expect("pending", "NotRegistered", webhook.configuration)
     run = product.start(**check).wait_for("NotRegistered")
     webhook.install()
-    run.result(within=15).expect("ready")
+    run.result(within=15).expect("ready", unverified=["service"])
 
 
 def test_a_service_of_the_same_name_elsewhere_is_no_registration(cluster, product, webhook):
@@ -73,7 +73,7 @@ def test_a_conversion_webhook_gets_a_review_with_no_objects(product, webhook):
     for check in (webhook.check, {"check": "webhook"}, {"check": "webhook", "configuration": name}):
         product.run(**check, timeout=0).expect("pending", "ConnectionRefused")
     server.start()
-    product.run(**webhook.check, timeout=0).expect("ready")
+    product.run(**webhook.check, timeout=0).expect("ready", unverified=["service"])
     [review] = map(json.loads, {request.body for request in server.requests if request.body})
     assert (review["kind"], review["request"]["objects"]) == ("ConversionReview", [])
 
@@ -101,7 +101,7 @@ def test_a_denial_of_the_pod_proxy_is_not_the_backends_answer(cluster, product, 
     guard_the_routes(cluster, guard, "denied the request")
     webhook.install(listen=False)
     product.run(**webhook.check, timeout=0).expect("pending", "ConnectionRefused")
-    product.run(**guard.check, timeout=0).expect("ready", "Answering")
+    product.run(**guard.check, timeout=0).expect("ready", "Answering", unverified=["service"])
 
 
 def test_a_broken_webhook_that_guards_the_pod_proxy_is_still_named(cluster, product, webhook):
@@ -117,4 +117,4 @@ def test_the_path_is_cleaned_as_the_api_server_cleans_it(product, webhook):
     webhook.register(path="/validate/")
     webhook.add_backend()
     assert webhook.call() == "allowed"
-    product.run(**webhook.check, timeout=0).expect("ready")
+    product.run(**webhook.check, timeout=0).expect("ready", unverified=["service"])

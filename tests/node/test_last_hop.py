@@ -27,10 +27,8 @@ def run(hook, laptop=False, rights=None, **options):
 def test_a_create_works_straight_after_a_cold_start_and_a_rolling_restart(cluster, laptop):
     hook = new_webhook(cluster).deploy()
     for _ in range(2):
-        result = run(hook, laptop).expect("ready")
+        run(hook, laptop).expect("ready", unverified=["service"] if laptop else [])
         assert hook.create() == "created"
-        assert result["warnings"] == []
-        assert result.check["details"].get("unverified", []) == (["service"] if laptop else [])
         hook.restart()
 
 
@@ -39,25 +37,26 @@ def test_a_create_works_straight_after_a_cold_start_and_a_rolling_restart(cluste
 def test_a_check_leaves_no_error_in_the_servers_log(cluster, laptop):
     hook = new_webhook(cluster).deploy()
     [name] = hook.listening()
-    run(hook, laptop).expect("ready")
+    run(hook, laptop).expect("ready", unverified=["service"] if laptop else [])
     assert hook.log(name) == "listening\n"
 
 
 @pytest.mark.side_by_side
-def test_a_server_on_localhost_is_not_taken_for_sound_through_a_port_forward(cluster):
+def test_a_server_on_localhost_is_not_taken_for_healthy_through_a_port_forward(cluster):
     hook = new_webhook(cluster).deploy(bind="127.0.0.1")
     hook.listening()
     assert "failed calling webhook" in hook.create()
     run(hook, rights=[READ, FORWARD], timeout=0).expect("pending", "ConnectionRefused")
-    result = run(hook, laptop=True, rights=[READ, FORWARD]).expect("ready")
-    assert "connection" in result.check["details"]["unverified"]
+    run(hook, laptop=True, rights=[READ, FORWARD]).expect("ready", unverified=["connection", "service"])
 
 
 @pytest.mark.side_by_side
-def test_a_server_on_its_pods_address_is_sound_though_a_port_forward_is_refused(cluster):
+def test_a_server_on_its_pods_address_is_healthy_though_a_port_forward_is_refused(cluster):
     hook = new_webhook(cluster, sample=True).deploy(bind="$(POD_IP)")
     hook.listening()
-    run(hook, laptop=True, probe="tls", end_to_end=False).expect("ready")
+    run(hook, laptop=True, probe="tls", end_to_end=False).expect(
+        "ready", unverified=["service", "tls", "trust"]
+    )
     run(hook, laptop=True, rights=[READ, FORWARD, rule("patch", "configmaps")]).expect("ready", "Answering")
 
 
@@ -69,7 +68,7 @@ def test_a_service_is_reached_by_its_first_family(cluster, bind, status):
     hook.listening()
     for laptop in (False, True):
         if status == "ready":
-            run(hook, laptop).expect("ready")
+            run(hook, laptop).expect("ready", unverified=["service"] if laptop else [])
         else:
             cluster.product(laptop=laptop).start(**hook.check).wait_for("ConnectionRefused")
     assert (hook.create() == "created") == (status == "ready")
@@ -91,8 +90,7 @@ def test_a_stopped_kube_proxy_is_found_from_the_node_and_by_a_dry_run(cluster):
         for hook in (replaced, new):
             assert "failed calling webhook" in hook.create()
             run(hook, laptop=True, timeout=0).expect("pending", None, "own call fails")
-            blind = run(hook, laptop=True, end_to_end=False).expect("ready", None, "Service went unverified")
-            assert blind.check["details"]["unverified"] == ["service"]
+            run(hook, laptop=True, end_to_end=False).expect("ready", unverified=["service"])
         assert all(each.running for each in waiting)
     for each, hook in zip(waiting, (replaced, halved, new), strict=True):
         each.result().expect("ready")

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 
-use super::ingress_rules::Ingress;
+use super::ingress_rules::{Ingress, only_host};
 use super::url::Pinned;
 use crate::causes;
 use crate::checks::{Check, parts};
@@ -31,7 +31,9 @@ impl Check for ByIngress {
 
     async fn look(&self, cx: &Look) -> Result<Verdict, Fault> {
         let query = Query::within(&INGRESS, &self.namespace).named(&self.site.name);
-        let view = cx.view(&query, &Projection::new(Ingress::of)).await?;
+        let only = only_host(&self.site, &self.options).map(str::to_owned);
+        let projection = Projection::keyed(only, |only, value| Some(Ingress::of(only.as_deref(), value)));
+        let view = cx.view(&query, &projection).await?;
         let Some(ingress) = view.first() else {
             return Ok(Verdict::pending(reason::NOT_FOUND, "the Ingress does not exist")
                 .hint("Check its name and namespace, and that whatever creates it has been applied."));

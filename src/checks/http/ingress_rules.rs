@@ -19,12 +19,13 @@ pub struct Ingress {
     rules: Vec<(String, String)>,
     /// Empty for an entry that lists no host.
     tls_hosts: Vec<String>,
-    /// Its backend Services and TLS Secrets.
+    /// The backend Services and TLS Secrets of the hosts that are checked.
     pub dependencies: Vec<Dependency>,
 }
 
 impl Ingress {
-    pub fn of(value: &Value) -> Self {
+    /// `only` is the one host to check, if not all.
+    pub fn of(only: Option<&str>, value: &Value) -> Self {
         let spec = Object(value).spec();
         let rule = |rule: &Value| (string(&rule["host"]).to_owned(), routed_path(rule).to_owned());
         let mut rules: Vec<_> = items(&spec["rules"]).iter().map(rule).collect();
@@ -37,7 +38,7 @@ impl Ingress {
             addresses: Object(value).load_balancer_addresses().map(str::to_owned).collect(),
             rules,
             tls_hosts: items(&spec["tls"]).iter().flat_map(hosts_of).collect(),
-            dependencies: ingress_backends(Object(value)),
+            dependencies: ingress_backends(Object(&narrowed(value, only))),
         }
     }
 
@@ -80,8 +81,7 @@ impl Ingress {
             ));
         }
         let mut targets = Vec::new();
-        let in_header = options.host.as_ref().and_then(|host| host.split(':').next());
-        for host in self.hosts(site.hostname.as_deref().or(in_header))? {
+        for host in self.hosts(only_host(site, options))? {
             let has_tls = self.tls_hosts.iter().any(|name| name.is_empty() || host_matches(name, &host));
             let scheme = options.scheme.unwrap_or(if has_tls { "https" } else { "http" });
             let routed = self.rule_for(&host).map_or("/", |(_, path)| path);
@@ -101,6 +101,23 @@ impl Ingress {
         }
         Ok(targets)
     }
+}
+
+pub fn only_host<'a>(site: &'a IngressSite, options: &'a Http) -> Option<&'a str> {
+    site.hostname.as_deref().or_else(|| options.host.as_ref()?.split(':').next())
+}
+
+/// Without the rules and TLS entries that are for other hosts.
+fn narrowed(ingress: &Value, host: Option<&str>) -> Value {
+    let mut ingress = ingress.clone();
+    let fits = |name: &str| name.is_empty() || host.is_none_or(|host| host_matches(name, host));
+    if let Some(Value::Array(rules)) = ingress.pointer_mut("/spec/rules") {
+        rules.retain(|rule| fits(string(&rule["host"])));
+    }
+    if let Some(Value::Array(entries)) = ingress.pointer_mut("/spec/tls") {
+        entries.retain(|entry| items(&entry["hosts"]).is_empty() || strings(&entry["hosts"]).any(fits));
+    }
+    ingress
 }
 
 /// The root, unless the rule routes only other paths. A regular expression names none.

@@ -36,6 +36,8 @@ pub struct Pod {
     pub name: String,
     /// Why it is not Ready, if it is not.
     pub unready: Option<Assessment>,
+    /// When it last turned Ready, or ceased to be.
+    pub readiness_changed: Option<Timestamp>,
     /// `Deployment web`, or none for a bare pod.
     pub owner: Option<String>,
     pub address: String,
@@ -82,6 +84,7 @@ impl Pod {
         let pod = Object(value);
         let assess = || Assessment::with_verdict(value, health::readiness(value, Facts::default()));
         let unready = pod.true_condition("Ready").is_none().then(assess);
+        let ready = items(&pod.status()["conditions"]).iter().find(|condition| condition["type"] == "Ready");
         let labels = pod.metadata()["labels"].as_object().into_iter().flatten();
         let containers =
             || items(&pod.spec()["containers"]).iter().chain(items(&pod.spec()["initContainers"]));
@@ -92,6 +95,7 @@ impl Pod {
         Self {
             name: pod.name().to_owned(),
             unready,
+            readiness_changed: ready.and_then(|ready| time(&ready["lastTransitionTime"])),
             owner: owner(pod),
             address: string(&pod.status()["podIP"]).to_owned(),
             node_address: string(&pod.status()["hostIP"]).to_owned(),
