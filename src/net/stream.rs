@@ -2,14 +2,14 @@
 
 use std::io;
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 use std::time::Duration;
 
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf, copy, sink};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf, Take, copy, sink};
 use tokio::time::timeout;
 
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(100);
-const BYTES_PER_TURN: usize = 32 << 10;
+const BYTES_PER_TURN: u64 = 32 << 10;
 
 /// TCP, a tunnel, a port-forward, or TLS over one of those.
 pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
@@ -28,24 +28,18 @@ pub async fn close(mut stream: impl Stream) {
 /// which would keep every timer from firing.
 pub fn yielding(stream: impl Stream) -> impl Stream {
     let (reader, writer) = tokio::io::split(stream);
-    tokio::io::join(Yielding { reader, read: 0 }, writer)
+    tokio::io::join(Yielding(reader.take(BYTES_PER_TURN)), writer)
 }
 
-struct Yielding<R> {
-    reader: R,
-    read: usize,
-}
+struct Yielding<R>(Take<R>);
 
 impl<R: AsyncRead + Unpin> AsyncRead for Yielding<R> {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
-        if self.read >= BYTES_PER_TURN {
-            self.read = 0;
-            cx.waker().wake_by_ref();
-            return Poll::Pending;
+        if self.0.limit() > 0 {
+            return Pin::new(&mut self.0).poll_read(cx, buffer);
         }
-        let before = buffer.filled().len();
-        ready!(Pin::new(&mut self.reader).poll_read(cx, buffer))?;
-        self.read += buffer.filled().len() - before;
-        Poll::Ready(Ok(()))
+        self.0.set_limit(BYTES_PER_TURN);
+        cx.waker().wake_by_ref();
+        Poll::Pending
     }
 }

@@ -23,7 +23,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_millis(700);
 /// By then the address has failed, and one connection that works is all that is sought.
 const LAST_TIMEOUT: Duration = Duration::from_millis(100);
 /// Within the shortest listen queue that servers have.
-const AT_ONCE: usize = 4;
+const AT_ONCE: usize = 5;
 /// Of missing one stale rule beside the right ones.
 const GREATEST_CHANCE: f64 = 0.001;
 /// Connections beyond these are half-open: the server pays nothing, and only a dead address shows.

@@ -68,7 +68,9 @@ def test_a_service_is_reached_by_its_first_family(cluster, bind, status):
     hook.listening()
     for laptop in (False, True):
         if status == "ready":
-            run(hook, laptop).expect("ready", unverified=["service"] if laptop else [])
+            # Whether a port-forward finds an IPv6 localhost, and so the certificate, is up to the runtime.
+            result = run(hook, laptop)
+            assert (result["converged"], "http" in result["backends"][0]["verified"]) == (True, True)
         else:
             cluster.product(laptop=laptop).start(**hook.check).wait_for("ConnectionRefused")
     assert (hook.create() == "created") == (status == "ready")

@@ -31,24 +31,3 @@ pub use roots::Roots;
 
 #[cfg(test)]
 mod tests;
-
-/// Until the certificate check calls `net::inspect`.
-pub struct Inspection {
-    pub chain: Option<Chain>,
-    pub wants_client_certificate: bool,
-    pub outcome: Result<(), HandshakeError>,
-}
-
-pub async fn inspect(stream: tokio::net::TcpStream, server_name: &str) -> Inspection {
-    let observer = std::sync::Arc::new(Observer::default());
-    let handshake = async {
-        let (config, name) = observer.settings(server_name)?;
-        tokio_rustls::TlsConnector::from(config).connect(name, stream).await.map(drop)
-    };
-    let outcome = handshake.await.map_err(|error| observer.classify(&error));
-    Inspection {
-        chain: observer.chain(),
-        wants_client_certificate: observer.wants_client_certificate(),
-        outcome,
-    }
-}

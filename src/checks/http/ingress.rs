@@ -16,6 +16,9 @@ use health::object::kinds::INGRESS;
 use health::verdict::{Caveat, Part, Verdict, reason};
 use text::{count, some_of};
 
+const OTHERWISE: &str =
+    "To test only the request, give the address as `url` and the host as a `Host` header.";
+
 pub struct ByIngress {
     pub options: Http,
     pub namespace: String,
@@ -41,7 +44,8 @@ impl Check for ByIngress {
         // Their fault is the cause of whatever a request would meet, also at a path that is not fetched.
         let wiring = causes::follow(cx, Verdict::ready(reason::ANSWERING, ""), &ingress.dependencies).await?;
         if !wiring.is_ready() {
-            return Ok(wiring);
+            let hint = format!("{} {OTHERWISE}", wiring.hint);
+            return Ok(wiring.hint(hint));
         }
         let mut targets = match ingress.targets(&self.site, &self.options) {
             Ok(targets) => targets,

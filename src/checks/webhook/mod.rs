@@ -91,12 +91,7 @@ impl Webhook {
             summary += &format!("; {} went unverified", count(unverified, "Service"));
         }
         // What passes by itself is named after what does not.
-        judged.sort_by_key(|(_, verdict)| {
-            (
-                verdict.is_ready(),
-                [reason::ENDPOINTS_SETTLING, reason::AWAITING_ANSWER].contains(&verdict.reason),
-            )
-        });
+        judged.sort_by_key(|(_, verdict)| (verdict.is_ready(), !verdict.reason.is_fault()));
         // Among all of a cluster's webhooks, our own lack of a route to some must not fail the rest.
         let excuses_no_route = self.options.subject == WebhookSubject::All && healthy > 0;
         let parts = judged.into_iter().map(|(server, verdict)| part(server, verdict, excuses_no_route));

@@ -119,8 +119,8 @@ impl Coverage {
 impl GuardedResource<'_> {
     /// `home` is a namespace in which a user with narrow rights may have some.
     pub async fn sample(&self, cx: &Look<'_>, home: &str) -> Option<Sample> {
-        let patience = LIST_TIMEOUT + cx.client().round_trip() * 12;
-        timeout(patience, self.search(cx, home)).await.ok()?
+        let limit = LIST_TIMEOUT + cx.client().round_trip() * 12;
+        timeout(limit, self.search(cx, home)).await.ok()?
     }
 
     async fn search(&self, cx: &Look<'_>, home: &str) -> Option<Sample> {

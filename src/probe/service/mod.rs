@@ -15,7 +15,7 @@ use serde::Deserialize;
 use self::endpoints::{Endpoint, Slice, last_written};
 use self::pod::Life;
 pub(super) use self::pod::Pod;
-use self::port::{no_such_container_port, service_port};
+use self::port::{is_tcp, no_such_container_port, service_port};
 use super::settling::SETTLING;
 use super::{Address, Failure};
 use crate::causes;
@@ -190,7 +190,7 @@ fn route(
         port: endpoint.ports[&port_name],
         pod: pod.cloned(),
         proxied_as: None,
-        by_service_port: (service.ports.iter().flatten())
+        by_service_port: (service.ports.iter().flatten().filter(is_tcp))
             .filter_map(|port| {
                 let own = endpoint.ports.get(port.name.as_deref().unwrap_or_default())?;
                 Some((port.port.try_into().ok()?, *own))

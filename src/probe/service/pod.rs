@@ -84,7 +84,6 @@ impl Pod {
         let pod = Object(value);
         let assess = || Assessment::with_verdict(value, health::readiness(value, Facts::default()));
         let unready = pod.true_condition("Ready").is_none().then(assess);
-        let ready = items(&pod.status()["conditions"]).iter().find(|condition| condition["type"] == "Ready");
         let labels = pod.metadata()["labels"].as_object().into_iter().flatten();
         let containers =
             || items(&pod.spec()["containers"]).iter().chain(items(&pod.spec()["initContainers"]));
@@ -95,7 +94,7 @@ impl Pod {
         Self {
             name: pod.name().to_owned(),
             unready,
-            readiness_changed: ready.and_then(|ready| time(&ready["lastTransitionTime"])),
+            readiness_changed: pod.condition("Ready").and_then(|ready| ready.since()),
             owner: owner(pod),
             address: string(&pod.status()["podIP"]).to_owned(),
             node_address: string(&pod.status()["hostIP"]).to_owned(),

@@ -8,13 +8,16 @@ use crate::options::checks::server::Port;
 use health::verdict::{Verdict, reason};
 use text::some_of;
 
+pub fn is_tcp(port: &&ServicePort) -> bool {
+    port.protocol.as_deref().is_none_or(|protocol| protocol == "TCP")
+}
+
 pub fn service_port<'a>(
     key: &Key,
     wanted: &Port,
     service: &'a ServiceSpec,
 ) -> Result<(u16, &'a ServicePort), Verdict> {
-    let tcp =
-        service.ports.iter().flatten().filter(|port| port.protocol.as_deref().is_none_or(|p| p == "TCP"));
+    let tcp = service.ports.iter().flatten().filter(is_tcp);
     let tcp: Vec<(u16, _)> = tcp.filter_map(|port| Some((port.port.try_into().ok()?, port))).collect();
     let found = tcp.iter().find(|(number, port)| match wanted {
         Port::Number(wanted) => number == wanted,
