@@ -7,6 +7,7 @@ use futures::future::try_join_all;
 use super::explain::explain;
 use super::live_pods::count_pods;
 use super::source::Source;
+use super::unreported::expect_readiness;
 use super::{Assessment, Subject, links};
 use crate::cluster::{Fault, Look};
 use health::dependency::Dependency;
@@ -68,6 +69,9 @@ pub(super) async fn conclude(source: Source<'_>, assessment: &Assessment) -> Res
 async fn overrule(source: Source<'_>, mut verdict: Verdict, subject: &Subject) -> Result<Verdict, Fault> {
     // What a status from an older spec depends on is beside the point.
     let is_outdated = verdict.reason == reason::STALE_STATUS && !verdict.lacks_indicator;
+    if let Some(unreported) = &subject.unreported {
+        verdict = expect_readiness(source, verdict, subject, unreported).await?;
+    }
     if !is_outdated && verdict.reason != reason::TERMINATING {
         verdict = links::follow(source, verdict, &subject.dependencies).await?;
     }

@@ -51,7 +51,7 @@ pub(super) async fn explain(source: Source<'_>, mut verdict: Verdict, subject: &
     }
     let is_stale = verdict.reason == reason::STALE_STATUS;
     if let Some(custom) = subject.custom.as_ref().filter(|custom| is_stale || custom.has_no_status) {
-        verdict = with_operator(source, verdict, &subject.kind, custom).await;
+        verdict = with_operator(source, verdict, subject, custom).await;
     }
     match &subject.selector {
         // The controller of Kubernetes 1.25 writes no status while it cannot create the pods.

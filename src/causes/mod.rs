@@ -21,6 +21,7 @@ mod subject;
 mod suggestion;
 #[cfg(test)]
 mod tests;
+mod unreported;
 
 use serde_json::Value;
 
@@ -28,17 +29,16 @@ use self::aging::Young;
 #[allow(unused_imports)]
 pub use self::confirm::{confirm_all, confirm_named, follow};
 pub use self::explain::until_explained as patiently;
-#[allow(unused_imports)]
 pub use self::explain::{latest_warning, until_explained, with_cause};
 pub use self::subject::Subject;
-#[allow(unused_imports)]
 pub use self::suggestion::with_suggestion;
-pub use self::suggestion::with_suggestion as with_likely_slip;
 use crate::cluster::clock;
 use health::dependency::Dependency;
 use health::object::Object;
+use health::readiness_field::Unreported;
 use health::verdict::Verdict;
-use health::{Facts, Judge, rules};
+use health::facts::Facts;
+use health::{Judge, rules};
 
 /// What a check keeps of an object: its verdict, and enough to confirm and explain that.
 #[derive(Clone, Debug, PartialEq)]
@@ -62,10 +62,11 @@ impl Assessment {
         dependencies.append(&mut verdict.leads);
         let now = clock::now();
         let young = Young::container(object, now).or_else(|| Young::status(object, now));
+        let unreported = Unreported::of(object, &verdict).map(Box::new);
         let is_provisional =
-            live_pods::wanted_by(object).is_some() || young.is_some() || !dependencies.is_empty();
+            live_pods::wanted_by(object).is_some() || young.is_some() || unreported.is_some() || !dependencies.is_empty();
         let subject = (is_provisional || !verdict.is_ready())
-            .then(|| Box::new(Subject { dependencies, young, ..Subject::of(value) }));
+            .then(|| Box::new(Subject { dependencies, young, unreported, ..Subject::of(value) }));
         Self { verdict, subject, is_provisional }
     }
 
@@ -84,7 +85,6 @@ impl Assessment {
     }
 
     /// A verdict that rests on no status, so that nothing can overrule or explain it.
-    #[allow(dead_code)]
     pub fn settled(verdict: Verdict) -> Self {
         Self { verdict, subject: None, is_provisional: false }
     }

@@ -9,7 +9,8 @@ use crate::cluster::Query;
 use health::object::Object;
 use health::object::kinds::NODE;
 use health::verdict::{Status, Verdict, reason};
-use health::{Facts, Judge};
+use health::facts::Facts;
+use health::{Judge};
 use text::some_of;
 
 /// A node, judged by its kubelet alone.

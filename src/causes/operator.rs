@@ -6,14 +6,15 @@ use std::cmp::Reverse;
 
 use serde_json::Value;
 
-use super::Assessment;
+use super::{Assessment, Subject};
 use super::explain::explain;
 use super::source::{Digest, Rows, Source};
 use crate::cluster::Query;
 use health::object::kinds::{CRD, DEPLOYMENT, group_of, is_custom_group};
 use health::object::{Object, is_blank, string};
 use health::verdict::Verdict;
-use health::{Facts, Judge};
+use health::facts::Facts;
+use health::{Judge};
 
 /// Words of an API group that name no product.
 const COMMON_WORDS: &str =
@@ -111,15 +112,15 @@ impl Candidate {
 pub async fn with_operator(
     source: Source<'_>,
     mut verdict: Verdict,
-    kind: &str,
+    subject: &Subject,
     custom: &CustomResource,
 ) -> Verdict {
+    let kind = subject.kind.as_str();
     let definition = async {
         let kind = source.kind(&custom.api_version, kind).await.ok()??;
         source.read::<Installation>(&Query::all(&CRD).named(&kind.resource())).await.ok()?.first().cloned()
     };
-    let everywhere = Query::all(&DEPLOYMENT);
-    let (installation, deployments) = futures::join!(definition, source.read::<Candidate>(&everywhere));
+    let (installation, deployments) = futures::join!(definition, source.read_widely::<Candidate>(&DEPLOYMENT, &subject.namespace));
     let is_common = |word: &&str| COMMON_WORDS.split(' ').any(|common| common == *word);
     let words = group_of(&custom.api_version).split('.').filter(|word| !is_common(word));
     let words = Vec::from_iter(words.chain([kind]).map(str::to_lowercase));

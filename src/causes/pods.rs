@@ -4,10 +4,12 @@ use serde_json::Value;
 
 use super::Subject;
 use super::source::Digest;
-use health::leftover::Standing;
+use health::replacement::Replaceable;
 use health::object::Object;
+use health::rules::pod::is_unfixable;
 use health::verdict::{Status, Verdict, reason};
-use health::{Facts, Judge, readiness};
+use health::facts::Facts;
+use health::{Judge, readiness};
 use text::count;
 
 /// A pod that is not ready.
@@ -16,13 +18,14 @@ pub struct Suspect {
     pub subject: Subject,
     pub verdict: Verdict,
     ended: bool,
+    is_unfixable: bool,
 }
 
 impl Digest for Suspect {
     fn of(pod: &Value, _: &Judge) -> Option<Self> {
         let verdict = readiness(pod, Facts::default());
-        let ended = Standing::of(Object(pod)).is_failed_try();
-        (!verdict.is_ready()).then(|| Self { subject: Subject::of(pod), verdict, ended })
+        let ended = Replaceable::of(Object(pod)).is_failed_try();
+        (!verdict.is_ready()).then(|| Self { subject: Subject::of(pod), verdict, ended, is_unfixable: is_unfixable(Object(pod)) })
     }
 }
 
@@ -77,6 +80,10 @@ pub fn blame_pod<'a>(
     } else if reason.is_telling() && verdict.reason == reason::PROGRESS_DEADLINE_EXCEEDED {
         verdict.hint = format!("{hint} Then apply again, or run `kubectl rollout undo`.");
     }
+    // A paused or failed rollout keeps a reason of its own.
+    if culprit.is_unfixable && verdict.reason == *reason && has_current_template(workload, newest, &culprit.subject) {
+        verdict.status = Status::Failed;
+    }
     if let Some(hint) = outdated(&mut verdict, workload, culprit) {
         verdict.hint = hint;
     }
@@ -86,6 +93,16 @@ pub fn blame_pod<'a>(
         verdict.detail("pod", culprit.subject.name.as_str()).detail("pod_reason", reason.as_str()),
         Some(culprit),
     )
+}
+
+/// Whether it is certain that the pod was made from the workload's present spec.
+fn has_current_template(workload: &Subject, newest: Option<&Subject>, pod: &Subject) -> bool {
+    match (newest, &workload.wanted_template) {
+        (Some(replica_set), _) => workload.kind == "Deployment" && replica_set.owns(pod),
+        (None, Some(wanted)) => pod.pod.as_ref().is_some_and(|pod| pod.revision.as_ref() == Some(&wanted.revision)),
+        // Its template cannot be changed once it runs.
+        (None, None) => workload.kind == "Job",
+    }
 }
 
 /// A StatefulSet waits for a broken pod to become ready before it updates it, so fixing the template is not enough.

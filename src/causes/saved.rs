@@ -15,12 +15,13 @@ use super::events::Event;
 use super::explain::explain;
 use super::source::{Digest, Source, Unread};
 use crate::cluster::{Query, clock};
-use health::leftover::{Leftovers, Standing};
+use health::replacement::{Replacements, Replaceable};
 use health::object::kinds::{Kind, group_of, is_custom_group};
 use health::object::selector::Selector;
 use health::object::{Object, items, string};
 use health::verdict::Verdict;
-use health::{Facts, Judge, rules};
+use health::facts::Facts;
+use health::{Judge, rules};
 
 pub struct SavedVerdict {
     /// `Deployment shop/web`.
@@ -62,13 +63,13 @@ pub fn judge(count: usize, load: &dyn Fn(usize) -> Value, judge: &Judge) -> Vec<
         } else {
             saved.add(position, object);
             let runs_pods = object.is("", "Pod") || object.group() == "apps";
-            objects.push((position, Standing::of(object), runs_pods));
+            objects.push((position, Replaceable::of(object), runs_pods));
         }
     }
-    let replaced = Leftovers::among(objects.iter().map(|(_, standing, _)| standing));
+    let replaced = Replacements::among(objects.iter().map(|(_, replaceable, _)| replaceable));
     let has_successor =
-        objects.iter().any(|(_, standing, runs_pods)| *runs_pods && !replaced.includes(standing));
-    let judged = objects.iter().map(|(position, standing, _)| {
+        objects.iter().any(|(_, replaceable, runs_pods)| *runs_pods && !replaced.includes(replaceable));
+    let judged = objects.iter().map(|(position, replaceable, _)| {
         let value = load(*position);
         let object = Object(&value);
         let separator = if object.namespace().is_empty() { "" } else { "/" };
@@ -76,7 +77,7 @@ pub fn judge(count: usize, load: &dyn Fn(usize) -> Value, judge: &Judge) -> Vec<
         SavedVerdict {
             target: format!("{} {}{separator}{}", object.kind(), object.namespace(), object.name()),
             verdict: verdict.expect("saved objects are read without waiting"),
-            is_replaced: has_successor && replaced.includes(standing),
+            is_replaced: has_successor && replaced.includes(replaceable),
         }
     });
     judged.collect()

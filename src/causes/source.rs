@@ -103,6 +103,14 @@ impl Source<'_> {
         }
     }
 
+    /// In the whole cluster or, if the user may not see that, in one namespace.
+    pub async fn read_widely<T: Digest>(self, kind: &Kind, namespace: &str) -> Result<Rows<T>, Unread> {
+        match self.read_any(&Query::all(kind)).await {
+            Err(Unread::Forbidden(..)) if kind.namespaced => self.read_any(&Query::within(kind, namespace)).await,
+            rows => rows,
+        }
+    }
+
     /// The events about the objects of a kind, or about one of them. One feed for each kind serves all checks.
     pub async fn events(self, namespace: &str, kind: &str, name: Option<&str>) -> Rows<Event> {
         let cx = match self {

@@ -8,6 +8,7 @@ use super::operator::CustomResource;
 use super::storage::Claim;
 use health::dependency::Dependency;
 use health::object::{Object, integer, items, selector, string};
+use health::readiness_field::Unreported;
 use health::rules::pod::container::containers;
 use health::rules::{self, Manages};
 
@@ -34,6 +35,7 @@ pub struct Subject {
     pub claim: Option<Box<Claim>>,
     pub custom: Option<Box<CustomResource>>,
     pub(super) dependencies: Vec<Dependency>,
+    pub(super) unreported: Option<Box<Unreported>>,
     pub(super) young: Option<Box<Young>>,
 }
 
@@ -137,6 +139,7 @@ impl Subject {
             claim: Claim::of(object),
             custom: CustomResource::of(object),
             dependencies: Vec::new(),
+            unreported: None,
             young: None,
         }
     }

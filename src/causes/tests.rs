@@ -26,7 +26,7 @@ fn pod(name: &str, owner: &str, waits_for: &str) -> Suspect {
         "{{apiVersion: v1, kind: Pod,
           metadata: {{name: {name}, uid: p1, ownerReferences: [{{kind: ReplicaSet, name: {owner}, controller: true}}]}},
           spec: {{nodeName: node-1, containers: [{{name: app, image: 'web:2'}}]}},
-          status: {{containerStatuses: [{{name: app, state: {{waiting: {{reason: {waits_for}}}}}}}]}}}}"
+          status: {{containerStatuses: [{{name: app, image: 'web:2', state: {{waiting: {{reason: {waits_for}}}}}}}]}}}}"
     )), &Judge::default())
     .unwrap()
 }
@@ -160,4 +160,14 @@ fn without_replica_sets_pods_are_known_by_the_name_of_their_owner() {
     };
     assert_eq!(reason("web-7d9"), "ErrImagePull");
     assert_eq!(reason("web-admin-7d9"), "RolloutInProgress");
+}
+
+#[test]
+fn a_pod_that_can_never_start_fails_only_the_spec_that_it_is_of() {
+    let invalid = |owner| pod("a", owner, "InvalidImageName");
+    says(&explain("{}", &[&invalid("new")]), "failed InvalidImageName");
+    says(&explain("{}", &[&invalid("old")]), "pending RolloutInProgress");
+    says(&explain("spec: {paused: true}", &[&invalid("new")]), "pending DeploymentPaused");
+    let corrected = "metadata: {annotations: {deployment.kubernetes.io/revision: '3'}}";
+    says(&explain(corrected, &[&invalid("new")]), "pending RolloutInProgress");
 }

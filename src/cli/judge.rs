@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -69,6 +69,9 @@ pub fn run(args: &Args) -> u8 {
 }
 
 fn read_and_judge(args: &Args) -> Result<Report, String> {
+    if let Some(deadline) = Instant::now().checked_add(args.timeout).filter(|_| !args.timeout.is_zero()) {
+        health::predicate::stop_expressions_at(deadline);
+    }
     let judge = health_rules::read(&args.health_rules.clone().into(), true)?;
     Ok(report(&Objects::read(&args.paths)?, &judge, args.strict))
 }

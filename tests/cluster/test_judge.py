@@ -1,6 +1,7 @@
 """`judge` gives the verdicts of `resource` on saved objects."""
 
 import json
+import os
 
 import pytest
 
@@ -63,7 +64,7 @@ def test_files_and_documents_are_judged_together(tmp_path):
 
 
 def test_a_crd_in_the_input_tells_whether_a_status_is_due():
-    assert "without its CRD" in judge(WIDGET).expect("ready")["warnings"][0]
+    judge(WIDGET).expect("ready", warns=["without its CRD"], unverified=["status"])
     for has_status, reason in [(True, "StaleStatus"), (False, "Ready")]:
         definition = json.dumps(crd("example.com", status=has_status))
         assert judge(f"{WIDGET}---\n{definition}")["checks"][0]["reason"] == reason
@@ -88,3 +89,10 @@ def test_what_is_no_object_is_refused(text, cause):
     result = judge(text)
     assert result["rc"] == 2
     assert cause in result["msg"]
+
+
+def test_input_that_never_ends_is_given_up_at_the_deadline(tmp_path):
+    os.mkfifo(pipe := tmp_path / "objects.yaml")
+    finished = Product().cli("judge", pipe, "--timeout", "1")
+    assert finished.returncode == 3
+    assert "NotChecked" in finished.stdout

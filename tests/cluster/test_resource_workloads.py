@@ -47,8 +47,7 @@ def test_an_old_pod_does_not_pass_a_rollout_and_an_old_replica_set_does_not_bloc
     api.wait("Deployment", "web", lambda web: web["status"]["replicas"] == 2)
 
     product.run(**WEB, timeout=0).expect("pending", "RolloutInProgress", new["metadata"]["name"])
-    available = product.run(**WEB, condition="Available", timeout=0).expect("ready")
-    assert "old template" in available["warnings"][0]
+    product.run(**WEB, condition="Available", timeout=0).expect("pending", None, "old template")
 
     cluster.kubelet.set_state(new, "Ready")
     product.run(**WEB).expect("ready")
@@ -137,11 +136,12 @@ def test_a_paused_rollout_says_so(cluster, namespace, api, product):
 
 def test_a_workload_that_runs_nothing_warns(api, product):
     api.create(workload("Deployment", replicas=0))
-    assert "scaled to zero" in product.run(**WEB).expect("ready")["warnings"][0]
+    product.run(**WEB).expect("ready", warns=["scaled to zero"])
     nowhere = workload("DaemonSet")
     nowhere["spec"]["template"]["spec"]["nodeSelector"] = {"gpu": "yes"}
     api.create(nowhere)
-    assert "no node matches" in product.run(**WEB | {"kind": "ds"}).expect("ready")["warnings"][0]
+    product.run(check="resource", kind="ds").expect("ready", warns=["no node matches"])
+    product.run(**WEB | {"kind": "ds"}, timeout=0).expect("pending", "NoMatchingNode")
 
 
 def test_a_partition_needs_only_its_share_updated(cluster, namespace, api, product):
@@ -152,7 +152,7 @@ def test_a_partition_needs_only_its_share_updated(cluster, namespace, api, produ
     set_image(api, "StatefulSet", "web")
     run = product.start(**options).wait_for("RolloutInProgress")
     cluster.kubelet.set_state(pods_with(api, NEW_IMAGE)[0])
-    assert "partition 1" in run.result().expect("ready")["warnings"][0]
+    run.result().expect("ready", warns=["partition 1"])
     assert image_of(api.get("Pod", "web-0")) == IMAGE
 
 
@@ -161,7 +161,7 @@ def test_on_delete_does_not_wait_for_an_update_that_nobody_makes(cluster, namesp
     api.create(workload("StatefulSet", updateStrategy={"type": "OnDelete"}))
     product.run(**WEB | {"kind": "sts"}).expect("ready")
     set_image(api, "StatefulSet", "web")
-    assert "OnDelete" in product.run(**WEB | {"kind": "sts"}).expect("ready")["warnings"][0]
+    product.run(**WEB | {"kind": "sts"}).expect("ready", warns=["OnDelete"])
 
 
 def test_a_job_is_ready_when_it_has_completed(cluster, api, product):
@@ -191,7 +191,7 @@ def test_an_evicted_pod_that_was_replaced_does_not_count(cluster, api, product):
     [successor] = [pod for pod in pods_with(api, count=2) if pod["metadata"]["name"] != name]
     cluster.kubelet.set_state(successor)
     pods = {"check": "resource", "kind": "pods", "timeout": 0}
-    assert name in product.run(**pods).expect("ready")["warnings"][0]
+    product.run(**pods).expect("ready", warns=[name])
     product.run(**pods, min_count=2).expect("pending", "NoMatches")
     product.run(**pods, name=name).expect("failed", "Evicted")
     failed = {"field_selectors": ["status.phase=Failed"]}
@@ -209,7 +209,8 @@ def test_the_right_to_read_the_workload_alone_gives_the_same_status(cluster, nam
     result = product.run(**WEB, timeout=0).expect("pending", "RolloutInProgress")
     assert "pods could not be examined" in result["warnings"][0]
     cluster.kubelet.set_state(pod, "Ready")
-    assert run.result().expect("ready")["warnings"] == []
+    run.result().expect("ready", unverified=["pods"])
+    product.run(**WEB, strict=True, timeout=0).expect("pending", "NotVerified", "pods")
 
 
 def test_a_failure_that_outlives_its_rollback_is_not_believed(cluster, namespace, api, product):

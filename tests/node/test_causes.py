@@ -11,11 +11,6 @@ from testbed.workloads import workload
 pytestmark = pytest.mark.side_by_side(at_once=6)
 
 
-def place(cluster):
-    namespace = cluster.namespace()
-    return cluster.api.within(namespace), cluster.product(cluster.write_kubeconfig(namespace=namespace))
-
-
 def resource(kind, name="web", **options):
     return {"check": "resource", "kind": kind, "name": name} | options
 
@@ -29,8 +24,7 @@ def warned(api, reason):
 
 
 @pytest.mark.parametrize(("kind", "condition"), [("Pod", None), ("Pod", "Ready"), ("Deployment", None)])
-def test_a_container_is_not_ready_between_its_crashes(cluster, kind, condition):
-    api, product = place(cluster)
+def test_a_container_is_not_ready_between_its_crashes(api, product, kind, condition):
     spec = busybox("sleep 8; exit 1")
     api.create(pod("web", spec) if kind == "Pod" else workload(kind, pod_spec=spec))
     api.wait_all("Pod", lambda pods: any(container_of(each).get("restartCount") for each in pods))
@@ -38,8 +32,22 @@ def test_a_container_is_not_ready_between_its_crashes(cluster, kind, condition):
     result.expect("pending", "CrashLoopBackOff", "exited with code 1")
 
 
-def test_a_container_that_has_outlived_its_failed_run_is_ready(cluster):
-    api, product = place(cluster)
+@pytest.mark.parametrize("kind", ["Pod", "Deployment"])
+def test_a_container_does_not_pass_on_a_first_run_that_ends_soon(api, product, kind):
+    run = product.start(**resource(kind, timeout=120)).wait_for("NotFound")
+    spec = busybox("sleep 3; exit 1")
+    api.create(pod("web", spec) if kind == "Pod" else workload(kind, pod_spec=spec))
+    assert run.wait_for("JustStarted").wait_for("CrashLoopBackOff").running
+
+
+def test_an_image_name_that_is_invalid_fails_at_once_and_its_correction_passes(api, product):
+    api.create(workload("Deployment", pod_spec=busybox(image="testbed/Busybox:1")))
+    product.run(**resource("Deployment", timeout=120)).expect("failed", "InvalidImageName")
+    api.patch("Deployment", "web", {"spec": {"template": {"spec": busybox()}}})
+    product.run(**resource("Deployment", timeout=120)).expect("ready")
+
+
+def test_a_container_that_has_outlived_its_failed_run_is_ready(api, product):
     mount = [{"name": "state", "mountPath": "/state"}]
     spec = busybox("test -e /state/ran && sleep 1000000; touch /state/ran; exit 1", volumeMounts=mount)
     api.create(pod("web", spec | {"volumes": [{"name": "state", "emptyDir": {}}]}))
@@ -47,8 +55,7 @@ def test_a_container_that_has_outlived_its_failed_run_is_ready(cluster):
     product.run(**resource("Pod", timeout=60)).expect("ready")
 
 
-def test_last_words_are_quoted_and_logs_come_only_when_asked_for(cluster):
-    api, product = place(cluster)
+def test_last_words_are_quoted_and_logs_come_only_when_asked_for(cluster, api, product):
     script = 'seq 300; echo "no table users, with $DB_PASSWORD" >/dev/termination-log; exit 3'
     spec = busybox(script, env=[{"name": "DB_PASSWORD", "value": "swordfish"}])
     api.create(workload("Job", pod_spec=spec, backoffLimit=0))
@@ -68,16 +75,14 @@ def test_last_words_are_quoted_and_logs_come_only_when_asked_for(cluster):
     assert "pods/log" in result["warnings"][0]
 
 
-def test_the_log_of_a_crash_loop_is_that_of_the_run_that_crashed(cluster):
-    api, product = place(cluster)
+def test_the_log_of_a_crash_loop_is_that_of_the_run_that_crashed(api, product):
     api.create(workload("Deployment", pod_spec=busybox("echo no such flag; exit 2")))
     api.wait_all("Pod", lambda pods: any(container_of(each).get("restartCount") for each in pods))
     result = product.run(**resource("Deployment", timeout=2, logs=5)).expect("pending", "CrashLoopBackOff")
     assert result.check["details"]["logs"] == ["no such flag"]
 
 
-def test_a_pod_leads_to_its_claim_and_storage_class(cluster):
-    api, product = place(cluster)
+def test_a_pod_leads_to_its_claim_and_storage_class(api, product):
     wanted = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Mi"}}}
     claim = {"metadata": {"name": "data"}, "spec": wanted | {"storageClassName": "fast"}}
     api.create(workload("StatefulSet", pod_spec=busybox(), volumeClaimTemplates=[claim]))
@@ -87,8 +92,7 @@ def test_a_pod_leads_to_its_claim_and_storage_class(cluster):
     assert result["hint"].startswith("Create storage class fast")
 
 
-def test_a_missing_volume_is_named_and_time_is_not_offered(cluster):
-    api, product = place(cluster)
+def test_a_missing_volume_is_named_and_time_is_not_offered(api, product):
     spec = busybox(volumeMounts=[{"name": "tls", "mountPath": "/tls"}])
     api.create(pod("web", spec | {"volumes": [{"name": "tls", "secret": {"secretName": "web-tls"}}]}))
     warned(api, "FailedMount")
@@ -96,8 +100,7 @@ def test_a_missing_volume_is_named_and_time_is_not_offered(cluster):
     assert "more time" not in result["hint"]
 
 
-def test_a_failed_job_leads_to_the_events_of_pods_that_are_gone(cluster):
-    api, product = place(cluster)
+def test_a_failed_job_leads_to_the_events_of_pods_that_are_gone(api, product):
     spec = busybox(image="testbed/missing:1", imagePullPolicy="Never")
     api.create(workload("Job", pod_spec=spec))
     warned(api, "ErrImageNeverPull")
@@ -107,8 +110,7 @@ def test_a_failed_job_leads_to_the_events_of_pods_that_are_gone(cluster):
     assert "image" in result["hint"]
 
 
-def test_a_pod_that_is_stuck_on_an_outdated_revision_must_be_deleted(cluster):
-    api, product = place(cluster)
+def test_a_pod_that_is_stuck_on_an_outdated_revision_must_be_deleted(api, product):
     api.create(workload("StatefulSet", pod_spec=busybox(image="testbed/missing:1", imagePullPolicy="Never")))
     warned(api, "ErrImageNeverPull")
     assert "outdated" not in product.run(**resource("StatefulSet", timeout=0))["msg"]
@@ -120,8 +122,7 @@ def test_a_pod_that_is_stuck_on_an_outdated_revision_must_be_deleted(cluster):
     product.run(**resource("StatefulSet", timeout=60)).expect("ready")
 
 
-def test_a_sidecar_that_is_shut_down_is_not_blamed(cluster):
-    api, product = place(cluster)
+def test_a_sidecar_that_is_shut_down_is_not_blamed(api, product):
     sidecar = busybox("trap 'exit 2' TERM; while sleep 0.2; do :; done", "mesh", restartPolicy="Always")
     spec = busybox("exit 3") | {"restartPolicy": "Never", "initContainers": sidecar["containers"]}
     api.create(pod("web", spec))
@@ -130,8 +131,7 @@ def test_a_sidecar_that_is_shut_down_is_not_blamed(cluster):
     assert "mesh" not in result["msg"]
 
 
-def test_a_harmless_event_is_not_blamed(cluster):
-    api, product = place(cluster)
+def test_a_harmless_event_is_not_blamed(api, product):
     servers = {"nameservers": [f"127.0.0.{number}" for number in (2, 3, 4)]}
     probe = {"exec": {"command": ["false"]}, "initialDelaySeconds": 3600}
     api.create(pod("web", busybox(readinessProbe=probe) | {"dnsConfig": servers}))

@@ -11,6 +11,18 @@ def config_map(name: str, **metadata: object) -> Json:
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, **metadata}}
 
 
+def service(name: str, app: str = "web", target: int | str = 8080, **spec: object) -> Json:
+    spec = {"selector": {"app": app}, "ports": [{"port": 80, "targetPort": target}], **spec}
+    return {"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec}
+
+
+def ingress(name: str, backend: str, port: int = 80, **spec: object) -> Json:
+    """Sends all of NAME.example.com to one Service."""
+    path = {"path": "/", "pathType": "Prefix", "backend": {"service": {"name": backend, "port": {"number": port}}}}
+    spec = {"rules": [{"host": f"{name}.example.com", "http": {"paths": [path]}}], **spec}
+    return {"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "metadata": {"name": name}, "spec": spec}
+
+
 def crd(
     group: str,
     kind: str = "Widget",

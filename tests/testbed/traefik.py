@@ -4,9 +4,10 @@ import contextlib
 import http.client
 import os
 import subprocess
+from collections.abc import Sequence
 
 from .cluster import Cluster
-from .network import NODE_ADDRESS, free_port
+from .network import free_port
 from .objects import crd
 from .processes import PATIENCE, eventually, spawn, tool
 
@@ -18,12 +19,16 @@ _KINDS = (
 
 
 class Traefik:
-    def __init__(self, cluster: Cluster, namespace: str, settings: dict[str, str] | None = None) -> None:
+    def __init__(
+        self, cluster: Cluster, namespace: str, settings: dict[str, str] | None = None, prefix: Sequence[str] = ()
+    ) -> None:
+        """`prefix` is a command that places it in a real node's network."""
+        self._host = cluster.address
         for kind in _KINDS.split():
             cluster.api.apply(crd("traefik.io", kind, versions=["v1alpha1"]))
         self._http_port, https_port = free_port(), free_port()
-        self.address = f"{NODE_ADDRESS}:{https_port}"
-        self.http_address = f"{NODE_ADDRESS}:{self._http_port}"
+        self.address = f"{self._host}:{https_port}"
+        self.http_address = f"{self._host}:{self._http_port}"
         flags = {
             "global.checkNewVersion": "false",
             "entryPoints.web.address": self.http_address,
@@ -35,7 +40,7 @@ class Traefik:
             **(settings or {}),
         }
         process = spawn(
-            [tool("traefik"), *(f"--{flag}={value}" for flag, value in flags.items())],
+            [*prefix, tool("traefik"), *(f"--{flag}={value}" for flag, value in flags.items())],
             env=os.environ | {"KUBECONFIG": str(cluster.kubeconfig)},
             stderr=subprocess.STDOUT,
         )
@@ -46,7 +51,7 @@ class Traefik:
         """Asks for the front page over plain HTTP until that is the answer, and returns its headers."""
 
         def headers() -> http.client.HTTPMessage | None:
-            connection = http.client.HTTPConnection(NODE_ADDRESS, self._http_port, timeout=PATIENCE)
+            connection = http.client.HTTPConnection(self._host, self._http_port, timeout=PATIENCE)
             with contextlib.closing(connection), contextlib.suppress(ConnectionRefusedError):
                 connection.request("GET", "/", headers={"Host": host})
                 answer = connection.getresponse()

@@ -16,6 +16,7 @@ const BUILT_IN: [(&str, &str); 6] = [
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Placement {
+    node_name: Value,
     selector: Value,
     affinity: Value,
     tolerations: Vec<Value>,
@@ -38,6 +39,7 @@ impl Placement {
         });
         let required = &pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
         Self {
+            node_name: pod["nodeName"].clone(),
             selector: pod["nodeSelector"].clone(),
             affinity: required["nodeSelectorTerms"].clone(),
             tolerations: items(&pod["tolerations"]).iter().cloned().chain(built_in).collect(),
@@ -53,6 +55,7 @@ impl Placement {
         };
         let is_meant =
             self.selector.as_object().into_iter().flatten().all(|(key, value)| labels[key] == *value)
+                && ["", node.name()].contains(&string(&self.node_name))
                 && (self.affinity.is_null() || items(&self.affinity).iter().any(fits));
         let is_tolerated =
             |taint: &Taint| self.tolerations.iter().any(|toleration| taint.yields_to(toleration));
@@ -132,6 +135,7 @@ spec:
         for (pod, expected) in [
             ("nodeSelector: {gpu: '2'}", barred),
             ("nodeSelector: {gpu: '1'}", None),
+            ("nodeName: b", None),
             (&affinity("{key: gpu, operator: Gt, values: ['1']}"), barred),
             (&affinity("{key: gpu, operator: DoesNotExist}"), None),
             ("tolerations: [{key: dedicated, value: web}]", barred),

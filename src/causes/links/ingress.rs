@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Finding;
-use crate::causes::source::{Digest, Source, Unread};
+use crate::causes::source::{Digest, Rows, Source, Unread};
 use crate::cluster::Query;
 use health::Judge;
 use health::dependency::{IngressClass, Issuer};
@@ -69,23 +69,15 @@ pub async fn class(
     namespace: &str,
     class: &IngressClass,
 ) -> Result<Finding, Unread> {
-    if let IngressClass::Named(wanted) = class
-        && let Ok(classes) = unless_hidden(source.read::<Name>(&Query::all(&INGRESS_CLASS)).await)?
-        && !classes.iter().any(|Name(name)| name == wanted)
-    {
-        let existing = match some_of(classes.iter().map(|Name(name)| name), 5) {
-            names if names.is_empty() => "none".to_owned(),
-            names => names,
-        };
-        let message = format!("its IngressClass {wanted} does not exist (the cluster has {existing})");
-        return Ok(Finding::Adds(Verdict::pending(reason::INGRESS_CLASS_NOT_FOUND, message).hint(
-            "Set `ingressClassName` to a class that exists, or install the controller that brings this one.",
-        )));
+    let mut own = own.clone();
+    if let IngressClass::Named(wanted) = class {
+        match source.read::<Name>(&Query::all(&INGRESS_CLASS)).await {
+            Ok(classes) if classes.iter().any(|Name(name)| name == wanted) => {}
+            Ok(classes) => return Ok(Finding::Adds(class_not_found(wanted, &classes))),
+            Err(unread) => own.caveats.push(unread.caveat("address")?),
+        }
     }
-    let others = match unless_hidden(source.read::<Addressed>(&Query::all(&INGRESS)).await)? {
-        Ok(others) => others,
-        Err(_) => source.read_any(&Query::within(&INGRESS, namespace)).await?,
-    };
+    let others = source.read_widely::<Addressed>(&INGRESS, namespace).await?;
     Ok(match others.iter().find(|other| other.class.name() == class.name()) {
         Some(other) => Finding::Adds(
             Verdict::pending(reason::NO_ADDRESS, format!("Ingress {} of the same class has one", other.name))
@@ -93,19 +85,21 @@ pub async fn class(
                     "Allow more time, or read the ingress controller's log for why it refuses this Ingress.",
                 ),
         ),
-        None => Finding::Replaces(own.clone().unverified(
+        None => Finding::Replaces(own.unverified(
             "address",
             "it has no address, and no other Ingress shows whether its controller would give it one",
         )),
     })
 }
 
-/// Separates what cannot be seen from a fault that must be waited out.
-fn unless_hidden<T>(read: Result<T, Unread>) -> Result<Result<T, Unread>, Unread> {
-    match read {
-        Err(fault @ Unread::Fault(_)) => Err(fault),
-        read => Ok(read),
-    }
+fn class_not_found(wanted: &str, classes: &Rows<Name>) -> Verdict {
+    let existing = match some_of(classes.iter().map(|Name(name)| name), 5) {
+        names if names.is_empty() => "none".to_owned(),
+        names => names,
+    };
+    let message = format!("its IngressClass {wanted} does not exist (the cluster has {existing})");
+    Verdict::pending(reason::INGRESS_CLASS_NOT_FOUND, message)
+        .hint("Set `ingressClassName` to a class that exists, or install the controller that brings this one.")
 }
 
 impl Digest for Issuer {

@@ -10,7 +10,8 @@ use crate::cluster::{Query, clock};
 use health::dependency::{Reference, Role};
 use health::object::{items, string};
 use health::verdict::{Verdict, reason};
-use health::{Facts, Judge};
+use health::facts::Facts;
+use health::{Judge};
 
 #[derive(Clone, PartialEq)]
 struct Referenced {

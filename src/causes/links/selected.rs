@@ -15,7 +15,8 @@ use health::object::kinds::{DAEMON_SET, DEPLOYMENT, POD, STATEFUL_SET};
 use health::object::selector::is_typo;
 use health::object::{Object, string};
 use health::verdict::{Verdict, reason};
-use health::{Facts, Judge};
+use health::facts::Facts;
+use health::{Judge};
 
 const EMPTY: &str = "it has no ready endpoint";
 /// Endings that tell only the kind of an object.

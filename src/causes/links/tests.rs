@@ -318,6 +318,13 @@ fn a_custom_resource_needs_the_workloads_that_it_owns() {
 }
 
 #[test]
+fn a_status_that_says_nothing_is_compared_with_the_others_of_its_kind() {
+    let silent = || cluster("status: {phase: null, workers: 2}");
+    says(&first(&[silent()]), "ready");
+    holds(&[silent(), cluster("metadata: {name: b}")], "StaleStatus", "others of its kind have status.phase");
+}
+
+#[test]
 fn a_stale_status_leads_to_an_operator_that_is_not_running() {
     let stale = || cluster("{metadata: {generation: 2}, status: {observedGeneration: 1}}");
     let named = |name, patch| deployment(&format!("metadata: {{name: {name}}}\n{patch}"));

@@ -3,10 +3,10 @@
 use jiff::Timestamp;
 
 use super::{Area, Row, Stage, row};
-use crate::conventional::{by, outdated};
+use crate::conventional::by;
+use crate::freshness::{outdated, stale};
 use crate::dependency::{Dependency, Issuer};
 use crate::object::{Object, quoting, string, time};
-use crate::stale;
 use crate::verdict::{Verdict, reason};
 use text::count;
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::network::{distinct, service_backend};
 use super::{Row, operated, optional_status};
-use crate::conventional::is_current;
+use crate::freshness::is_current;
 use crate::dependency::Dependency;
 use crate::object::{Condition, Object, items, string};
 use crate::rule_builder::{RuleBuilder, pending};
@@ -24,7 +24,7 @@ pub const ROWS: &[Row] = &[
 ];
 
 fn gateway(object: Object) -> Verdict {
-    let mut builder = RuleBuilder::of(object).heeds("Accepted").requires("Programmed").heeds("ResolvedRefs");
+    let mut builder = RuleBuilder::of(object).requires_if_set("Accepted").requires("Programmed").requires_if_set("ResolvedRefs");
     let (declared, reported) = (items(&object.spec()["listeners"]), items(&object.status()["listeners"]));
     let is_in =
         |listeners: &[Value], name: &Value| listeners.iter().any(|listener| listener["name"] == *name);
@@ -35,7 +35,7 @@ fn gateway(object: Object) -> Verdict {
     for listener in reported.iter().filter(|it| declared.is_empty() || is_in(declared, &it["name"])) {
         builder = builder.within(&format!("listener {}", string(&listener["name"])), listener);
         builder =
-            builder.forbids(&["Conflicted"]).heeds("Accepted").heeds("ResolvedRefs").heeds("Programmed");
+            builder.forbids(&["Conflicted"]).requires_if_set("Accepted").requires_if_set("ResolvedRefs").requires_if_set("Programmed");
     }
     builder.advising("Check its class and address, and each listener's port and certificate.")
 }
@@ -60,7 +60,7 @@ fn route(object: Object) -> Verdict {
         .filter(|entry| declared.is_empty() || declared.iter().any(|it| speaks_for(entry, it)));
     let builder = counted.fold(RuleBuilder::of(object), |builder, entry| {
         let builder = builder.within(&parent_name(&entry["parentRef"]), entry).requires("Accepted");
-        builder.heeds("ResolvedRefs").heeds("Programmed").forbids(&["PartiallyInvalid"])
+        builder.requires_if_set("ResolvedRefs").requires_if_set("Programmed").forbids(&["PartiallyInvalid"])
     });
     match declared.iter().find(|parent| !reported.iter().any(|entry| answers(entry, parent))) {
         Some(silent) => pending(None, format!("{} has not accepted it", parent_name(silent)))
@@ -90,7 +90,7 @@ fn route_backends(route: Object) -> Vec<Dependency> {
 fn policy(object: Object) -> Verdict {
     let ancestors = items(&object.status()["ancestors"]);
     let builder = ancestors.iter().fold(RuleBuilder::of(object), |builder, entry| {
-        builder.within(&parent_name(&entry["ancestorRef"]), entry).requires("Accepted").heeds("ResolvedRefs")
+        builder.within(&parent_name(&entry["ancestorRef"]), entry).requires("Accepted").requires_if_set("ResolvedRefs")
     });
     Verdict { lacks_indicator: ancestors.is_empty(), ..builder.verdict() }
 }

@@ -23,8 +23,9 @@ mod storage;
 mod storage_addons;
 mod workload;
 
-use super::rule_builder::RuleBuilder;
-use super::{Facts, conventional};
+use crate::conventional;
+use crate::facts::Facts;
+use crate::rule_builder::RuleBuilder;
 use crate::dependency::{Dependency, Owner};
 use crate::object::Object;
 use crate::object::kinds::is_custom_group;

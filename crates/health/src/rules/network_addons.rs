@@ -7,7 +7,7 @@ use crate::rule_builder::RuleBuilder;
 pub const ROWS: &[Row] = &[
     operated(&["operator.tigera.io"], &["TigeraStatus"], |object, _| openshift::operator(object)),
     operated(&["metallb.io"], &["ConfigurationState"], |object, _| {
-        RuleBuilder::of(object).is("result", &["Valid"]).heeds_trouble().advising(
+        RuleBuilder::of(object).is("result", &["Valid"]).forbids_errors().advising(
             "Correct the pool, peer or advertisement named. MetalLB keeps its last valid configuration.",
         )
     }),
