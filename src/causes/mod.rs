@@ -37,8 +37,7 @@ use health::dependency::Dependency;
 use health::object::Object;
 use health::readiness_field::Unreported;
 use health::verdict::Verdict;
-use health::facts::Facts;
-use health::{Judge, rules};
+use health::{Facts, Judge, rules};
 
 /// What a check keeps of an object: its verdict, and enough to confirm and explain that.
 #[derive(Clone, Debug, PartialEq)]
@@ -63,8 +62,10 @@ impl Assessment {
         let now = clock::now();
         let young = Young::container(object, now).or_else(|| Young::status(object, now));
         let unreported = Unreported::of(object, &verdict).map(Box::new);
-        let is_provisional =
-            live_pods::wanted_by(object).is_some() || young.is_some() || unreported.is_some() || !dependencies.is_empty();
+        let is_provisional = live_pods::wanted_by(object).is_some()
+            || young.is_some()
+            || unreported.is_some()
+            || !dependencies.is_empty();
         let subject = (is_provisional || !verdict.is_ready())
             .then(|| Box::new(Subject { dependencies, young, unreported, ..Subject::of(value) }));
         Self { verdict, subject, is_provisional }

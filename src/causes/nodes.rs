@@ -9,8 +9,7 @@ use crate::cluster::Query;
 use health::object::Object;
 use health::object::kinds::NODE;
 use health::verdict::{Status, Verdict, reason};
-use health::facts::Facts;
-use health::{Judge};
+use health::{Facts, Judge};
 use text::some_of;
 
 /// A node, judged by its kubelet alone.

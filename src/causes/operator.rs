@@ -4,17 +4,17 @@
 
 use std::cmp::Reverse;
 
+use futures::future::join;
 use serde_json::Value;
 
-use super::{Assessment, Subject};
 use super::explain::explain;
 use super::source::{Digest, Rows, Source};
+use super::{Assessment, Subject};
 use crate::cluster::Query;
 use health::object::kinds::{CRD, DEPLOYMENT, group_of, is_custom_group};
 use health::object::{Object, is_blank, string};
 use health::verdict::Verdict;
-use health::facts::Facts;
-use health::{Judge};
+use health::{Facts, Judge};
 
 /// Words of an API group that name no product.
 const COMMON_WORDS: &str =
@@ -120,7 +120,8 @@ pub async fn with_operator(
         let kind = source.kind(&custom.api_version, kind).await.ok()??;
         source.read::<Installation>(&Query::all(&CRD).named(&kind.resource())).await.ok()?.first().cloned()
     };
-    let (installation, deployments) = futures::join!(definition, source.read_widely::<Candidate>(&DEPLOYMENT, &subject.namespace));
+    let (installation, deployments) =
+        join(definition, source.read_widely::<Candidate>(&DEPLOYMENT, &subject.namespace)).await;
     let is_common = |word: &&str| COMMON_WORDS.split(' ').any(|common| common == *word);
     let words = group_of(&custom.api_version).split('.').filter(|word| !is_common(word));
     let words = Vec::from_iter(words.chain([kind]).map(str::to_lowercase));

@@ -4,12 +4,11 @@ use serde_json::Value;
 
 use super::Subject;
 use super::source::Digest;
-use health::replacement::Replaceable;
 use health::object::Object;
+use health::replacement::Replaceable;
 use health::rules::pod::is_unfixable;
 use health::verdict::{Status, Verdict, reason};
-use health::facts::Facts;
-use health::{Judge, readiness};
+use health::{Facts, Judge, readiness};
 use text::count;
 
 /// A pod that is not ready.
@@ -25,7 +24,12 @@ impl Digest for Suspect {
     fn of(pod: &Value, _: &Judge) -> Option<Self> {
         let verdict = readiness(pod, Facts::default());
         let ended = Replaceable::of(Object(pod)).is_failed_try();
-        (!verdict.is_ready()).then(|| Self { subject: Subject::of(pod), verdict, ended, is_unfixable: is_unfixable(Object(pod)) })
+        (!verdict.is_ready()).then(|| Self {
+            subject: Subject::of(pod),
+            verdict,
+            ended,
+            is_unfixable: is_unfixable(Object(pod)),
+        })
     }
 }
 
@@ -81,7 +85,10 @@ pub fn blame_pod<'a>(
         verdict.hint = format!("{hint} Then apply again, or run `kubectl rollout undo`.");
     }
     // A paused or failed rollout keeps a reason of its own.
-    if culprit.is_unfixable && verdict.reason == *reason && has_current_template(workload, newest, &culprit.subject) {
+    if culprit.is_unfixable
+        && verdict.reason == *reason
+        && has_current_template(workload, newest, &culprit.subject)
+    {
         verdict.status = Status::Failed;
     }
     if let Some(hint) = outdated(&mut verdict, workload, culprit) {
@@ -99,7 +106,9 @@ pub fn blame_pod<'a>(
 fn has_current_template(workload: &Subject, newest: Option<&Subject>, pod: &Subject) -> bool {
     match (newest, &workload.wanted_template) {
         (Some(replica_set), _) => workload.kind == "Deployment" && replica_set.owns(pod),
-        (None, Some(wanted)) => pod.pod.as_ref().is_some_and(|pod| pod.revision.as_ref() == Some(&wanted.revision)),
+        (None, Some(wanted)) => {
+            pod.pod.as_ref().is_some_and(|pod| pod.revision.as_ref() == Some(&wanted.revision))
+        }
         // Its template cannot be changed once it runs.
         (None, None) => workload.kind == "Job",
     }

@@ -15,13 +15,12 @@ use super::events::Event;
 use super::explain::explain;
 use super::source::{Digest, Source, Unread};
 use crate::cluster::{Query, clock};
-use health::replacement::{Replacements, Replaceable};
 use health::object::kinds::{Kind, group_of, is_custom_group};
 use health::object::selector::Selector;
 use health::object::{Object, items, string};
+use health::replacement::{Replaceable, Replacements};
 use health::verdict::Verdict;
-use health::facts::Facts;
-use health::{Judge, rules};
+use health::{Facts, Judge, rules};
 
 pub struct SavedVerdict {
     /// `Deployment shop/web`.

@@ -106,7 +106,9 @@ impl Source<'_> {
     /// In the whole cluster or, if the user may not see that, in one namespace.
     pub async fn read_widely<T: Digest>(self, kind: &Kind, namespace: &str) -> Result<Rows<T>, Unread> {
         match self.read_any(&Query::all(kind)).await {
-            Err(Unread::Forbidden(..)) if kind.namespaced => self.read_any(&Query::within(kind, namespace)).await,
+            Err(Unread::Forbidden(..)) if kind.namespaced => {
+                self.read_any(&Query::within(kind, namespace)).await
+            }
             rows => rows,
         }
     }

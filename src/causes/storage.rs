@@ -9,8 +9,7 @@ use crate::cluster::Query;
 use health::object::kinds::{CLAIM, STORAGE_CLASS};
 use health::object::{Object, string};
 use health::verdict::Verdict;
-use health::facts::Facts;
-use health::{Judge, readiness};
+use health::{Facts, Judge, readiness};
 use text::some_of;
 
 const DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";

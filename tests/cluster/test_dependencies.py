@@ -23,7 +23,9 @@ def widget(api, status):
     """Creates a custom resource with that status. Returns it, and its kind as `api` and a check spell it."""
     group = f"{unique('acme')}.example.com"
     api.create(crd(group, status=True))
-    made = api.create({"apiVersion": f"{group}/v1", "kind": "Widget", "metadata": {"name": "web"}, "spec": {"size": 1}})
+    made = api.create(
+        {"apiVersion": f"{group}/v1", "kind": "Widget", "metadata": {"name": "web"}, "spec": {"size": 1}}
+    )
     api.set_status(f"{group}/v1/Widget", "web", status)
     return made, f"{group}/v1/Widget", f"widgets.{group}"
 
@@ -102,7 +104,10 @@ def test_an_ingress_with_nothing_to_compare_is_unverified_in_a_manifest(cluster,
 @pytest.mark.side_by_side
 def test_a_custom_resource_waits_for_its_workload_and_names_a_stopped_operator(cluster, api, product):
     made, kind, spelling = widget(api, condition("Ready") | {"observedGeneration": 1})
-    owner = {key: made[key] for key in ("apiVersion", "kind")} | {"name": "web", "uid": made["metadata"]["uid"]}
+    owner = {key: made[key] for key in ("apiVersion", "kind")} | {
+        "name": "web",
+        "uid": made["metadata"]["uid"],
+    }
     api.create(workload("Deployment") | {"metadata": {"name": "web", "ownerReferences": [owner]}})
     [worker] = pods_with(api)
     cluster.kubelet.set_state(worker, "CrashLoopBackOff")
@@ -124,7 +129,9 @@ def test_a_node_needs_its_lease_and_no_start_up_taint(cluster, api, product):
     name, leases = unique("node"), api.within("kube-node-lease")
     cluster.kubelet.add_node(name)
     cluster.defer(lambda: leases.delete("Lease", name))
-    leases.create({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": name}} | renewed(20))
+    leases.create(
+        {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": name}} | renewed(20)
+    )
     node = resource("Node", name)
     product.run(**node, condition="Ready", timeout=0).expect("pending", "KubeletNotResponding")
     run = product.start(**node).wait_for("KubeletNotResponding")

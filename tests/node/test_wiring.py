@@ -7,9 +7,21 @@ from testbed.workloads import workload
 
 # By the name of the Ingress: its objects, the reason, and words of the message.
 FAULTS = {
-    "typo": ([service("typo", app="wbe"), ingress("typo", "typo")], "NoEndpoints", "has app=web, not app=wbe"),
-    "other": ([service("other", app="billing"), ingress("other", "other")], "NoEndpoints", "Ingress other sends"),
-    "named": ([service("named", target="www"), ingress("named", "named")], "ServicePortMismatch", "named www"),
+    "typo": (
+        [service("typo", app="wbe"), ingress("typo", "typo")],
+        "NoEndpoints",
+        "has app=web, not app=wbe",
+    ),
+    "other": (
+        [service("other", app="billing"), ingress("other", "other")],
+        "NoEndpoints",
+        "Ingress other sends",
+    ),
+    "named": (
+        [service("named", target="www"), ingress("named", "named")],
+        "ServicePortMismatch",
+        "named www",
+    ),
     "missing": ([ingress("missing", "shpo")], "ServiceNotFound", "Service shpo does not exist"),
     "port": ([ingress("port", "shop", port=8080)], "ServicePortMismatch", "has no port 8080"),
     "class": ([ingress("class", "shop", ingressClassName="nginx")], "IngressClassNotFound", "nginx"),

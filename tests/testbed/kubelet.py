@@ -117,7 +117,8 @@ def _node_for(pod: Json) -> str:
 
 def _status(pod: Json, state: str, message: str, age: float) -> Json:
     now, started = (
-        (datetime.now(UTC) - timedelta(seconds=seconds)).strftime("%Y-%m-%dT%H:%M:%SZ") for seconds in (0, age)
+        (datetime.now(UTC) - timedelta(seconds=seconds)).strftime("%Y-%m-%dT%H:%M:%SZ")
+        for seconds in (0, age)
     )
     container: Json
     match state:

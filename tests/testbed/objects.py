@@ -18,7 +18,11 @@ def service(name: str, app: str = "web", target: int | str = 8080, **spec: objec
 
 def ingress(name: str, backend: str, port: int = 80, **spec: object) -> Json:
     """Sends all of NAME.example.com to one Service."""
-    path = {"path": "/", "pathType": "Prefix", "backend": {"service": {"name": backend, "port": {"number": port}}}}
+    path = {
+        "path": "/",
+        "pathType": "Prefix",
+        "backend": {"service": {"name": backend, "port": {"number": port}}},
+    }
     spec = {"rules": [{"host": f"{name}.example.com", "http": {"paths": [path]}}], **spec}
     return {"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "metadata": {"name": name}, "spec": spec}
 

@@ -20,7 +20,11 @@ _KINDS = (
 
 class Traefik:
     def __init__(
-        self, cluster: Cluster, namespace: str, settings: dict[str, str] | None = None, prefix: Sequence[str] = ()
+        self,
+        cluster: Cluster,
+        namespace: str,
+        settings: dict[str, str] | None = None,
+        prefix: Sequence[str] = (),
     ) -> None:
         """`prefix` is a command that places it in a real node's network."""
         self._host = cluster.address

@@ -98,8 +98,9 @@ fn class_not_found(wanted: &str, classes: &Rows<Name>) -> Verdict {
         names => names,
     };
     let message = format!("its IngressClass {wanted} does not exist (the cluster has {existing})");
-    Verdict::pending(reason::INGRESS_CLASS_NOT_FOUND, message)
-        .hint("Set `ingressClassName` to a class that exists, or install the controller that brings this one.")
+    Verdict::pending(reason::INGRESS_CLASS_NOT_FOUND, message).hint(
+        "Set `ingressClassName` to a class that exists, or install the controller that brings this one.",
+    )
 }
 
 impl Digest for Issuer {

@@ -14,8 +14,7 @@ use health::dependency::Owner;
 use health::object::Object;
 use health::object::kinds::{DAEMON_SET, DEPLOYMENT, Kind, STATEFUL_SET, group_of, is_custom_group};
 use health::verdict::{Caveat, Status, Verdict, reason};
-use health::facts::Facts;
-use health::{Judge};
+use health::{Facts, Judge};
 
 /// A workload that a custom resource owns.
 #[derive(Clone, PartialEq)]

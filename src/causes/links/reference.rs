@@ -10,8 +10,7 @@ use crate::cluster::{Query, clock};
 use health::dependency::{Reference, Role};
 use health::object::{items, string};
 use health::verdict::{Verdict, reason};
-use health::facts::Facts;
-use health::{Judge};
+use health::{Facts, Judge};
 
 #[derive(Clone, PartialEq)]
 struct Referenced {

@@ -15,8 +15,7 @@ use health::object::kinds::{DAEMON_SET, DEPLOYMENT, POD, STATEFUL_SET};
 use health::object::selector::is_typo;
 use health::object::{Object, string};
 use health::verdict::{Verdict, reason};
-use health::facts::Facts;
-use health::{Judge};
+use health::{Facts, Judge};
 
 const EMPTY: &str = "it has no ready endpoint";
 /// Endings that tell only the kind of an object.

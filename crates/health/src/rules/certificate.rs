@@ -4,8 +4,8 @@ use jiff::Timestamp;
 
 use super::{Area, Row, Stage, row};
 use crate::conventional::by;
-use crate::freshness::{outdated, stale};
 use crate::dependency::{Dependency, Issuer};
+use crate::freshness::{outdated, stale};
 use crate::object::{Object, quoting, string, time};
 use crate::verdict::{Verdict, reason};
 use text::count;

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::network::{distinct, service_backend};
 use super::{Row, operated, optional_status};
-use crate::freshness::is_current;
 use crate::dependency::Dependency;
+use crate::freshness::is_current;
 use crate::object::{Condition, Object, items, string};
 use crate::rule_builder::{RuleBuilder, pending};
 use crate::verdict::{Verdict, reason};
@@ -24,7 +24,10 @@ pub const ROWS: &[Row] = &[
 ];
 
 fn gateway(object: Object) -> Verdict {
-    let mut builder = RuleBuilder::of(object).requires_if_set("Accepted").requires("Programmed").requires_if_set("ResolvedRefs");
+    let mut builder = RuleBuilder::of(object)
+        .requires_if_set("Accepted")
+        .requires("Programmed")
+        .requires_if_set("ResolvedRefs");
     let (declared, reported) = (items(&object.spec()["listeners"]), items(&object.status()["listeners"]));
     let is_in =
         |listeners: &[Value], name: &Value| listeners.iter().any(|listener| listener["name"] == *name);
@@ -34,8 +37,11 @@ fn gateway(object: Object) -> Verdict {
     }
     for listener in reported.iter().filter(|it| declared.is_empty() || is_in(declared, &it["name"])) {
         builder = builder.within(&format!("listener {}", string(&listener["name"])), listener);
-        builder =
-            builder.forbids(&["Conflicted"]).requires_if_set("Accepted").requires_if_set("ResolvedRefs").requires_if_set("Programmed");
+        builder = builder
+            .forbids(&["Conflicted"])
+            .requires_if_set("Accepted")
+            .requires_if_set("ResolvedRefs")
+            .requires_if_set("Programmed");
     }
     builder.advising("Check its class and address, and each listener's port and certificate.")
 }
@@ -90,7 +96,10 @@ fn route_backends(route: Object) -> Vec<Dependency> {
 fn policy(object: Object) -> Verdict {
     let ancestors = items(&object.status()["ancestors"]);
     let builder = ancestors.iter().fold(RuleBuilder::of(object), |builder, entry| {
-        builder.within(&parent_name(&entry["ancestorRef"]), entry).requires("Accepted").requires_if_set("ResolvedRefs")
+        builder
+            .within(&parent_name(&entry["ancestorRef"]), entry)
+            .requires("Accepted")
+            .requires_if_set("ResolvedRefs")
     });
     Verdict { lacks_indicator: ancestors.is_empty(), ..builder.verdict() }
 }

@@ -24,11 +24,11 @@ mod storage_addons;
 mod workload;
 
 use crate::conventional;
-use crate::facts::Facts;
-use crate::rule_builder::RuleBuilder;
 use crate::dependency::{Dependency, Owner};
+use crate::facts::Facts;
 use crate::object::Object;
 use crate::object::kinds::is_custom_group;
+use crate::rule_builder::RuleBuilder;
 use crate::verdict::{Verdict, reason};
 
 const FAMILIES: &[&[Row]] = &[

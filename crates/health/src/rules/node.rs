@@ -16,7 +16,8 @@ pub const ROWS: &[Row] = &[
     row(&[""], &["ComponentStatus"], |object, _| component(object)),
 ];
 
-const KUBELET_ALONE: &str = "To wait for the kubelet alone, use the check `resource` with `condition: Ready`.";
+const KUBELET_ALONE: &str =
+    "To wait for the kubelet alone, use the check `resource` with `condition: Ready`.";
 
 fn node(object: Object) -> Verdict {
     let hint = "Check the kubelet and the network plugin on that node.";
