@@ -42,7 +42,6 @@ pub async fn confirm_named<'a>(
 }
 
 /// Lets dependencies overrule a verdict that did not come from an [`Assessment`].
-#[allow(dead_code)]
 pub async fn follow(cx: &Look<'_>, verdict: Verdict, dependencies: &[Dependency]) -> Result<Verdict, Fault> {
     Box::pin(links::follow(Source::Cluster(cx), verdict, dependencies)).await
 }

@@ -26,9 +26,7 @@ mod unreported;
 use serde_json::Value;
 
 use self::aging::Young;
-#[allow(unused_imports)]
 pub use self::confirm::{confirm_all, confirm_named, follow};
-pub use self::explain::until_explained as patiently;
 pub use self::explain::{latest_warning, until_explained, with_cause};
 pub use self::subject::Subject;
 pub use self::suggestion::with_suggestion;
@@ -55,10 +53,9 @@ impl Assessment {
         if let Some(verdict) = judge.by_own_rule(value) {
             return Self::with_verdict(value, verdict);
         }
-        let (mut verdict, object) = (judge.readiness(value, facts), Object(value));
+        let (verdict, object) = (judge.readiness(value, facts), Object(value));
         let row = rules::of(object.group(), object.kind());
-        let mut dependencies = (row.dependencies)(object);
-        dependencies.append(&mut verdict.leads);
+        let dependencies = (row.dependencies)(object);
         let now = clock::now();
         let young = Young::container(object, now).or_else(|| Young::status(object, now));
         let unreported = Unreported::of(object, &verdict).map(Box::new);
@@ -80,7 +77,6 @@ impl Assessment {
         Self { verdict, subject, is_provisional }
     }
 
-    #[allow(dead_code)]
     pub fn depends_on(&self, dependency: &Dependency) -> bool {
         self.subject.as_ref().is_some_and(|subject| subject.dependencies.contains(dependency))
     }

@@ -276,6 +276,9 @@ fn a_load_balancer_of_k3s_leads_to_its_pod() {
     ));
     assert!(holds(&[balancer(), svclb], "Unschedulable", "kube-system/svclb-a").hint.contains("k3s"));
     assert!(!holds(&[balancer(), pod("{}")], "NoAddress", "no address").hint.contains("k3s"));
+    let refusal = "{apiVersion: v1, kind: Event, type: Warning, reason: AllocationFailed, message: no IPs,
+        involvedObject: {kind: Service, namespace: shop, name: shop}}";
+    holds(&[balancer(), object(refusal)], "AllocationFailed", "no IPs");
 }
 
 fn cluster(patch: &str) -> Value {

@@ -69,7 +69,6 @@ pub struct Row {
     pub kinds: &'static [&'static str],
     pub rule: Rule,
     pub stage: Stage,
-    pub leads: Manages,
     pub manages: Manages,
     /// The other objects that must work for this one to work, in the order in which they are asked.
     pub dependencies: Dependencies,
@@ -91,8 +90,6 @@ pub enum Stage {
     /// What an operator makes of a custom resource.
     Operated,
 }
-
-pub type Leads = Manages;
 
 /// What an object of this kind runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -149,7 +146,6 @@ const fn row(groups: &'static [&'static str], kinds: &'static [&'static str], ru
         kinds,
         rule,
         stage: Stage::Configuration,
-        leads: Manages::Nothing,
         manages: Manages::Nothing,
         dependencies: |_| Vec::new(),
         area: None,
@@ -185,15 +181,11 @@ impl Row {
         Self { stage, ..self }
     }
 
-    const fn leads(self, leads: Leads) -> Self {
-        self.manages(leads)
-    }
-
     const fn manages(self, manages: Manages) -> Self {
-        Self { manages, leads: manages, ..self }
+        Self { manages, ..self }
     }
 
-    pub const fn depends_on(self, dependencies: Dependencies) -> Self {
+    const fn depends_on(self, dependencies: Dependencies) -> Self {
         Self { dependencies, ..self }
     }
 

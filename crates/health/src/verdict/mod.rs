@@ -10,7 +10,6 @@ use serde_json::{Map, Value};
 pub use self::caveat::Caveat;
 pub use self::reason::Reason;
 pub use self::tree::{Culprit, Link, Part, Problems};
-use crate::dependency::Dependency;
 
 /// Whether a check is met, ordered from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -46,12 +45,11 @@ pub struct Verdict {
     pub hint: String,
     pub details: Map<String, Value>,
     pub caveats: Vec<Caveat>,
-    /// It is not ready for want of a sign, with no evidence of trouble or progress.
+    /// It waits with no evidence of trouble or progress, as a claim does for its first pod.
+    /// `resource` waits for it, while a check of many objects passes it with a caveat.
     pub lacks_indicator: bool,
     /// It holds only a check that asks for this object by name: such objects are often idle by design.
     pub holds_only_by_name: bool,
-    /// The objects that have yet to have their say, in order.
-    pub leads: Vec<Dependency>,
     pub chain: Option<Box<Link>>,
     pub problems: Option<Box<Problems>>,
     pub culprit: Option<Box<Culprit>>,
@@ -68,7 +66,6 @@ impl Verdict {
             caveats: Vec::new(),
             lacks_indicator: false,
             holds_only_by_name: false,
-            leads: Vec::new(),
             chain: None,
             problems: None,
             culprit: None,
@@ -106,12 +103,6 @@ impl Verdict {
     #[must_use]
     pub fn chain(self, chain: Link) -> Self {
         Self { chain: Some(Box::new(chain)), ..self }
-    }
-
-    #[must_use]
-    pub fn depends_on(mut self, lead: Dependency) -> Self {
-        self.leads.push(lead);
-        self
     }
 
     #[must_use]

@@ -40,13 +40,3 @@ pub struct Culprit {
     /// Its last lines, or why they could not be read. None unless the user asked.
     pub log: Option<Result<Vec<String>, String>>,
 }
-
-impl Culprit {
-    /// The command that prints the log of the run that went wrong.
-    pub fn logs_command(&self) -> String {
-        let Self { namespace, pod, container, .. } = self;
-        let namespace = if namespace.is_empty() { String::new() } else { format!(" -n {namespace}") };
-        let previous = if self.is_previous { " --previous" } else { "" };
-        format!("kubectl logs{namespace} {pod} -c {container}{previous}")
-    }
-}
