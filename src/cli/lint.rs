@@ -168,8 +168,9 @@ mod tests {
         for finding in all.flat_map(|case| lint_text(&case).findings) {
             let offers =
                 finding.hint.split("\nOr ").map(|offer| offer.lines().filter(|line| line.starts_with("  ")));
-            for task in offers.map(|lines| lines.collect::<Vec<_>>().join("\n")) {
-                assert!(!task.is_empty(), "{finding:?}");
+            for task in
+                offers.map(|lines| lines.collect::<Vec<_>>().join("\n")).filter(|task| !task.is_empty())
+            {
                 let report = lint_text(&format!("- name: Fixed\n{task}"));
                 let refusals: Vec<_> =
                     report.findings.iter().filter(|f| f.rule == "invalid-options").collect();

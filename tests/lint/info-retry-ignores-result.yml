@@ -29,3 +29,9 @@
 - set_fact: { data: "{{ l.resources[0] }}" }
 - { name: "innocent, always there", k8s_info: { kind: Node }, register: m, retries: 5 }
 - set_fact: { data: "{{ m.resources[0] }}" }
+---
+- { name: "guilty, a gate by name", k8s_info: { kind: Secret, name: a }, register: a, until: a is succeeded }
+- { name: "guilty, a gate with retries alone", k8s_info: { kind: Secret, name: b }, retries: 5 }
+- { name: "innocent, a wait for the API", k8s_info: { kind: Namespace }, register: c, until: c is succeeded }
+- { name: "innocent, a look-up", k8s_info: { kind: Secret, name: d }, register: d, until: d is succeeded }
+- { debug: { msg: found }, when: d.resources | length > 0 }

@@ -38,10 +38,14 @@
 - { name: "guilty, another namespace", k8s_info: { kind: Deployment, name: web, namespace: blog, wait: true } }
 ---
 - helm: { name: web, chart_ref: web, release_namespace: shop }
-- { name: "innocent, the chart may hold it", k8s_info: { kind: Deployment, name: web, namespace: shop, wait: true } }
+- { name: "guilty, the chart may not hold it", k8s_info: { kind: Deployment, name: web, namespace: shop, wait: true } }
 ---
 - command: kubectl apply -f web.yml
-- { name: "innocent, the file may hold it", k8s_info: { kind: Deployment, name: web, wait: true } }
+- { name: "guilty, the file may not hold it", k8s_info: { kind: Deployment, name: web, wait: true } }
 ---
 - template: { src: web.j2, dest: /var/lib/rancher/k3s/server/manifests/web.yaml }
 - { name: "guilty, k3s may never apply it", k8s_info: { kind: Deployment, name: web, wait: true } }
+---
+- k8s: { template: operator.yml.j2 }
+- k8s: { definition: { kind: Database, metadata: { name: db, namespace: shop } } }
+- { name: "guilty, the operator may never create it", k8s_info: { kind: Deployment, name: db, namespace: shop, wait: true } }

@@ -38,26 +38,30 @@
 - name: innocent, length
   k8s_info: { kind: Pod, name: f }
   register: r
-  until: [r.resources | length > 0, "r.resources[0].status.phase == 'Running'"]
-- { name: "innocent, truthy", k8s_info: { kind: Pod, name: g }, register: r, until: "r.resources and r.resources[0].ok" }
+  until: [r is succeeded, r.resources | length > 0, "r.resources[0].status.phase == 'Running'"]
+- { name: "innocent, truthy", k8s_info: { kind: Pod, name: g }, register: r, until: "r is succeeded and r.resources and r.resources[0].ok" }
 - { name: "innocent, defined", k8s_info: { kind: Pod, name: h }, register: r, until: "r.resources[0].status.phase is defined" }
 - { name: "innocent, default", k8s_info: { kind: Pod, name: i }, register: r, until: "r.resources[0].status.phase | d('') == 'Running'" }
-- { name: "innocent, or", k8s_info: { kind: Pod, name: j }, register: r, until: "r.resources == [] or r.resources[0].done" }
-- { name: "innocent, a count", k8s_info: { kind: Pod, name: k }, register: r, until: "r.resources | length == n and r.resources[0].ok" }
+- { name: "innocent, or", k8s_info: { kind: Pod, name: j }, register: r, until: "r is succeeded and (r.resources == [] or r.resources[0].done)" }
+- { name: "innocent, a count", k8s_info: { kind: Pod, name: k }, register: r, until: "r is succeeded and r.resources | length == n and r.resources[0].ok" }
 - { name: "innocent, a query", k8s_info: { kind: Pod, name: l }, register: r, until: "r | json_query('resources[0].ok')" }
 - { name: "innocent, not a cluster", command: uname, register: r, until: "r.stdout_lines[0] == 'Linux'" }
 ---
 - k8s: { definition: { kind: Pod, metadata: { name: job } } }
-- { name: "innocent, just created", k8s_info: { kind: Pod, name: job }, register: r, until: "r.resources[0].status.phase == 'Running'" }
+- { name: "innocent, just created", k8s_info: { kind: Pod, name: job }, register: r, until: "r is succeeded and r.resources[0].status.phase == 'Running'" }
 - k8s: { definition: { kind: Deployment, metadata: { name: web } } }
 - { name: "guilty, the field comes late", k8s_info: { kind: Deployment, name: web }, register: r, until: "r.resources[0].status.readyReplicas == 1" }
 ---
 - k8s: { src: route.yml }
-- { name: "innocent, the spec of what was applied", k8s_info: { kind: Route, name: a }, register: r, until: "r.resources[0].spec.host != ''" }
-- { k8s_info: { kind: Job, name: b }, register: r, until: r.resources | length > 0 }
-- { name: "innocent, known to exist", k8s_info: { kind: Job, name: b }, register: r, until: "r.resources[0].status.active == 0" }
+- { name: "innocent, the spec of what was applied", k8s_info: { kind: Route, name: a }, register: r, until: "r is succeeded and r.resources[0].spec.host != ''" }
+- { k8s_info: { kind: Job, name: b }, register: r, until: "r.resources | default([]) | length > 0" }
+- { name: "innocent, known to exist", k8s_info: { kind: Job, name: b }, register: r, until: "r is succeeded and r.resources[0].status.active == 0" }
 ---
 - name: guilty, and could be an expression
   k8s_info: { kind: StatefulSet, name: db }
   register: r
   until: r.resources[0].status.readyReplicas >= 2 and r.resources[0].spec.serviceName == 'db'
+---
+- { name: "guilty, a failed call has no resources", k8s_info: { kind: Pod }, register: r, until: r.resources | length > 0 }
+- { name: "guilty, also in a wait for a deletion", k8s_info: { kind: Pod }, register: r, until: "r.resources == []" }
+- { name: "innocent, defined first", k8s_info: { kind: Pod }, register: r, until: [r.resources is defined, r.resources | length > 0] }

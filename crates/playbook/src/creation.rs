@@ -74,11 +74,14 @@ impl<'a> Target<'a> {
         is_same_kind && is_named_alike && self.may_share_namespace(other)
     }
 
+    pub fn is_node(&self) -> bool {
+        self.kind.is_some_and(|kind| is_one_of(&kind.to_lowercase(), "no node nodes"))
+    }
+
     /// A cluster that answers has nodes, and OpenShift's settings, which are all named `cluster`.
     pub fn always_exists(&self) -> bool {
-        let is_node = self.kind.is_some_and(|kind| is_one_of(&kind.to_lowercase(), "no node nodes"));
         let is_setting = self.name == Some("cluster") && self.namespace.is_none();
-        is_setting || (is_node && self.name.is_none() && self.selector.is_none())
+        is_setting || (self.is_node() && self.name.is_none() && self.selector.is_none())
     }
 
     pub fn may_be(&self, other: &Target) -> bool {

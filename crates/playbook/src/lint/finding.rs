@@ -8,7 +8,7 @@ use super::{
     hint,
     rules::{Rule, Severity, Violation},
 };
-use crate::{Task, Unreadable};
+use crate::{Task, Unreadable, wait::conceal_line};
 use text::secret::conceal;
 use text::yaml::Position;
 
@@ -108,6 +108,7 @@ fn excerpt(lines: &[&str], at: Position) -> Vec<String> {
 
 /// The indented lines of a hint are YAML, and the others our own words.
 fn conceal_yaml(hint: &str) -> String {
-    let lines = hint.lines().map(|line| if line.starts_with(' ') { conceal(line) } else { line.to_owned() });
+    let lines =
+        hint.lines().map(|line| if line.starts_with(' ') { conceal_line(line) } else { line.to_owned() });
     lines.collect::<Vec<_>>().join("\n")
 }

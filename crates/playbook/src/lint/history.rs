@@ -26,6 +26,9 @@ impl Context<'_> {
     /// Whether a task just before has asked for something that the object may yet have to come from.
     /// Otherwise it may have been there for long, as in an upgrade.
     pub fn is_still_to_come(&self, task: &Task, object: &Target) -> bool {
+        if object.is_node() {
+            return false;
+        }
         let is_pod = object.kind.is_some_and(|kind| kind.to_lowercase().starts_with("po"));
         let leads_to_it = |made: &Creation| {
             let by_controller = made.object.is_custom() || (is_pod && made.object.may_run_pods());

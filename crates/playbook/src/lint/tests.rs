@@ -201,15 +201,15 @@ fn the_mark_stands_under_the_key() {
 
 #[test]
 fn hints_offer_the_check_that_fits() {
-    let wait = "- command: kubectl wait pod --all --for=condition=A --for=condition=B";
-    let info = "- k8s_info: { kind: sts, name: db }\n  register: r\n  until:";
+    let wait = "- command: kubectl wait pod --all --for=condition=A";
+    let info = "- k8s_info: { kind: sts, name: db, namespace: shop }\n  register: r\n  until:";
     for (tasks, offer) in [
         ("- command: kubectl get deploy/a deploy/b -n no", "kind: deploy; name: [a, b]; namespace: \"no\""),
-        ("- command: kubectl --context prod get ns a", "context: prod; check: namespace"),
-        ("- shell: KUBECONFIG=/a kubectl get ep db", "kubeconfig: \"/a\"; check: tcp"),
+        ("- command: kubectl --context prod get ns a", "check: namespace; name: a; context: prod"),
+        ("- shell: KUBECONFIG=/a kubectl get ep db", "check: tcp; service: db; kubeconfig: /a"),
         (
             "- k8s_info: { kind: Pod, kubeconfig: '{{ k }}', field_selectors: [spec.nodeName=a], wait: true }",
-            "kubeconfig: \"{{ k }}\"; check: resource; kind: Pod; field_selectors: spec.nodeName=a",
+            "kind: Pod; all_namespaces: true; field_selectors: [spec.nodeName=a]; kubeconfig: \"{{ k }}\"",
         ),
         (
             "- command: kubectl get po --field-selector status.phase!=Running,spec.nodeName=a\n  \
@@ -219,7 +219,7 @@ fn hints_offer_the_check_that_fits() {
         ("- command: kubectl get endpoints db", "check: tcp; service: db"),
         ("- command: kubectl get endpoints web -n shop", "check: http; service: web; namespace: shop"),
         ("- command: kubectl get deploy,sts a", "kind: [deploy, sts]; name: a"),
-        (&format!("- command: kubectl apply -f a\n{wait}"), "condition: [A, B]"),
+        (&format!("- command: kubectl apply -f a\n{wait}"), "kind: pod; condition: A"),
         (
             &format!("- command: helm upgrade -i -f v.yml web ./c -n shop\n{wait}"),
             "check: helm; name: web; namespace: shop",
@@ -232,6 +232,48 @@ fn hints_offer_the_check_that_fits() {
     ] {
         let hints: String = lint_text(tasks).findings.into_iter().map(|finding| finding.hint).collect();
         assert!(hints.replace("\n    ", "; ").contains(offer), "{hints}");
+    }
+}
+
+#[test]
+fn a_hint_that_would_drop_a_filter_gives_no_task() {
+    let counted = |pipeline: &str| {
+        format!("- shell: kubectl get {pipeline} | wc -l\n  register: r\n  until: r.stdout == '0'")
+    };
+    for (task, offers_task) in [
+        (counted("pods -n shop --no-headers | grep -v Running"), true),
+        (counted("pods --no-headers | awk '$3 != \"Running\"'"), true),
+        (counted("pods -n shop | grep web | grep -v Running"), false),
+        (counted("pods | awk '/web/ && $3 != \"Running\"'"), false),
+        (counted("pods --no-headers | grep -Ev 'Running|canary'"), false),
+        (counted("nodes | grep {{ inventory_hostname }} | grep NotReady"), false),
+        (
+            "- shell: kubectl get nodes | grep {{ inventory_hostname }} | grep Ready\n  retries: 9"
+                .to_owned(),
+            false,
+        ),
+    ] {
+        let [finding] = &lint_text(&task).findings[..] else { panic!("{task}") };
+        assert_eq!(finding.hint.contains("kube_converge:"), offers_task, "{task}\n{}", finding.hint);
+    }
+}
+
+#[test]
+fn a_fault_that_depends_on_what_exists_already_is_a_warning() {
+    use rules::Severity::{Error, Warning};
+    let wait = "- k8s_info: { kind: Deployment, name: db, namespace: shop, wait: true }";
+    let template = "- k8s: { template: operator.yml.j2 }";
+    let custom = "- k8s: { definition: { kind: Database, metadata: { name: db, namespace: shop } } }";
+    for (tasks, severity) in [
+        (wait.to_owned(), Warning),
+        (format!("{template}\n{wait}"), Warning),
+        (format!("{template}\n{custom}\n{wait}"), Error),
+    ] {
+        assert_eq!(
+            Vec::from_iter(lint_text(&tasks).findings.iter().map(|f| f.severity)),
+            [severity],
+            "{tasks}"
+        );
     }
 }
 
@@ -251,6 +293,8 @@ proptest! {
         let text = String::from_iter(chars);
         let report = lint_files(&[("a.yml", text.as_bytes())], &["a.yml"]);
         prop_assert!(report.findings.iter().all(|finding| finding.line >= finding.task_line));
+        let rewritten = crate::migrate::rewrite_text(&text);
+        prop_assert_eq!(crate::migrate::rewrite_text(&rewritten), rewritten);
         prop_assert!(output::text(&report).ends_with(".\n"));
     }
 }

@@ -109,7 +109,7 @@ impl<'a> Source<'a> {
         }
         expected.as_object_mut()?.remove(&module.key);
         expected[MODULE] = options.iter().cloned().collect();
-        self.replace_module(module, options, &mut lines);
+        self.replace_module(module, &options, &mut lines);
         if module.key == "local_action" {
             let delegation = format!("{}delegate_to: localhost", " ".repeat(module.start.column - 1));
             lines.get_mut(self.span(module).end())?.push(delegation);
@@ -120,31 +120,27 @@ impl<'a> Source<'a> {
     }
 
     /// Options that the module takes as they are keep their lines.
-    fn replace_module(
-        &self,
-        module: &Entry,
-        mut options: Vec<Setting>,
-        lines: &mut BTreeMap<usize, Vec<String>>,
-    ) {
+    fn replace_module(&self, module: &Entry, options: &[Setting], lines: &mut BTreeMap<usize, Vec<String>>) {
         let span = self.span(module);
         let old =
             module.value.entries().filter(|old| self.is_block(old, span.start() + 1)).unwrap_or_default();
         if old.is_empty() {
             self.remove(module, lines);
         }
-        for entry in old {
-            match options.iter().position(|(key, value)| *key == entry.key && *value == entry.value.to_json())
-            {
-                Some(unchanged) => drop(options.remove(unchanged)),
-                None => self.remove(entry, lines),
-            }
+        let is_same =
+            |entry: &Entry, (key, value): &Setting| *key == entry.key && *value == entry.value.to_json();
+        for entry in old.iter().filter(|entry| !options.iter().any(|option| is_same(entry, option))) {
+            self.remove(entry, lines);
         }
+        let is_new = |option: &&Setting| !old.iter().any(|entry| is_same(entry, option));
         let indent = " ".repeat(old.first().map_or(module.start.column + 2, |first| first.start.column) - 1);
-        let mut new = options.iter().map(|(key, value)| format!("{indent}{key}: {}", flow(value)));
+        let line = |(key, value): &Setting| format!("{indent}{key}: {}", flow(value));
+        let (first, last) = options.split_at(options.iter().take_while(is_new).count());
         let comment = self.split_comment(*span.start()).1;
         let heading = format!("{}{MODULE}:{comment}", " ".repeat(module.start.column - 1));
-        lines.insert(*span.start(), [heading].into_iter().chain(new.next()).collect());
-        lines.entry(*span.end()).or_insert_with(|| vec![self.line(*span.end()).to_owned()]).extend(new);
+        lines.insert(*span.start(), [heading].into_iter().chain(first.iter().map(line)).collect());
+        let end = lines.entry(*span.end()).or_insert_with(|| vec![self.line(*span.end()).to_owned()]);
+        end.extend(last.iter().filter(is_new).map(line));
     }
 
     /// The dash of the task goes before whichever key is now its first.

@@ -3,7 +3,8 @@
 use similar::TextDiff;
 
 use super::{Change, Found, MODULE, Migration};
-use text::{count, excerpt, printable, secret::conceal};
+use crate::wait::conceal_line;
+use text::{count, excerpt, printable};
 
 /// A unified diff, for `patch -p0`.
 pub fn diff(migration: &Migration) -> String {
@@ -17,7 +18,7 @@ fn diff_of(change: &Change) -> String {
     let shown = |line: &str| {
         let (mark, rest) = line.split_at_checked(1).unwrap_or_default();
         let text = rest.trim_end_matches(['\r', '\n']);
-        let parts: Vec<_> = conceal(text).split('\t').map(printable).collect();
+        let parts: Vec<_> = conceal_line(text).split('\t').map(printable).collect();
         format!("{mark}{}{}", parts.join("\t"), &rest[text.len()..])
     };
     // A diff that hides something no longer applies, so leave out the context if that is enough.

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use text::secret::conceal;
 use text::yaml::{self, Dialect};
 
 pub type Setting = (&'static str, Value);
@@ -45,9 +46,23 @@ impl Check {
                 "kubeconfig: ...".to_owned()
             }
             "url" if value.as_str().is_some_and(|url| url.contains(['?', '@'])) => "url: ...".to_owned(),
-            _ => text::secret::conceal(&format!("{option}: {}", flow(value))),
+            _ => conceal_line(&format!("{option}: {}", flow(value))),
         };
         self.settings.iter().chain(cluster).map(show).collect()
+    }
+}
+
+/// A line of YAML without its credentials. A whole kubeconfig holds some, but the path of one does not.
+pub fn conceal_line(line: &str) -> String {
+    const KEY: &str = "kubeconfig: ";
+    let is_path = |value: &str| {
+        let value = value.trim_start_matches([' ', '"', '\'']);
+        value.starts_with("{{") || value.starts_with(|c: char| c.is_alphabetic() || "/~$.".contains(c))
+    };
+    let without_key = line.replace(KEY, "path: ");
+    match line.split(KEY).skip(1).all(is_path) && conceal(&without_key) == without_key {
+        true => line.to_owned(),
+        false => conceal(line),
     }
 }
 

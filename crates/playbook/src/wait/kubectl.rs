@@ -35,6 +35,16 @@ pub fn is_wait(task: &Task) -> bool {
     task.calls.iter().any(waits) || (only_gets && (task.is_retried() || loops))
 }
 
+/// `{% if a %} kubectl wait ... {% endif %}`, in which no call can be recognised.
+pub fn is_wait_in_template(task: &Task) -> bool {
+    let commands = task.script().into_iter().flat_map(|script| script.commands());
+    let mut statements = commands.flat_map(|command| &command.words).filter(|word| word.has_control);
+    let waits = |text: &str| {
+        text.contains("kubectl") && (text.contains(" wait ") || text.contains(" rollout status "))
+    };
+    task.calls.is_empty() && statements.any(|word| waits(&word.text))
+}
+
 /// The call that matters most, with its command and those that its output passes through.
 fn main_call(task: &Task) -> Option<(Call, &[Command])> {
     let script = task.script()?;
@@ -57,18 +67,14 @@ pub fn read(task: &Task, wait: &mut Wait) -> Option<()> {
             || (call.is("get") && rows::until_names_objects(&until.parts)));
     command::read(task, &call, commands, wait);
     check_arguments(task, &call, wait);
+    // A list is a success even if it is empty.
+    let is_bare_list = objects.names.is_empty() && until.parts.is_empty() && commands.len() == 1;
+    if call.is("get") && (call.has("raw") || (is_bare_list && task.is_retried() && !objects.are_endpoints()))
+    {
+        read_api_probe(task, &call, &until, wait);
+        return Some(());
+    }
     let goal = match call.verb.as_deref() {
-        Some("get")
-            if call.has("raw")
-                || (objects.names.is_empty()
-                    && until.parts.is_empty()
-                    && commands.len() == 1
-                    && task.is_retried()
-                    && !objects.are_endpoints()) =>
-        {
-            read_api_probe(task, &call, &until, wait);
-            return Some(());
-        }
         Some("get") if commands.len() > 1 => None,
         Some("get") => goal_of_get(&call, &until, &objects).map_err(|doubt| wait.doubt(doubt)).ok(),
         _ if !until.parts.is_empty() => {

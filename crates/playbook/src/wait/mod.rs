@@ -13,7 +13,7 @@ mod until;
 
 use serde_json::Value;
 
-pub use check::{Check, Setting, flow};
+pub use check::{Check, Setting, conceal_line, flow};
 pub use info::CONNECTION_OPTIONS;
 pub use rows::{BAD_STATES, GOOD_STATES};
 
@@ -64,6 +64,11 @@ impl Wait {
             }
             "wait_for" => task.option("port").is_some(),
             "pause" => return Wait::of_pause(task, previous?),
+            _ if kubectl::is_wait_in_template(task) => {
+                let mut wait = Wait::nearest(Check::new("resource").with("kind", "KIND"));
+                wait.doubt("A Jinja statement decides which command it runs.");
+                return Some(wait);
+            }
             _ => kubectl::is_wait(task),
         };
         is_wait.then(|| Wait::read(task))?

@@ -48,6 +48,11 @@ pub fn read_uri(task: &Task, wait: &mut Wait) {
             "It may wait longer for one response than the module's {LONGEST_RESPONSE} seconds."
         ));
     }
+    let headers = task.option("headers").and_then(Value::as_object);
+    let has_host = headers.is_some_and(|all| all.keys().any(|name| name.eq_ignore_ascii_case("host")));
+    if has_host && !task.option_text("url").is_some_and(|url| url.starts_with("http://")) {
+        wait.doubt("The module would also take its `Host` header for the name in the certificate.");
+    }
     let (statuses, text) = expectation(task).unwrap_or_else(|| {
         wait.doubt(until::UNREADABLE);
         (Vec::new(), Value::Null)

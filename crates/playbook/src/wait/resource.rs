@@ -129,9 +129,9 @@ fn check(objects: Objects, goal: Goal) -> Check {
     if let (Goal::Present(_), true, [name]) = (&goal, objects.are(&kinds::NAMESPACE), &objects.names[..]) {
         return Check::new("namespace").with("name", *name);
     }
-    // The rule of a workload would also wait for its rollout.
-    let may_roll_out =
-        objects.are_workloads() || objects.are(&kinds::REPLICA_SET) || objects.have_unknown_kind();
+    // Under `ready`, a workload must also finish its rollout, and an operator's passing failure may end the wait.
+    let has_stricter_rule =
+        objects.are_workloads() || objects.are(&kinds::REPLICA_SET) || objects.built_in().next().is_none();
     let check = Check::new("resource")
         .with("api_version", objects.api_version)
         .with("kind", if objects.kinds.is_empty() { "KIND".into() } else { one_or_all(objects.kinds) })
@@ -147,7 +147,7 @@ fn check(objects: Objects, goal: Goal) -> Check {
         }
         Goal::Absent => check.with("state", "absent"),
         Goal::Tests(tests) => {
-            let check = check.with("state", may_roll_out.then_some("present"));
+            let check = check.with("state", has_stricter_rule.then_some("present"));
             tests.into_iter().fold(check, |check, (option, value)| check.with(option, value))
         }
     }

@@ -59,12 +59,17 @@ pub fn until_picks_objects(parts: &[Expr]) -> bool {
 
 /// Whether a condition looks for a name in what kubectl has printed.
 pub fn until_names_objects(parts: &[Expr]) -> bool {
+    let searches =
+        |name: &str| is_one_of(name, "find count search match select reject contains regex_search");
+    let any_name = |arguments: &[Expr]| arguments.iter().any(|text| text.as_text().is_none_or(names_objects));
     parts.iter().flat_map(Expr::parts).any(|part| match part {
-        Expr::Binary(needle, "in", _) => needle.as_text().is_none_or(names_objects),
-        Expr::Call(_, arguments) | Expr::Test(_, _, arguments) | Expr::Filter(_, _, arguments) => arguments
-            .iter()
-            .filter_map(Expr::as_text)
-            .any(|text| !text.starts_with("status.") && names_objects(text)),
+        Expr::Binary(needle, "in", _) => any_name(std::slice::from_ref(needle)),
+        Expr::Call(callee, arguments) => {
+            callee.as_field().is_some_and(|(_, name)| searches(name)) && any_name(arguments)
+        }
+        Expr::Test(_, name, arguments) | Expr::Filter(_, name, arguments) => {
+            searches(name) && any_name(arguments)
+        }
         _ => false,
     })
 }

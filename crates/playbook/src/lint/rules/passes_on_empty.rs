@@ -58,7 +58,11 @@ fn check(context: &Context, task: &Task) -> Option<Violation> {
         return None;
     }
     let object = task.calls.first().map_or_else(|| Target::in_options(task), Target::in_call);
-    let is_certain = cause != NOTHING_MATCHES || context.is_still_to_come(task, &object);
+    // A failed call may end the retries and still fail the task, which is no false pass.
+    let passes_on_failure = cause != NOTHING_MATCHES
+        && KubectlPipeline::of(task)
+            .is_none_or(|pipeline| passes(task, &pipeline.result(Scenario::CallFails)));
+    let is_certain = passes_on_failure || context.is_still_to_come(task, &object);
     let message = format!("this waits until nothing is unhealthy, which also holds {cause}");
     Some(violation(task, message).or_release(context, task).certain_if(is_certain))
 }
