@@ -76,13 +76,14 @@ class SshHost:
 
     def variables(self, user: str = "deploy") -> Json:
         """Ansible's inventory variables for logging in."""
+        known_hosts = self._files / "known_hosts"
         return {
             "ansible_connection": "ssh",
             "ansible_host": "127.0.0.1",
             "ansible_port": self.port,
             "ansible_user": user,
             "ansible_ssh_private_key_file": str(self._files / "ssh/key"),
-            "ansible_ssh_common_args": f"-F none -o UserKnownHostsFile={self._files}/known_hosts -o HostKeyAlias=node",
+            "ansible_ssh_common_args": f"-F none -o HostKeyAlias=node -o UserKnownHostsFile={known_hosts}",
             "ansible_python_interpreter": "/no/python/here",
         }
 
