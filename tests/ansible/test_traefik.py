@@ -51,7 +51,7 @@ class Shop:
 
     def serve_certificate(self) -> None:
         pem = {"tls.crt": self.identity.cert.decode(), "tls.key": self.identity.key.decode()}
-        self.api.create(
+        self.api.apply(
             {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "shop-tls"}, "stringData": pem}
         )
 

@@ -11,6 +11,11 @@ spec:
   dnsNames: [shop.example.com]
   issuerRef: { kind: ClusterIssuer, name: acme }
 ---
+apiVersion: v1
+kind: Secret
+metadata: { name: shop-tls }
+stringData: { tls.crt: a stand-in }
+---
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:

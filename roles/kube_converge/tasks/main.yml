@@ -15,4 +15,5 @@
     context: "{{ kube_converge_context | default(omit) }}"
   register: kube_converge_result
   # An empty list is not the same as none: the module refuses it, as it would prove nothing.
-  when: kube_converge_checks | default(none) is not none
+  # No filter is used, since loading Ansible's filters would slow every play that has the role.
+  when: kube_converge_checks is defined and kube_converge_checks is not none

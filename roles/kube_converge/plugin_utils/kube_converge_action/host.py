@@ -156,8 +156,8 @@ class BinaryAction(ActionBase):  # type: ignore[misc]
     def _stdin_may_work(self) -> bool:
         """Whether to try standard input, which unlike pipelining needs no setting."""
         options = ("ssh_args", "ssh_common_args", "ssh_extra_args")
-        ssh_args = " ".join(self.get_connection_option(name) or "" for name in options)
-        if re.search(r"(^|\s)-t+(\s|$)|RequestTTY[= ]+(yes|force)", ssh_args, re.IGNORECASE):
+        ssh_args = " ".join(self.get_connection_option(name) or "" for name in options).strip()
+        if ssh_args and re.search(r"(^|\s)-t+(\s|$)|RequestTTY[= ]+(yes|force)", ssh_args, re.IGNORECASE):
             return False
         # Methods other than sudo, and any local password prompt, take over standard input.
         become = self._connection.become

@@ -1,6 +1,5 @@
 """The POSIX shell scripts that find, install and run the binary on a host without Python."""
 
-import re
 from collections.abc import Mapping
 from shlex import quote
 
@@ -82,7 +81,7 @@ def run_command(command: str) -> str:
 
 
 def one_line(script: str) -> str:
-    return re.sub(r"\n\s*", " ", script)
+    return " ".join(line.strip() for line in script.splitlines()) + " "
 
 
 def assign(**values: object) -> str:

@@ -24,7 +24,7 @@ RECONNECT_PAUSE = 1
 # The first command may also have to wait for somebody to accept a host key.
 START_LIMIT, NEXT_LIMIT, END_LIMIT = 60, 20, 5
 
-NEVER_LOGGED_IN = re.compile(
+NEVER_LOGGED_IN = (
     "connect to host|resolve hostname|Permission denied|Host key|_exchange_identification|banner exchange"
     "|Too many authentication|Bad configuration|privilege escalation prompt"
 )
@@ -78,7 +78,7 @@ class WaitingAction(BinaryAction):
         return bool(self._connection.transport == "ssh")
 
     def _was_cut(self, error: AnsibleConnectionFailure) -> bool:
-        return isinstance(error, NoAnswer) or (self._is_ssh() and not NEVER_LOGGED_IN.search(str(error)))
+        return isinstance(error, NoAnswer) or (self._is_ssh() and not re.search(NEVER_LOGGED_IN, str(error)))
 
     def _end(self) -> None:
         if self._must_end:
