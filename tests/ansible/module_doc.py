@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,18 @@ def description(uses: list[tuple[str, Json]]) -> Iterator[str]:
         yield f"With {' or '.join(checks)}: {text}" if checks else text
 
 
+def wrapped(quoted: str) -> str:
+    """An item of a description. YAML reads a line break in quotes as a space."""
+    return textwrap.fill(
+        quoted,
+        110,
+        initial_indent="      - ",
+        subsequent_indent=" " * 8,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
 def options_yaml(schema: Json) -> Iterator[str]:
     yield "options:"
     for name, uses in uses_by_name(schema).items():
@@ -41,7 +54,7 @@ def options_yaml(schema: Json) -> Iterator[str]:
             lines += [f"V({check}): {each['summary']}." for check, each in schema["checks"].items()]
         yield f"  {name}:"
         yield "    description:"
-        yield from (f"      - {json.dumps(line)}" for line in lines)
+        yield from (wrapped(json.dumps(line)) for line in lines)
         is_raw = any(use["type"] in ("duration", "raw") for _, use in uses)
         yield f"    type: {'raw' if is_raw else option['type']}"
         if option["type"] == "list":

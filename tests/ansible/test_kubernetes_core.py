@@ -72,7 +72,7 @@ def test_the_defaults_of_single_modules_and_of_helm(cluster, kubeconfig):
         helm: {"kubeconfig": kubeconfig, "kube_context": "b"},
     }
     passing = {
-        "k8s alone": {k8s: {"kubeconfig": right, "definition": "{{ not_defined_here }}"}},
+        "k8s alone": {k8s: {"kubeconfig": right, "namespace": "other"}},
         "ungrouped": {"kubernetes.core.k8s_json_patch": {"kubeconfig": right}},
         "helm": {helm: {"kubeconfig_path": kubeconfig, "kube_context": "test"}},
         "helm alone": {"kubernetes.core.helm": {"kubeconfig": right, "release_namespace": "other"}},
@@ -93,17 +93,18 @@ def test_the_defaults_of_single_modules_and_of_helm(cluster, kubeconfig):
         "two": (two, [k8s, helm, right, wrong]),
         "overridden": ({GROUP: {"kubeconfig": wrong}, k8s: {"kubeconfig": right}}, [GROUP, right, wrong]),
         "contexts": (contexts, ["inline kubeconfig with the context a", "the context b"]),
-        "undefined": ({k8s: {"kubeconfig": "{{ item.path }}"}}, [k8s, "its own `kubeconfig`"]),
     }
     tasks = [
         *(attempt(name, **DEFAULT) | {"module_defaults": given} for name, given in passing.items()),
         *(attempt(name, **DEFAULT) | {"module_defaults": given} for name, (given, _) in refused.items()),
+        attempt("undefined", **DEFAULT) | {"module_defaults": {k8s: {"kubeconfig": "{{ item.path }}"}}},
         attempt("own kubeconfig", **DEFAULT, kubeconfig=right) | {"module_defaults": two},
         attempt("own context", **DEFAULT, context="test") | {"module_defaults": contexts},
     ]
     outcome = beside_core(tasks, env={"KUBECONFIG": wrong}).ok()
     for name in (*passing, "own kubeconfig", "own context"):
-        assert outcome.of(name)["converged"], outcome.of(name)
+        assert outcome.of(name).get("converged"), outcome.of(name)
+    assert "'item' is undefined" in outcome.of("undefined")["msg"]
     for name, (_, words) in refused.items():
         result = outcome.of(name)
         assert (result["rc"], [each for each in words if each not in result["msg"]]) == (2, []), result

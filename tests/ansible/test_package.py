@@ -14,7 +14,7 @@ import yaml
 from testbed import ROOT, Json
 from testbed.playbook import command, play
 
-VERSION = tomllib.loads((ROOT / "Cargo.toml").read_text())["package"]["version"]
+VERSION = tomllib.loads((ROOT / "Cargo.toml").read_text())["workspace"]["package"]["version"]
 COLLECTION = f"converge-k8s-{VERSION}.tar.gz"
 
 

@@ -40,7 +40,7 @@ def test_arguments_come_from_a_file_and_stdout_holds_one_result(product):
 
 
 def test_the_details_of_a_single_check_also_stand_at_the_top(product, webhook):
-    result = product.run(**webhook.install().check).expect("ready")
+    result = product.run(**webhook.install().check).expect("ready", unverified=["service"])
     assert result.check["details"]
     assert result.check["details"].items() <= result.items()
 

@@ -7,6 +7,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,11 +38,21 @@ def staged() -> Path:
     for name in ("meta", "molecule", "plugins", "roles"):
         ignored = shutil.ignore_patterns("kube-converge-*")
         shutil.copytree(ROOT / name, directory / name, symlinks=True, ignore=ignored)
+    shutil.copy(ROOT / "galaxy.yml", directory)
     (directory / "tests").symlink_to(ROOT / "tests")
     (files := directory / "roles/kube_converge/files").mkdir(exist_ok=True)
     binary = os.environ.get("KUBE_CONVERGE_BIN") or static_binary()
     shutil.copy(binary, files / f"kube-converge-{os.uname().machine}")
     return directory
+
+
+@functools.cache
+def installed_collection() -> dict[str, str]:
+    """Installs the collection outside the checkout. Returns an environment in which only it can be found."""
+    into = scratch("collections")
+    env = {"ANSIBLE_COLLECTIONS_PATH": str(into), "ANSIBLE_ROLES_PATH": str(into / "none")}
+    command("ansible-galaxy", "collection", "install", "--offline", staged(), env=env)
+    return env
 
 
 def command(*line: str | Path, env: Mapping[str, str] | None = None, cwd: Path | None = None) -> str:
@@ -84,16 +95,39 @@ class Playing:
     """ansible-playbook in the background."""
 
     def __init__(
-        self, directory: Path, arguments: Sequence[str], env: Mapping[str, str], merged: bool
+        self,
+        directory: Path,
+        hosts: Json,
+        arguments: Sequence[str],
+        env: Mapping[str, str],
+        merged: bool = True,
     ) -> None:
+        """Runs the play.yml in `directory`. `hosts` is the inventory's group `all`."""
+        require_isolation()
+        (directory / "hosts.yml").write_text(yaml.safe_dump({"all": hosts}))
+        (directory / "results").touch()
+        settings = {
+            "ANSIBLE_CALLBACK_PLUGINS": str(ROOT / "tests/ansible/callback"),
+            "ANSIBLE_NOCOLOR": "1",
+            "RESULTS_FILE": str(directory / "results"),
+        }
         self._directory = directory
         self._seen = 0
         with (directory / "stdout").open("a") as stdout, (directory / "stderr").open("a") as stderr:
             self._process = spawn(
-                ["ansible-playbook", "--inventory", "hosts.yml", "play.yml", *arguments],
+                # A shell's background job ignores Ctrl-C, and its children would too.
+                [
+                    "env",
+                    "--default-signal=INT",
+                    "ansible-playbook",
+                    "-i",
+                    "hosts.yml",
+                    "play.yml",
+                    *arguments,
+                ],
                 stdout=stdout,
                 stderr=stdout if merged else stderr,
-                env=env,
+                env={**os.environ, **settings, **env},
                 cwd=directory,
                 start_new_session=True,
             )
@@ -154,18 +188,26 @@ def start_play(
     Tasks given as YAML text may use Ansible's own tags. `keywords` are the play's.
     Unless it is `merged`, standard error is kept apart from the output.
     """
-    require_isolation()
     directory = scratch("play")
     directory.mkdir()
     header = {"hosts": "all", "gather_facts": False, "roles": ["kube_converge"], **keywords}
     (directory / "tasks.yml").write_text(tasks if isinstance(tasks, str) else yaml.safe_dump(list(tasks)))
     (directory / "play.yml").write_text(yaml.safe_dump([header | {"tasks": [{"import_tasks": "tasks.yml"}]}]))
-    (directory / "hosts.yml").write_text(yaml.safe_dump({"all": {"hosts": dict(hosts or {"node": LOCAL})}}))
-    (directory / "results").touch()
-    settings = {
-        "ANSIBLE_ROLES_PATH": (env or {}).get("ANSIBLE_ROLES_PATH") or str(staged() / "roles"),
-        "ANSIBLE_CALLBACK_PLUGINS": str(ROOT / "tests/ansible/callback"),
-        "ANSIBLE_NOCOLOR": "1",
-        "RESULTS_FILE": str(directory / "results"),
-    }
-    return Playing(directory, arguments, {**os.environ, **settings, **(env or {})}, merged)
+    roles = {"ANSIBLE_ROLES_PATH": (env or {}).get("ANSIBLE_ROLES_PATH") or str(staged() / "roles")}
+    inventory = {"hosts": dict(hosts or {"node": LOCAL})}
+    return Playing(directory, inventory, arguments, {**roles, **(env or {})}, merged)
+
+
+def start_example(
+    name: str, kubeconfig: Path, files: Mapping[str, str] | None = None, **variables: object
+) -> Playing:
+    """Starts a playbook of ansible/examples with the installed collection. This machine is the group `server`."""
+    directory = scratch("example")
+    (directory / "files").mkdir(parents=True)
+    shutil.copy(ROOT / "ansible/examples" / name, directory / "play.yml")
+    for file, text in (files or {}).items():
+        (directory / "files" / file).write_text(text)
+    host = LOCAL | {"ansible_python_interpreter": sys.executable, "ansible_become": False}
+    inventory = {"children": {"server": {"hosts": {"localhost": host}}}}
+    env = installed_collection() | {"KUBECONFIG": str(kubeconfig)}
+    return Playing(directory, inventory, ["--extra-vars", json.dumps(variables, default=str)], env)

@@ -26,6 +26,8 @@ from kube_converge_action.kubectl import kubectl_connection
 from kube_converge_action.wait import WaitingAction
 
 WIDEST_REPORT = 100
+COLLECTION = "converge.k8s" if __name__.startswith("ansible_collections.") else "ansible.legacy"
+JOB_MODULE = f"{COLLECTION}.kube_converge_job"
 
 
 def plain(value: object) -> object:
@@ -65,7 +67,7 @@ class ActionModule(WaitingAction):
         try:
             arguments = self._arguments()
             if self._task.async_val:
-                return self._start_job(json.dumps(arguments, default=plain))
+                return self._start_job(JOB_MODULE, json.dumps(arguments | self._settings(), default=plain))
             result = self._check(arguments)
         except SetupError as error:
             result = self._failure(str(error), error.rc)
@@ -90,15 +92,18 @@ class ActionModule(WaitingAction):
             return result | {"msg": "kube_converge failed, and no_log hides why", "hidden_msg": message}
         return result | {"msg": message}
 
-    def _check(self, arguments: Json) -> Json:
-        settings = {
+    def _settings(self) -> Json:
+        """What Ansible would tell a module about the task."""
+        return {
             "_ansible_check_mode": bool(self._task.check_mode),
             "_ansible_no_log": self._has_no_log(),
             "_ansible_version": __version__,
-            "_ansible_kube_converge_width": min(self._display.columns, WIDEST_REPORT),
         }
+
+    def _check(self, arguments: Json) -> Json:
+        width = {"_ansible_kube_converge_width": min(self._display.columns, WIDEST_REPORT)}
         result = self._wait(
-            json.dumps(arguments | settings, default=plain),
+            json.dumps(arguments | self._settings() | width, default=plain),
             lambda line: output.show(f"{self._host_label()}: {line}", constants.COLOR_SKIP),
         )
         if result["rc"] == 2:

@@ -1,33 +1,30 @@
-#!/usr/bin/python
-# WANT_JSON
-"""The manual of kube_converge. As a module it runs only under `async`, to start the binary."""
-
-import json
-import os
-import sys
+"""The manual of kube_converge. Its action plugin does the work."""
 
 DOCUMENTATION = r"""
 module: kube_converge
 short_description: Wait until a Kubernetes cluster really works
 version_added: 0.1.0
-author: The kube-converge contributors
+author: The kube-converge contributors (!UNKNOWN)
 description:
   - Runs checks concurrently under one deadline, and passes when all required ones are ready at the same time.
   - Give a list of O(checks), or one O(check) with its options. A task with O(kind) and neither is read as a pasted C(k8s_info) task.
   - Finding nothing is never a pass, and a failure names its cause. Transient API errors are retried inside, so a task needs no C(until).
-  - Never changes the cluster, and behaves the same in check mode.
+  - Never changes the cluster, and prints what it is waiting for.
 notes:
   - The host needs neither kubectl nor Python, except that C(async) needs Python.
-  - The binary is uploaded once per host and user. The variable C(kube_converge_cache_dir) says where to keep it, and C(kube_converge_binary) names your own build on the controller.
-  - A task without its own O(kubeconfig) or O(host) takes the connection options that C(module_defaults) give to C(group/kubernetes.core.k8s).
-  - Without O(kubeconfig), the module tries E(K8S_AUTH_KUBECONFIG), E(KUBECONFIG), C(~/.kube/config), the files of k3s, RKE2 and kubeadm, and then the pod's service account.
+  - The binary is uploaded once per host and user. The variable C(kube_converge_cache_dir) says where to keep
+    it, and C(kube_converge_binary) names your own build on the controller.
+  - A task without its own O(kubeconfig) or O(host) takes the connection options that C(module_defaults) give
+    to kubernetes.core. It fails if they name two clusters.
+  - Without O(kubeconfig), the module tries E(K8S_AUTH_KUBECONFIG), E(KUBECONFIG), C(~/.kube/config), the
+    files of k3s, RKE2 and kubeadm, and then the pod's service account.
 attributes:
   action_group:
     description: Takes the C(module_defaults) of C(group/converge.k8s.k8s).
     support: full
     membership: [converge.k8s.k8s]
   check_mode:
-    description: Runs as usual in check mode.
+    description: Looks once, warns about what is not ready, and does not fail. The keyword C(check_mode=false) gives a real gate.
     support: full
   diff_mode:
     description: Changes nothing, so has nothing to show.
@@ -53,6 +50,23 @@ options:
       - "How long everything must stay ready, with probes repeated."
     type: raw
     default: 0
+  fail_after:
+    description:
+      - "Fail a check that has shown a fault, as opposed to progress, for this long without a break. By
+        default a fault is waited out."
+      - "An entry of C(checks) may have its own, in place of the run's."
+    type: raw
+  fail_on:
+    description:
+      - "Only these reasons count as faults. Without C(fail_after), they fail the check at once."
+      - "An entry of C(checks) may have its own, in place of the run's."
+    type: list
+    elements: str
+  progress:
+    description:
+      - "Whether to print what the run is waiting for."
+    type: bool
+    default: true
   namespace:
     description:
       - "The namespace of checks that name none. The default is the context's."
@@ -70,7 +84,8 @@ options:
     default: 0
   health_rules:
     description:
-      - "Rules by kind that replace the built-in ones, shaped as Flux's healthCheckExprs: a list, YAML text or a file."
+      - "Rules by kind that replace the built-in ones, shaped as Flux's healthCheckExprs: a list, YAML text or
+        a file."
     type: raw
   kubeconfig:
     description:
@@ -114,7 +129,8 @@ options:
     type: str
   no_proxy:
     description:
-      - "Hosts, domains and CIDR ranges, joined by commas, at which the API server is reached without a proxy."
+      - "Hosts, domains and CIDR ranges, joined by commas, at which the API server is reached without a
+        proxy."
     type: str
   proxy_headers:
     description:
@@ -152,11 +168,13 @@ options:
       - "V(http): Wait until a URL, an Ingress or every backend of a Service answers a GET as expected."
       - "V(manifest): Wait until everything that a manifest declares has converged."
       - "V(namespace): Wait until a namespace exists and is Active."
+      - "V(node): Wait until a node is ready, can be drained, or is drained."
       - "V(resource): Wait until objects of any kind are ready, present or absent."
       - "V(tcp): Wait until an address, or every backend of a Service, accepts a TCP connection."
-      - "V(webhook): Wait until every backend of a webhook answers with a certificate that the API server trusts."
+      - "V(webhook): Wait until every backend of a webhook answers with a certificate that the API server
+        trusts."
     type: str
-    choices: [namespace, webhook, resource, certificate, admission, manifest, helm, http, tcp, api, doctor]
+    choices: [namespace, webhook, resource, certificate, admission, manifest, helm, http, tcp, node, api, doctor]
   id:
     description:
       - "A name for the check in the result."
@@ -168,22 +186,26 @@ options:
     default: true
   definition:
     description:
-      - "With V(admission) or V(manifest): An object, a list of objects, or YAML text with any number of documents."
+      - "With V(admission) or V(manifest): An object, a list of objects, or YAML text with any number of
+        documents."
     type: raw
   src:
     description:
-      - "With V(admission) or V(manifest): A manifest file, or a directory of them, on the host where the check runs."
+      - "With V(admission) or V(manifest): A manifest file, or a directory of them, on the host where the
+        check runs."
     type: path
   template:
     description:
-      - "With V(admission) or V(manifest): A Jinja template on the controller, or a list of them, as in kubernetes.core. The action plugin renders it."
+      - "With V(admission) or V(manifest): A Jinja template on the controller, or a list of them, as in
+        kubernetes.core. The action plugin renders it."
     type: raw
   name:
     description:
       - "With V(certificate): The Certificate's name."
       - "With V(helm): The release."
       - "With V(namespace): The namespace."
-      - "With V(resource): The object's name, or a list of names that must all exist."
+      - "With V(resource): The object's name, or a list of names that must all exist. KIND/NAME gives the kind
+        too. Without a name, every match counts."
     type: raw
   ingress:
     description:
@@ -202,7 +224,7 @@ options:
   address:
     description:
       - "With V(certificate): HOST or HOST:PORT at which the issued certificate must be served."
-      - "With V(tcp): HOST:PORT to connect to. This needs no cluster."
+      - "With V(tcp): The HOST:PORT to connect to. This needs no cluster."
     type: str
   chart_version:
     description:
@@ -210,7 +232,8 @@ options:
     type: str
   url:
     description:
-      - "With V(http): The URL to get. This needs no cluster."
+      - "With V(http): The URL to get. This needs no cluster. C(user:password@) is sent as basic
+        authentication."
     type: str
   service:
     description:
@@ -219,21 +242,32 @@ options:
     type: str
   port:
     description:
-      - "With V(http): The Service's port, by number or name, if it has several. For an Ingress, a port other than 80 or 443."
-      - "With V(tcp): The Service's port, by number or name, if it has several. Or the port of an C(address) that has none."
+      - "With V(http): The Service's port, by number or name, if it has several. For an Ingress, a port other
+        than 80 or 443."
+      - "With V(tcp): The Service's port, by number or name, if it has several. Or the port of an C(address)
+        that has none."
     type: str
+  min_count:
+    description:
+      - "With V(http) or V(tcp) or V(webhook): Pass with this many working backends of the Service, while
+        other pods are not Ready. A backend that gets connections must still work."
+      - "With V(resource): How many objects must match. The default is V(1)."
+    type: int
   scheme:
     description:
-      - "With V(http): The default is https for a Service's port that is 443 or named https, and for an Ingress's TLS hosts."
+      - "With V(http): The default is https for a Service's port that is 443 or named https, and for an
+        Ingress's TLS hosts."
     type: str
     choices: [http, https]
   path:
     description:
-      - "With V(http): The path and query to get. It is appended to C(url)."
+      - "With V(http): The path and query to get. It is appended to C(url). The default is C(/), or a path
+        that the Ingress routes."
     type: str
   status:
     description:
-      - "With V(http): The status codes that pass. The default is any 2xx. A redirect that is listed is not followed."
+      - "With V(http): The status codes that pass. The default is any 2xx. A redirect that is listed is not
+        followed."
     type: list
     elements: str
     aliases: [status_code]
@@ -241,22 +275,31 @@ options:
     description:
       - "With V(http): Text that the first MiB of the body must hold."
     type: str
+  return_content:
+    description:
+      - "With V(http): Return the body in C(details.content), and in C(details.json) if it is JSON."
+    type: bool
+    default: false
   headers:
     description:
-      - "With V(http): A mapping of request headers. They go to no other host, and into no output."
+      - "With V(http): A mapping of request headers. They go to no other host, and into no output. C(Host)
+        names the site and its certificate, while the connection still goes to the address."
     type: raw
   ca_bundle:
     description:
-      - "With V(http): The CA certificates that verify the server, as a file or PEM text. The default is this host's."
+      - "With V(http): The CA certificates that verify the server, as a file, PEM text or that text in base64.
+        The default is this host's trust store."
     type: path
   insecure:
     description:
-      - "With V(http): Accept any certificate from the server."
+      - "With V(http): Accept any certificate from the server. C(validate_certs) applies only to the API
+        server."
     type: bool
     default: false
   kind:
     description:
-      - "With V(resource): The kind, spelt as kubectl allows, or a list of kinds whose matches count together."
+      - "With V(resource): The kind, spelt as for kubectl, or a list of kinds whose matches count together.
+        KIND/NAME, such as deploy/web, gives the name too."
     type: raw
   api_version:
     description:
@@ -286,12 +329,14 @@ options:
     choices: [ready, present, absent]
   condition:
     description:
-      - "With V(resource): A condition to wait for: Type, Type=Status, or a mapping of type, status and reason. Of a list, all must hold."
+      - "With V(resource): A condition to wait for: Type, Type=Status, or a mapping of type, status and
+        reason. Of a list, all must hold."
     type: raw
     aliases: [wait_condition]
   jsonpath:
     description:
-      - "With V(resource): A JSONPath that must find something, such as {.status.phase}."
+      - "With V(resource): A JSONPath, such as {.status.phase}. Without C(value), it must find something that
+        is not empty, false or 0."
     type: str
   value:
     description:
@@ -299,17 +344,13 @@ options:
     type: raw
   expression:
     description:
-      - "With V(resource): CEL over the object's top-level keys that must be true, such as status.readyReplicas >= 2."
+      - "With V(resource): CEL over the object's top-level keys that must be true, such as
+        status.readyReplicas >= 2."
     type: str
   fail_expression:
     description:
       - "With V(resource): CEL that ends the wait as failed when it is true."
     type: str
-  min_count:
-    description:
-      - "With V(resource): How many objects must match. The default is V(1)."
-      - "With V(webhook): Accept this many verified backends while other pods are not ready."
-    type: int
   min_ready:
     description:
       - "With V(resource): Pass when this many matches are in the state asked for, whatever the others are."
@@ -344,13 +385,15 @@ options:
     type: str
   probe:
     description:
-      - "With V(webhook): How far to go with each backend."
+      - "With V(webhook): How far to go with each backend: an HTTP request, only the TLS handshake, or no
+        connection at all."
     type: str
     default: http
     choices: [http, tls, none]
   end_to_end:
     description:
-      - "With V(webhook): Make the API server itself call the webhook, where a dry run can."
+      - "With V(webhook): Make the API server itself call the webhook, by a dry run of an update that changes
+        nothing."
     type: bool
     default: true
 """
@@ -365,12 +408,11 @@ EXAMPLES = r"""
       - { check: resource, kind: Deployment, name: controller }
       - { check: webhook, service: metallb-webhook-service }
 
-- name: The API server and three nodes have been ready for ten seconds
+- name: The API server and three nodes are ready
   converge.k8s.kube_converge:
-    stable_for: 10s
     checks:
       - { check: api }
-      - { check: resource, kind: Node, min_count: 3 }
+      - { check: node, min_count: 3 }
 
 - name: Everything that k3s was given to apply has converged
   converge.k8s.kube_converge:
@@ -386,6 +428,7 @@ EXAMPLES = r"""
 - name: The shop is deployed, and answers through its Ingress
   converge.k8s.kube_converge:
     namespace: shop
+    fail_after: 1m
     logs: 20
     checks:
       - { check: helm, name: shop, chart_version: 2.4.0 }
@@ -407,7 +450,8 @@ converged:
   returned: always
   type: bool
 rc:
-  description: 0 converged, 1 not converged, 2 bad arguments or configuration, 3 the cluster could not be observed.
+  description: 0 converged, 1 not converged, 2 bad arguments or configuration, 3 the cluster could not be
+    observed. In check mode, 0 also when not converged.
   returned: always
   type: int
 msg:
@@ -415,6 +459,10 @@ msg:
   returned: always
   type: str
   sample: "webhook tekton/proxy: ForeignBackend: the Service also selects pod operator-7d9 (Deployment operator), which refuses port 8443"
+hidden_msg:
+  description: The text of RV(msg), which Ansible would print.
+  returned: on failure under C(no_log), from ansible-core 2.19 on
+  type: str
 hint:
   description: What to do about the first cause.
   returned: when the binary ran
@@ -476,7 +524,8 @@ checks:
       description: Seconds until the check became ready, or else until the run ended.
       type: float
     details:
-      description: What was verified; the keys depend on the check. C(unverified) lists what a passing check could not see, and C(logs) holds the lines that O(logs) asks for.
+      description: What was verified; the keys depend on the check. C(unverified) lists what a passing check
+        could not see, and C(logs) holds the lines that O(logs) asks for.
       type: dict
     timeline:
       description: The check's changes of state, each with C(elapsed), C(status) and C(reason).
@@ -501,6 +550,18 @@ host:
   returned: for a single certificate check
   type: str
   sample: shop.example.com
+version:
+  description: The version of the API server.
+  returned: for a single api check
+  type: str
+content:
+  description: The body of the answer.
+  returned: for a single http check with O(return_content)
+  type: str
+json:
+  description: The body of the answer, parsed.
+  returned: with RV(content), if that is JSON
+  type: raw
 resources:
   description: The matching objects, without any Secret's data.
   returned: for a single resource check with O(return_resources), and for a pasted C(k8s_info) task
@@ -511,8 +572,3 @@ api_found:
   returned: with RV(resources)
   type: bool
 """
-
-if __name__ == "__main__":
-    with open(sys.argv[1]) as arguments:
-        binary = json.load(arguments)["_ansible_kube_converge_binary"]
-    os.execv(binary, [binary, sys.argv[1]])

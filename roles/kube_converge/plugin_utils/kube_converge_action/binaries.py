@@ -57,7 +57,7 @@ def available_binaries(own_build: str) -> dict[str, Path]:
 def binary_for(platform: str, binaries: Mapping[str, Path]) -> Path:
     if binary := binaries.get(platform) or binaries.get(ANY_PLATFORM):
         return binary
-    system, _, machine = platform.partition(" ")
+    system, machine = platform.partition(" ")[::2]
     have = ", ".join(f"{path} is for {key}" for key, path in sorted(binaries.items()))
     if system == "Darwin":
         remedy = "Run `scripts/build` in a checkout of kube-converge on a Mac"

@@ -68,11 +68,9 @@ class BinaryAction(ActionBase):  # type: ignore[misc]
         self._use_stdin = self._stdin_may_work()
         return dict(super().run(tmp, task_vars))
 
-    def _start_job(self, arguments: str) -> Json:
-        """Ansible's job runner takes only a module, so library/kube_converge.py starts the binary."""
-        _, binary = self._with_binary(LOCATE, b"")
-        module_args = {**json.loads(arguments), "_ansible_kube_converge_binary": binary}
-        return dict(self._execute_module(module_args=module_args, task_vars=self._vars, wrap_async=True))
+    def _start_job(self, module: str, arguments: str) -> Json:
+        module_args = {"binary": self._with_binary(LOCATE, b"")[1], "arguments": arguments}
+        return dict(self._execute_module(module, module_args, task_vars=self._vars, wrap_async=True))
 
     def _with_binary(
         self, action: str, data: bytes, limit: float | None = None, may_upload: bool = True
@@ -126,7 +124,7 @@ class BinaryAction(ActionBase):  # type: ignore[misc]
 
         for line in reversed(ran["stdout"].splitlines()):
             if line.startswith("@kube-converge ") and line.split()[1] != "terminal":
-                word, _, text = line.removeprefix("@kube-converge ").partition(" ")
+                word, text = line.removeprefix("@kube-converge ").partition(" ")[::2]
                 return word, text
             # A terminal echoes the arguments, which must not be taken for the result.
             with contextlib.suppress(ValueError):

@@ -97,7 +97,7 @@ def ending(end: Callable[[], None]) -> Iterator[None]:
         for number, handler in handlers.items():
             signal.signal(number, handler)
 
-    def on_signal(received: int, _: FrameType | None) -> None:
+    def on_signal(received: int, frame: FrameType | None) -> None:
         # Ansible follows one signal with another.
         for number in handlers:
             signal.signal(number, signal.SIG_IGN)

@@ -1,0 +1,1 @@
+../../roles/kube_converge/library/kube_converge_job.py
