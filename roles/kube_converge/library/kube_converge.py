@@ -164,11 +164,12 @@ options:
       - "V(api): Wait until the API server reports itself ready."
       - "V(certificate): Wait until cert-manager has issued a certificate."
       - "V(doctor): Look at the whole cluster: what has not converged, and why."
-      - "V(helm): Wait until a Helm release is deployed, and everything that it declares has converged."
+      - "V(helm): Wait until a Helm release is deployed, and everything that it declares has converged; or
+        until it is gone."
       - "V(http): Wait until a URL, an Ingress or every backend of a Service answers a GET as expected."
-      - "V(manifest): Wait until everything that a manifest declares has converged."
-      - "V(namespace): Wait until a namespace exists and is Active."
-      - "V(node): Wait until a node is ready, can be drained, or is drained."
+      - "V(manifest): Wait until everything that a manifest declares has converged, or is gone."
+      - "V(namespace): Wait until a namespace exists and is Active, or is gone."
+      - "V(node): Wait until nodes are ready, can be drained, or are drained."
       - "V(resource): Wait until objects of any kind are ready, present or absent."
       - "V(tcp): Wait until an address, or every backend of a Service, accepts a TCP connection."
       - "V(webhook): Wait until every backend of a webhook answers with a certificate that the API server
@@ -191,19 +192,28 @@ options:
     type: raw
   src:
     description:
-      - "With V(admission) or V(manifest): A manifest file, or a directory of them, on the host where the
-        check runs."
+      - "With V(admission) or V(manifest): A manifest file, a directory of them, or a list of either, on the
+        host where the check runs."
     type: path
   template:
     description:
       - "With V(admission) or V(manifest): A Jinja template on the controller, or a list of them, as in
-        kubernetes.core. The action plugin renders it."
+        kubernetes.core. Only in Ansible."
     type: raw
+  version:
+    description:
+      - "With V(api): The version that the API server must have, such as 1.34 or v1.34.3+k3s1. Parts that are
+        left out match anything."
+      - "With V(node): The version that the kubelet must have, such as 1.34, v1.34.3 or v1.34.3+k3s1. The
+        parts that are left out match anything."
+    type: str
   name:
     description:
-      - "With V(certificate): The Certificate's name."
-      - "With V(helm): The release."
-      - "With V(namespace): The namespace."
+      - "With V(certificate): The name of the Certificate."
+      - "With V(helm): The name of the release."
+      - "With V(namespace): The namespace to wait for."
+      - "With V(node): The node's name, or a list of names that must all exist. Without it, every node that
+        matches is checked."
       - "With V(resource): The object's name, or a list of names that must all exist. KIND/NAME gives the kind
         too. Without a name, every match counts."
     type: raw
@@ -218,7 +228,8 @@ options:
     type: str
   grace:
     description:
-      - "With V(certificate): How long issuing may take, by the cluster's own timestamps."
+      - "With V(certificate): How long issuing may take, counted from the cluster's own timestamps and not
+        from the start of the run."
     type: raw
     default: 120
   address:
@@ -226,10 +237,31 @@ options:
       - "With V(certificate): HOST or HOST:PORT at which the issued certificate must be served."
       - "With V(tcp): The HOST:PORT to connect to. This needs no cluster."
     type: str
+  baseline:
+    description:
+      - "With V(doctor): The registered result of an earlier C(doctor), or a file that holds it. What was
+        already unhealthy then only warns."
+    type: raw
+  state:
+    description:
+      - "With V(helm): With C(absent), wait until the release is uninstalled, and its objects and their pods
+        are gone. The default is V(ready)."
+      - "With V(manifest): With C(absent), wait until the objects and the pods of their workloads are gone.
+        The default is V(ready)."
+      - "With V(namespace): With C(absent), wait until the namespace is gone. The default is V(ready)."
+      - "With V(node): The state that every node must be in. The default is V(ready)."
+      - "With V(resource): The state that every match must be in. The default is V(ready)."
+    type: str
+    choices: [ready, absent]
   chart_version:
     description:
-      - "With V(helm): The version of the chart that the newest revision must have."
+      - "With V(helm): The exact version of the chart that the newest revision must have."
     type: str
+  revision:
+    description:
+      - "With V(helm): The number that the newest revision must have. An older one is waited out, and a newer
+        one, such as a rollback, fails."
+    type: int
   url:
     description:
       - "With V(http): The URL to get. This needs no cluster. C(user:password@) is sent as basic
@@ -251,6 +283,7 @@ options:
     description:
       - "With V(http) or V(tcp) or V(webhook): Pass with this many working backends of the Service, while
         other pods are not Ready. A backend that gets connections must still work."
+      - "With V(node): How many nodes must match. The default is V(1)."
       - "With V(resource): How many objects must match. The default is V(1)."
     type: int
   scheme:
@@ -296,6 +329,11 @@ options:
         server."
     type: bool
     default: false
+  label_selectors:
+    description:
+      - "With V(node) or V(resource): Label selectors, all of which must match."
+    type: list
+    elements: str
   kind:
     description:
       - "With V(resource): The kind, spelt as for kubectl, or a list of kinds whose matches count together.
@@ -306,11 +344,6 @@ options:
       - "With V(resource): The API version, where the kind alone is ambiguous."
     type: str
     aliases: [api, version]
-  label_selectors:
-    description:
-      - "With V(resource): Label selectors, all of which must match."
-    type: list
-    elements: str
   field_selectors:
     description:
       - "With V(resource): Field selectors, all of which must match."
@@ -321,12 +354,6 @@ options:
       - "With V(resource): Look in every namespace."
     type: bool
     default: false
-  state:
-    description:
-      - "With V(resource): The state that every match must be in."
-    type: str
-    default: ready
-    choices: [ready, present, absent]
   condition:
     description:
       - "With V(resource): A condition to wait for: Type, Type=Status, or a mapping of type, status and
