@@ -98,7 +98,8 @@ impl Cluster {
 
     /// How long looking again is likely to take.
     pub fn time_to_look(&self) -> Duration {
-        self.time_to_look.get().max(self.round_trip() * 2)
+        let to_retry = self.client.as_ref().map(Client::time_to_retry).unwrap_or_default();
+        self.time_to_look.get().max(self.round_trip() * 2) + to_retry
     }
 
     /// Notes the time needed by work that began at that moment. After a fault, only what distance explains.

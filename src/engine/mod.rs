@@ -24,6 +24,7 @@ use crate::causes::logs::attach_logs;
 use crate::client;
 use crate::cluster::{Client, Cluster};
 use crate::options::Request;
+use crate::options::checks::http::ignored_trust_options;
 use crate::report::progress::Progress;
 use crate::report::{Ending, Report};
 use access_wait::AccessWait;
@@ -155,7 +156,10 @@ impl<'a> Run<'a> {
             check_mode: self.request.check_mode,
             elapsed: self.began.elapsed(),
             api_retries: client.map_or(0, Client::retries),
-            warnings: access.map(|access| access.warnings.clone()).unwrap_or_default(),
+            warnings: match access {
+                Some(access) => access.warnings.clone(),
+                None => Vec::from_iter(ignored_trust_options(self.request)),
+            },
             connection: access.map(|access| (access.source.clone(), access.server.clone())),
         }
     }

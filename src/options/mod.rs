@@ -20,10 +20,10 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
+use crate::client::Connection;
 use health::Judge;
 
 use checks::{CHECKS, Definition, Spec};
-use connection::Connection;
 pub use fail_early::FailEarly;
 use fields::{Fields, IsUnknown};
 use table::{COMMON, DEFAULT_TIMEOUT, ENTRY, Opt, RUN};

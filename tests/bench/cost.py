@@ -1,18 +1,16 @@
 """Bytes, requests and memory beside 300 CRDs of 100 kB, 2,000 pods of 9 kB and 230 Secrets of 900 kB."""
 
 import base64
-import contextlib
 import random
 import time
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 
 from testbed import Api, Cluster, Json, Webhook, concurrently
 from testbed.meter import Meter, requests
 from testbed.objects import config_map, crd
 from testbed.workloads import pod
 
-from .measure import Row
+from .measure import Row, make, peak_memory
 
 # A vocabulary of this size packs about as well as the prose of real schemas.
 WORDS = [random.Random(number).randbytes(4).hex() for number in range(200)]
@@ -44,14 +42,9 @@ def _secret(name: str, size: int) -> Json:
     return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "data": data}
 
 
-def _create(api: Api, kind: str, make: Callable[[int], Json], numbers: Iterable[int]) -> None:
+def _create(api: Api, kind: str, definition: Callable[[int], Json], numbers: Iterable[int]) -> None:
     path = api.path(kind)
-
-    def create(number: int) -> None:
-        api.request("POST", path, make(number))
-
-    for made in concurrently(create, numbers, 4).values():
-        made.result()
+    make(lambda number: api.request("POST", path, definition(number)), numbers)
 
 
 class Metered:
@@ -67,9 +60,7 @@ class Metered:
 
     def row(self, status: str) -> Row:
         while self.run.running:
-            with contextlib.suppress(OSError, IndexError):
-                state = Path(f"/proc/{self.run.process.pid}/status").read_text()
-                self._memory = int(state.split("VmHWM:")[1].split()[0])
+            self._memory = max(self._memory, peak_memory(self.run.process.pid))
             time.sleep(0.002)
         verdicts = self.run.result()["checks"]
         assert {each["status"] for each in verdicts} == {status}, verdicts
@@ -110,7 +101,7 @@ def measure(cluster: Cluster) -> Iterator[Row]:
     here = {"namespace": api.namespace}
     secret = here | {"check": "resource", "kind": "Secret"}
     passes = {
-        "One sound `webhook` by Service, with a conversion webhook": webhook.check,
+        "One healthy `webhook` by Service, with a conversion webhook": webhook.check,
         "A manifest of two CRDs": {"check": "manifest", "definition": [_crd(1), _crd(2)]},
         "Two small Secrets by name": {"checks": [secret | {"name": f"small-{each}"} for each in range(2)]},
     }

@@ -4,9 +4,11 @@ import contextlib
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from testbed import concurrently
 
 Command = Sequence[str | Path]
 
@@ -48,14 +50,26 @@ def median(once: Callable[[], float], runs: int) -> float:
     return statistics.median(once() for _ in range(runs))
 
 
+def make(one: Callable[[int], object], numbers: Iterable[int]) -> None:
+    for made in concurrently(one, numbers, 4).values():
+        made.result()
+
+
+def peak_memory(pid: int) -> int:
+    """In KiB, or 0 once the process has ended."""
+    with contextlib.suppress(OSError, IndexError):
+        return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
+    return 0
+
+
 def footprint(command: Command) -> str:
     """Peak memory and open sockets, sampled in a run that is not timed."""
     memory = sockets = 0
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         proc = Path(f"/proc/{process.pid}")
         while process.poll() is None:
-            with contextlib.suppress(OSError, IndexError):
-                memory = max(memory, int((proc / "status").read_text().split("VmHWM:")[1].split()[0]))
+            memory = max(memory, peak_memory(process.pid))
+            with contextlib.suppress(OSError):
                 links = (str(each.readlink()) for each in (proc / "fd").iterdir())
                 sockets = max(sockets, sum(link.startswith("socket:") for link in links))
             time.sleep(0.002)

@@ -16,7 +16,7 @@ def start(cluster: Cluster) -> Iterator[Row]:
     # The run that warms the caches also waits for the endpoints to settle.
     namespace = Webhook(cluster, cluster.namespace()).install().namespace
     quiet = median(lambda: seconds([binary(), "webhook", "hook", "-n", namespace]), 30)
-    yield Row("One sound, quiet webhook", shown(quiet))
+    yield Row("One healthy, quiet webhook", shown(quiet))
 
 
 def lint(_: Cluster) -> Iterator[Row]:

@@ -1,19 +1,14 @@
 """Many pods, objects and webhooks. Each is measured at two sizes, to show how time grows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import yaml
 
-from testbed import Cluster, Json, Webhook, binary, concurrently
+from testbed import Cluster, Json, Webhook, binary
 from testbed.processes import scratch
 from testbed.workloads import IMAGE, pod, workload
 
-from .measure import Command, Row, compared, footprint, median, seconds, shown
-
-
-def _make(one: Callable[[int], object], numbers: range) -> None:
-    for made in concurrently(one, numbers, 4).values():
-        made.result()
+from .measure import Command, Row, compared, footprint, make, median, seconds, shown
 
 
 def _row(work: str, command: Command) -> Row:
@@ -29,14 +24,14 @@ def _pods(cluster: Cluster) -> Iterator[Row]:
         cluster.kubelet.set_state(api.create(made))
 
     command: Command = [binary(), "resource", "pods", "-n", "pods", "-l", "app=web"]
-    _make(ready_pod, range(500))
+    make(ready_pod, range(500))
     theirs = seconds(
         ["kubectl", "wait", "pods", "-n", "pods", "-l", "app=web", "--for=condition=Ready", "--timeout=10m"]
     )
     yield compared(
         "500 Ready pods by selector", median(lambda: seconds(command), 5), "`kubectl wait`", theirs
     )
-    _make(ready_pod, range(500, 5000))
+    make(ready_pod, range(500, 5000))
     yield _row("5,000 Ready pods", command)
 
 
@@ -50,7 +45,7 @@ def _manifest(cluster: Cluster) -> Iterator[Row]:
         return workload("Deployment", f"web-{number}", pod_spec={"containers": [container]}, replicas=0)
 
     for numbers in (range(100), range(100, 1000)):
-        _make(lambda number: api.create(deployment(number)), numbers)
+        make(lambda number: api.create(deployment(number)), numbers)
         file = scratch("manifest", yaml.safe_dump_all(map(deployment, range(numbers.stop))))
         flags: Command = ["-n", "manifest", "-f", file]
         yield _row(f"A manifest of {numbers.stop:,} Deployments", [binary(), "manifest", *flags])
@@ -59,7 +54,7 @@ def _manifest(cluster: Cluster) -> Iterator[Row]:
 
 def _webhooks(cluster: Cluster) -> Iterator[Row]:
     for numbers in (range(10), range(10, 100)):
-        _make(lambda number: Webhook(cluster, cluster.namespace(f"hook-{number}")).install(), numbers)
+        make(lambda number: Webhook(cluster, cluster.namespace(f"hook-{number}")).install(), numbers)
         yield _row(f"{numbers.stop} webhooks, each in its own namespace", [binary(), "webhook"])
 
 

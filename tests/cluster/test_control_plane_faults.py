@@ -82,8 +82,8 @@ def test_a_paused_etcd_is_unknown_and_then_survived(victim):
 
 def test_a_broken_api_service_spoils_only_its_own_group(victim):
     api, product = victim.api.within(victim.namespace()), victim.product()
-    api.create(crd("sound.example.com", "Gadget"))
-    api.create({"apiVersion": "sound.example.com/v1", "kind": "Gadget", "metadata": {"name": "one"}})
+    api.create(crd("healthy.example.com", "Gadget"))
+    api.create({"apiVersion": "healthy.example.com/v1", "kind": "Gadget", "metadata": {"name": "one"}})
     api.create(broken_api_service("broken.example.com"))
     api.wait(
         "APIService",

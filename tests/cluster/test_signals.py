@@ -45,7 +45,7 @@ def test_a_request_that_hangs_does_not_hold_up_the_end(cluster, number):
     assert number.name in result["msg"]
 
 
-def test_an_interrupted_spell_of_stability_is_no_pass(cluster, number):
+def test_an_interrupted_period_of_stability_is_no_pass(cluster, number):
     proxy = FaultProxy(cluster)
     run = proxy.product.start(check="namespace", name="default", stable_for=200)
     proxy.wait_for(lambda seen: "watch" in seen.request.target)

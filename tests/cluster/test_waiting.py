@@ -100,7 +100,7 @@ def test_stable_for_repeats_probes_and_starts_again_after_a_lapse(cluster):
     assert time.monotonic() - healed >= 6
 
 
-def test_a_spell_that_the_deadline_cuts_short_is_no_pass(cluster):
+def test_a_stable_period_that_the_deadline_cuts_short_is_no_pass(cluster):
     name = unique("late")
     run = cluster.product().start(**namespace_check(name), stable_for=7, timeout=8).wait_for("NotFound")
     time.sleep(2)
@@ -132,7 +132,7 @@ def slow_webhook(cluster: Cluster, seconds: float) -> Webhook:
     return webhook
 
 
-def test_a_slow_check_that_is_sound_outlasts_an_optional_one(cluster):
+def test_a_slow_check_that_is_healthy_outlasts_an_optional_one(cluster):
     checks = [slow_webhook(cluster, 1.5).check, namespace_check("never", required=False)]
     result = cluster.product().run(checks=checks, timeout=12)
     assert (result["rc"], statuses(result)) == (0, ["ready", "pending"]), result
@@ -155,7 +155,7 @@ def test_strict_holds_what_would_only_warn(cluster):
     api, product = cluster.api.within(cluster.namespace()), cluster.product()
     api.create(workload("Deployment", replicas=0))
     web = {"check": "resource", "kind": "Deployment", "name": "web", "namespace": api.namespace}
-    assert "scaled to zero" in product.run(**web).expect("ready")["warnings"][0]
+    product.run(**web).expect("ready", warns=["scaled to zero"])
     product.run(**web, strict=True, timeout=0).expect("pending", "NotVerified", "scaled to zero")
     run = product.start(**web, strict=True).wait_for("NotVerified")
     api.patch("Deployment", "web", {"spec": {"replicas": 1}})

@@ -96,6 +96,22 @@ class Cluster(ControlPlane):
         path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
         eventually(lambda: api.request("POST", path, review)["status"]["allowed"], f"the rights of {user}")
 
+    def limit_seats(self, user: str) -> None:
+        """Gives a user a priority level of 3 seats, beyond which the API server answers 429."""
+        common: Json = {"apiVersion": "flowcontrol.apiserver.k8s.io/v1", "metadata": {"name": user}}
+        # One share is 600 / 246 seats, rounded up.
+        limited = {"nominalConcurrencyShares": 1, "borrowingLimitPercent": 0}
+        level = {"type": "Limited", "limited": limited | {"limitResponse": {"type": "Reject"}}}
+        self.api.create(common | {"kind": "PriorityLevelConfiguration", "spec": level})
+        everything = {
+            "subjects": [{"kind": "User", "user": {"name": user}}],
+            "resourceRules": [rule("*", "*") | {"namespaces": ["*"], "clusterScope": True}],
+            "nonResourceRules": [{"verbs": ["*"], "nonResourceURLs": ["*"]}],
+        }
+        schema = {"priorityLevelConfiguration": {"name": user}, "matchingPrecedence": 50}
+        self.api.create(common | {"kind": "FlowSchema", "spec": schema | {"rules": [everything]}})
+        self.api.wait("FlowSchema", user, lambda found: "'Found'" in str(found["status"]))
+
     def product(
         self,
         kubeconfig: Path | None = None,

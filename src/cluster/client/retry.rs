@@ -34,6 +34,8 @@ pub struct Availability {
     is_down: Cell<bool>,
     /// Set by `Retry-After`.
     pub quiet_until: Cell<Option<Instant>>,
+    /// The most that retries have delayed a request which was then served.
+    longest_delay: Cell<Duration>,
     /// The last failure of each request that is being repeated.
     retrying: RefCell<Vec<Weak<Fault>>>,
 }
@@ -76,6 +78,8 @@ impl Client {
                 Err(fault) if fault.class == FaultClass::Unavailable => None,
                 Ok(_) => {
                     self.note_served(turn.as_ref());
+                    let delayed_by = waited + self.latest_round_trip() * attempts;
+                    availability.longest_delay.update(|longest| longest.max(delayed_by));
                     return outcome.map(tagged);
                 }
                 Err(_) => return outcome.map(tagged),
@@ -107,6 +111,11 @@ impl Client {
     /// Why a request is being repeated, if any is.
     pub fn retrying(&self) -> Option<Rc<Fault>> {
         self.availability.retrying.borrow().iter().rev().find_map(Weak::upgrade)
+    }
+
+    /// What to allow for a request that fails and is repeated.
+    pub fn time_to_retry(&self) -> Duration {
+        self.availability.longest_delay.get().min(SLOW_FAILURE).max(self.round_trip()) * 2
     }
 
     pub fn has_served_since(&self, moment: Instant) -> bool {

@@ -94,3 +94,50 @@ impl Tables {
         self.candidates(key).filter(outdates).count() > 0
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use serde_json::json;
+
+    use super::*;
+    use health::object::kinds::POD;
+
+    fn list(tables: &Tables) {
+        for (name, app) in [("a", "web"), ("b", "web"), ("c", "db")] {
+            let pod = json!({"metadata": {"name": name, "labels": {"app": app}}});
+            tables.stage(&Key::of(&pod), &pod);
+        }
+        tables.all().for_each(|table| table.finish_listing(&HashSet::new()));
+    }
+
+    fn names(table: &Table<()>) -> String {
+        table.view(None).0.iter().map(|(key, _)| key.name.as_str()).collect()
+    }
+
+    #[test]
+    fn a_table_holds_only_what_was_asked_for_until_more_names_come() {
+        let (mut tables, projection) = (Tables::default(), Projection::new(|_| ()));
+        let pods = || Query::within(&POD, "default");
+        let asked = [pods().named("a"), pods().named("b"), pods().labelled("app=web")];
+        let first = asked.map(|query| tables.add(&query, &projection).unwrap());
+        list(&tables);
+        assert_eq!(first.map(|table| names(&table)), ["a", "b", "ab"]);
+
+        let later = tables.add(&pods().named("c"), &projection).unwrap();
+        list(&tables);
+        assert_eq!(names(&later), "abc");
+        assert!(tables.find(&pods().named("d"), &projection).is_some());
+    }
+
+    #[test]
+    fn an_object_leaves_a_table_with_its_label() {
+        let mut tables = Tables::default();
+        let table = tables.add(&Query::all(&POD).labelled("app=web"), &Projection::new(|_| ())).unwrap();
+        list(&tables);
+        let pod = json!({"metadata": {"name": "a", "labels": {"app": "db"}}});
+        tables.apply(&Key::of(&pod), &pod, false);
+        assert_eq!(names(&table), "b");
+    }
+}
