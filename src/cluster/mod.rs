@@ -25,8 +25,8 @@ use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::Duration;
 
-use tokio::sync::{Notify, Semaphore};
-use tokio::time::Instant;
+use tokio::sync::{Notify, Semaphore, SetOnce};
+use tokio::time::{Instant, sleep, timeout};
 
 pub use catalogue::Served;
 pub use client::Client;
@@ -44,6 +44,9 @@ use feeds::Feeds;
 use health::Judge;
 
 const MOST_PROBES: usize = 24;
+/// A new feed waits at least and at most this long for its watch.
+const SHORTEST_WATCH_DELAY: Duration = Duration::from_millis(50);
+const LONGEST_WATCH_DELAY: Duration = Duration::from_secs(1);
 
 /// What the checks of one run share.
 pub struct Cluster {
@@ -56,6 +59,8 @@ pub struct Cluster {
     /// When the run ends, or none if it looks once.
     deadline: Option<Instant>,
     stable_for: Duration,
+    /// Set once the run is known not to pass at its first look.
+    must_wait: SetOnce<()>,
     discovery: Discovery,
     feeds: Feeds,
     required_probes: Semaphore,
@@ -79,6 +84,7 @@ impl Cluster {
             began: Instant::now(),
             deadline,
             stable_for,
+            must_wait: SetOnce::new_with((!stable_for.is_zero()).then_some(())),
             discovery: Discovery::default(),
             feeds: Feeds::default(),
             required_probes: Semaphore::new(MOST_PROBES),
@@ -90,6 +96,15 @@ impl Cluster {
 
     fn client(&self) -> &Client {
         self.client.as_ref().expect("only a check that needs the cluster asks for it")
+    }
+
+    pub fn note_not_ready(&self) {
+        let _ = self.must_wait.set(());
+    }
+
+    /// A run that passes at its first look needs no watch, and each would take a connection from its reads.
+    async fn until_worth_watching(&self) {
+        let _ = tokio::join!(sleep(SHORTEST_WATCH_DELAY), timeout(LONGEST_WATCH_DELAY, self.must_wait.wait()));
     }
 
     pub fn round_trip(&self) -> Duration {

@@ -98,7 +98,12 @@ impl Watch {
                     cluster.news.notify_one();
                 }
                 // A proxy may close every watch after a few seconds. Short ones still end as asked.
-                Err(WatchError::Cut) if !is_short && began.elapsed() > SHORTEST_WATCH => interruptions = 0,
+                Err(WatchError::Cut) if !is_short && began.elapsed() > SHORTEST_WATCH => {
+                    interruptions = 0;
+                    // One that brought nothing may have been dead.
+                    let silent = self.in_step().filter(|_| self.position.get() == Some(version));
+                    silent.filter(|feed| !feed.is_costly()).for_each(|feed| feed.read_since(Instant::now()));
+                }
                 Err(WatchError::Cut | WatchError::Refused) if interruptions < MOST_RESUMPTIONS => {
                     interruptions += 1;
                     sleep(RESUME_DELAY * interruptions).await;

@@ -1,4 +1,4 @@
-//! The end of one check's time. A watch can die without a sign, so an old verdict proves nothing:
+//! The end of one check's time. A watch can die silently, so an old verdict proves nothing:
 //! just before its deadline a check must look again, and what it cannot vouch for is withdrawn.
 
 use std::time::Duration;
@@ -19,7 +19,7 @@ const CURRENT: Duration = Duration::from_millis(200);
 pub const OVERTIME: Duration = Duration::from_millis(600);
 /// A single look still tries again for this long when the cluster does not answer.
 const SINGLE_LOOK_RETRIES: Duration = Duration::from_millis(700);
-/// And it waits for this long for evidence that is too young to trust, which is no sign of trouble.
+/// And it waits for this long for evidence that is too young to trust, since nothing is known to be wrong.
 const SINGLE_LOOK_AGEING: Duration = Duration::from_secs(7);
 const TOO_YOUNG: [Reason; 3] = [reason::JUST_STARTED, reason::JUST_CHANGED, reason::ENDPOINTS_SETTLING];
 

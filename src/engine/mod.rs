@@ -114,6 +114,9 @@ async fn supervise(
         never = run.show(observer, || &trackers) => never,
     };
     watchdog.set_deadline(Some(Instant::now() + TIME_FOR_LOGS));
+    if request.logs > 0 {
+        watchdog.set_report(run.report(&trackers, cluster.client.as_ref(), ending.clone()));
+    }
     let mut report = run.report(&trackers, cluster.client.as_ref(), ending);
     if report.ending == Ending::Concluded {
         if let Some(client) = &cluster.client {

@@ -37,7 +37,8 @@ impl Signals {
 }
 
 fn runtime_with_signals() -> io::Result<(Runtime, Signals)> {
-    let runtime = Builder::new_current_thread().enable_all().build()?;
+    // The run itself gets a turn after this many of the connections' tasks. Tokio's 61 busy ones can take seconds.
+    let runtime = Builder::new_current_thread().event_interval(8).enable_all().build()?;
     let signals = {
         let _inside = runtime.enter();
         Signals { interrupt: signal(SignalKind::interrupt())?, terminate: signal(SignalKind::terminate())? }

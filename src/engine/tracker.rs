@@ -173,7 +173,7 @@ impl<'a> Tracker<'a> {
             let mut pace = Pace::default();
             loop {
                 let evidence = self.look(cluster, &mut pace).await;
-                cluster.news.notify_one();
+                self.announce(cluster);
                 let outdated = async {
                     // Keeps a large check from taking a whole core from the cluster that it waits for.
                     // A ready one does not rest, since it must judge every change.
@@ -201,13 +201,20 @@ impl<'a> Tracker<'a> {
         }
     }
 
+    fn announce(&self, cluster: &Cluster) {
+        if !self.is_ready() {
+            cluster.note_not_ready();
+        }
+        cluster.news.notify_one();
+    }
+
     async fn look(&self, cluster: &Rc<Cluster>, pace: &mut Pace) -> Rc<Evidence> {
         let meanwhile = &|verdict| {
             match verdict {
                 Some(verdict) => self.add(verdict, Instant::now()),
                 None => self.held_up_at.set(Some(Instant::now())),
             }
-            cluster.news.notify_one();
+            self.announce(cluster);
         };
         let (fresh_since, needs_cluster) = (self.demanded.get(), self.needs_cluster());
         let deadline = (!self.timeout().is_zero()).then(|| self.run.began + self.timeout());

@@ -2,6 +2,7 @@
 //! answer, would hold up the deadline and the signals. So another thread stands ready with a result.
 
 use std::future::pending;
+use std::mem::replace;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -59,8 +60,9 @@ impl Watchdog {
                 false => Ending::Concluded,
             },
         };
-        let report = std::mem::replace(&mut *self.report(), Report::of(Vec::new()));
-        Report { ending, elapsed: began.elapsed(), ..report }
+        let (mut report, elapsed) = (replace(&mut *self.report(), Report::of(Vec::new())), began.elapsed());
+        report.checks.iter_mut().for_each(|check| check.elapsed = elapsed);
+        Report { ending, elapsed, ..report }
     }
 
     async fn until_deadline(&self) {

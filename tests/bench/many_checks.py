@@ -2,13 +2,14 @@
 
 import json
 import resource
+import socket
 import subprocess
 import time
 from collections.abc import Iterator
 
 from testbed import Cluster, Json, binary
+from testbed.network import NODE_ADDRESS
 from testbed.processes import scratch
-from testbed.tcp import hang
 from testbed.web_server import WebServer
 from testbed.workloads import pod
 
@@ -36,9 +37,12 @@ def _cpu_of_children() -> float:
 
 
 def _silent_probes(cluster: Cluster, count: int) -> Row:
-    server = WebServer(cluster).started({"/silent": hang})
-    silent = [{"check": "http", "url": f"{server.url}/silent?{n}", "required": False} for n in range(count)]
-    checks, cost = _cost({"checks": [*silent, {"check": "http", "url": server.url}], "timeout": WAIT})
+    healthy = {"check": "http", "url": WebServer(cluster).started().url}
+    # The kernel accepts for a socket that only listens, so the server takes no time from the run.
+    with socket.create_server((NODE_ADDRESS, 0), backlog=4096) as listening:
+        url = f"http://{NODE_ADDRESS}:{listening.getsockname()[1]}"
+        silent = [{"check": "http", "url": f"{url}/{n}", "required": False} for n in range(count)]
+        checks, cost = _cost({"checks": [*silent, healthy], "timeout": WAIT})
     assert checks[-1]["status"] == "ready", checks[-1]
     work = f"A required `http` check behind {count} optional ones on a silent server"
     return Row(work, f"ready after {shown(checks[-1]['elapsed'])}, {cost}")

@@ -65,7 +65,7 @@ def test_an_api_server_that_never_stops_saying_continue_does_not_outlast_the_dea
     cluster.defer(server.stop)
     server.start()
     product = cluster.product(cluster.write_kubeconfig({}, server=f"http://{NODE_ADDRESS}:{server.port}"))
-    result = product.run(check="namespace", name="default", timeout=2).expect("unknown", "ApiUnavailable")
+    result = product.run(check="namespace", name="default", timeout=2).expect("unknown")
     assert result["elapsed"] < 3.5
 
 

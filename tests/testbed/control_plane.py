@@ -15,8 +15,8 @@ from .pki import authority
 from .processes import eventually, scratch, spawn, tool
 
 CONTROLLERS = (
-    "daemonset,deployment,endpoint,endpointslice,endpointslicemirroring,garbagecollector,job,namespace,"
-    "replicaset,statefulset"
+    "daemonset,deployment,disruption,endpoint,endpointslice,endpointslicemirroring,garbagecollector,job,"
+    "namespace,replicaset,statefulset,ttl-after-finished"
 )
 
 

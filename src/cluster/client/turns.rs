@@ -19,7 +19,7 @@ pub struct Turns {
     limit: Cell<usize>,
     lowered_at: Cell<Option<Instant>>,
     successes: Cell<usize>,
-    /// When each open request last showed a sign of life.
+    /// When each open request began, or last brought a piece of its answer.
     open: RefCell<Vec<Weak<Cell<Instant>>>>,
     queue: Mutex<()>,
     freed: Notify,

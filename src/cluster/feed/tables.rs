@@ -17,6 +17,8 @@ pub struct Tables {
     by_name: HashMap<String, Vec<Entry>>,
     /// The others, by their label selector.
     by_labels: HashMap<Option<String>, Vec<Entry>>,
+    /// Whether any of them has been filled.
+    pub has_listed: bool,
 }
 
 #[derive(Clone)]
@@ -53,7 +55,8 @@ impl Tables {
         };
         // Each new table costs a list. So where names keep coming for one projection, a table takes them all.
         let came_earlier = |other: &Entry| other.table.is_filled() && other.serving(query, projection).is_some();
-        let name = query.name.as_ref().filter(|_| !self.by_name.values().flatten().any(came_earlier));
+        let takes_all = || self.has_listed && self.by_name.values().flatten().any(came_earlier);
+        let name = query.name.as_ref().filter(|_| !takes_all());
         match name {
             Some(name) => self.by_name.entry(name.clone()).or_default().push(entry),
             None => self.by_labels.entry(query.labels.clone()).or_default().push(entry),
@@ -104,7 +107,8 @@ mod tests {
     use super::*;
     use health::object::kinds::POD;
 
-    fn list(tables: &Tables) {
+    fn list(tables: &mut Tables) {
+        tables.has_listed = true;
         for (name, app) in [("a", "web"), ("b", "web"), ("c", "db")] {
             let pod = json!({"metadata": {"name": name, "labels": {"app": app}}});
             tables.stage(&Key::of(&pod), &pod);
@@ -122,11 +126,11 @@ mod tests {
         let pods = || Query::within(&POD, "default");
         let asked = [pods().named("a"), pods().named("b"), pods().labelled("app=web")];
         let first = asked.map(|query| tables.add(&query, &projection).unwrap());
-        list(&tables);
+        list(&mut tables);
         assert_eq!(first.map(|table| names(&table)), ["a", "b", "ab"]);
 
         let later = tables.add(&pods().named("c"), &projection).unwrap();
-        list(&tables);
+        list(&mut tables);
         assert_eq!(names(&later), "abc");
         assert!(tables.find(&pods().named("d"), &projection).is_some());
     }
@@ -135,7 +139,7 @@ mod tests {
     fn an_object_leaves_a_table_with_its_label() {
         let mut tables = Tables::default();
         let table = tables.add(&Query::all(&POD).labelled("app=web"), &Projection::new(|_| ())).unwrap();
-        list(&tables);
+        list(&mut tables);
         let pod = json!({"metadata": {"name": "a", "labels": {"app": "db"}}});
         tables.apply(&Key::of(&pod), &pod, false);
         assert_eq!(names(&table), "b");

@@ -14,8 +14,6 @@ use crate::cluster::query::Scope;
 use crate::cluster::snapshot::{Fingerprint, Snapshot, Stamp, version_of};
 use crate::cluster::{Client, Cluster, Fault, Key};
 
-/// A run that passes at its first look ends before this, and opens no watch.
-const WATCH_DELAY: Duration = Duration::from_millis(50);
 /// A watch that lasted this long did not fail at once.
 const LASTING_WATCH: Duration = Duration::from_secs(2);
 /// How long a watch may take to bring what a read has shown. This doubles while it proves too short.
@@ -81,7 +79,7 @@ impl Feed {
     /// Ends when it is time to read again.
     async fn follow(self: &Rc<Self>, cluster: &Rc<Cluster>, read_took: Duration, pace: &mut Pace) {
         if !self.is_watched() {
-            sleep(WATCH_DELAY).await;
+            cluster.until_worth_watching().await;
         }
         let began = Instant::now();
         while self.is_read() && self.watch_error.get().is_none() {
@@ -166,6 +164,7 @@ impl Feed {
         let (known, mut history) = (self.known.take(), self.history.get());
         let difference = known.difference(&read);
         tables.all().for_each(|table| table.finish_listing(&difference.missed));
+        self.tables.borrow_mut().has_listed = true;
         if difference.has_heartbeats {
             history.excused_at = Some(Instant::now());
         }

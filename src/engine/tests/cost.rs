@@ -23,6 +23,13 @@ fn one_list_needs_no_confirmation_and_more_need_one_round() {
 }
 
 #[test]
+fn a_run_that_passes_at_its_first_look_opens_no_watch() {
+    let checks = [named("ConfigMap", "item-0"), json!({"check": "api"})];
+    let outcome = run(Server { readyz_takes: 0.3, ..many("configmaps", 1) }, json!({"checks": checks}));
+    assert!(outcome.passed() && outcome.calls(|call| call.verb == "watch").is_empty());
+}
+
+#[test]
 fn secrets_are_fetched_by_name_and_many_pods_in_one_list() {
     let checks =
         |kind| Vec::from_iter((0..20).map(|n| with(named(kind, &format!("item-{n}")), "state", "present")));

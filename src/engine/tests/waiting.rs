@@ -84,7 +84,7 @@ fn a_workload_needs_live_pods_where_they_may_be_listed() {
     let denied =
         run(Server { denies: Some(|call| call.resource == "pods"), ..near(changes) }, named("deploy", "web"));
     denied.expect(&["Ready"], 0.0..0.2);
-    assert_eq!(denied.report.all_warnings(), [""; 0]);
+    assert_eq!(Vec::from_iter(denied.report.checks[0].verdict.unverified_links()), ["pods"]);
 }
 
 #[test]
