@@ -104,7 +104,8 @@ impl Cluster {
 
     /// A run that passes at its first look needs no watch, and each would take a connection from its reads.
     async fn until_worth_watching(&self) {
-        let _ = tokio::join!(sleep(SHORTEST_WATCH_DELAY), timeout(LONGEST_WATCH_DELAY, self.must_wait.wait()));
+        let _ =
+            tokio::join!(sleep(SHORTEST_WATCH_DELAY), timeout(LONGEST_WATCH_DELAY, self.must_wait.wait()));
     }
 
     pub fn round_trip(&self) -> Duration {

@@ -51,7 +51,8 @@ impl<'a> Confirmation<'a> {
     pub fn advance<'t, 'r>(&mut self, trackers: &[&'t Tracker<'r>]) -> Vec<&'t Tracker<'r>> {
         let starts = trackers.iter().map(|tracker| Some((self.steady_since(tracker)?, *tracker)));
         let starts = trackers.iter().all(|tracker| tracker.is_ready()).then(|| starts.flatten());
-        let Some((ready_since, latest)) = starts.and_then(|starts| starts.max_by_key(|(since, _)| *since)) else {
+        let Some((ready_since, latest)) = starts.and_then(|starts| starts.max_by_key(|(since, _)| *since))
+        else {
             self.round = None;
             return trackers.to_vec();
         };
@@ -104,8 +105,9 @@ impl<'a> Confirmation<'a> {
         for (tracker, evidence) in trackers.iter().filter_map(|each| Some((each, each.evidence()?))) {
             let resources = some_of(evidence.unwatched_since(round.ready_since), 3);
             if !resources.is_empty() {
-                let warning =
-                    format!("{resources} could not be watched, so `stable_for` may have missed a brief failure");
+                let warning = format!(
+                    "{resources} could not be watched, so `stable_for` may have missed a brief failure"
+                );
                 tracker.record_unverified("watch", warning);
             }
         }

@@ -70,8 +70,10 @@ impl<'a> Faults<'a> {
             // A cluster that cannot be seen has shown nothing.
             return matches!(verdict.status, Status::Pending | Status::Failed) && verdict.reason.is_fault();
         }
-        let continues_loop = || crashed_container(verdict).is_some_and(|it| self.crash_loops.contains_key(&it));
-        !verdict.is_ready() && (self.only.iter().any(|named| covers(named, &verdict.reason)) || continues_loop())
+        let continues_loop =
+            || crashed_container(verdict).is_some_and(|it| self.crash_loops.contains_key(&it));
+        !verdict.is_ready()
+            && (self.only.iter().any(|named| covers(named, &verdict.reason)) || continues_loop())
     }
 }
 

@@ -27,7 +27,9 @@ const TOO_YOUNG: [Reason; 3] = [reason::JUST_STARTED, reason::JUST_CHANGED, reas
 fn single_look_time(verdict: &Verdict) -> Duration {
     match verdict.status {
         Status::Unknown => SINGLE_LOOK_RETRIES,
-        Status::Pending if parts(verdict).any(|(_, part)| TOO_YOUNG.contains(&part.reason)) => SINGLE_LOOK_AGEING,
+        Status::Pending if parts(verdict).any(|(_, part)| TOO_YOUNG.contains(&part.reason)) => {
+            SINGLE_LOOK_AGEING
+        }
         _ => Duration::ZERO,
     }
 }
@@ -120,7 +122,8 @@ impl<'a> LastLook<'a> {
             }
             Some(client) => {
                 let silence = || client.silence(self.since().elapsed()).verdict();
-                return tracker.record_unobserved(client.retrying().map_or_else(silence, |fault| fault.verdict()));
+                return tracker
+                    .record_unobserved(client.retrying().map_or_else(silence, |fault| fault.verdict()));
             }
         };
         // A cause that was seen still stands, but a pass does not.

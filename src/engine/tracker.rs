@@ -49,7 +49,8 @@ pub struct Tracker<'a> {
 impl<'a> Tracker<'a> {
     pub fn new(run: Run<'a>, index: usize, context_namespace: Option<&str>) -> Self {
         let (request, timeout) = (&run.request.checks[index], run.request.timeout);
-        let namespace = request.namespace.as_deref().or(run.request.namespace.as_deref()).or(context_namespace);
+        let namespace =
+            request.namespace.as_deref().or(run.request.namespace.as_deref()).or(context_namespace);
         Self {
             run,
             index,
@@ -113,7 +114,8 @@ impl<'a> Tracker<'a> {
     }
 
     pub fn fail_early(&self) {
-        let verdict = self.record().verdict.as_ref().map(|verdict| self.faults.borrow().led_by_fault(verdict));
+        let verdict =
+            self.record().verdict.as_ref().map(|verdict| self.faults.borrow().led_by_fault(verdict));
         let Some(mut verdict) = verdict else { return };
         verdict.append(&match self.request.fail_early.after {
             Some(after) => format!("this fault has lasted for the {} s of `fail_after`", after.as_secs_f64()),
@@ -307,7 +309,10 @@ impl<'a> Tracker<'a> {
     }
 
     fn unanswered(&self, message: &str) -> Verdict {
-        Verdict { details: self.check.details_when_unobserved(), ..Verdict::unknown(reason::NOT_CHECKED, message) }
+        Verdict {
+            details: self.check.details_when_unobserved(),
+            ..Verdict::unknown(reason::NOT_CHECKED, message)
+        }
     }
 
     pub fn report(&self) -> CheckReport {

@@ -39,14 +39,18 @@ impl FailEarly {
 
     /// An entry of `checks` takes from the run what it does not set itself.
     pub(super) fn or(self, run: &Self) -> Self {
-        Self { after: self.after.or(run.after), on: if self.on.is_empty() { run.on.clone() } else { self.on } }
+        Self {
+            after: self.after.or(run.after),
+            on: if self.on.is_empty() { run.on.clone() } else { self.on },
+        }
     }
 }
 
 const REASONS: &str = "a list of reasons, each one word such as CrashLoopBackOff";
 
 fn reasons(value: &Value) -> coerce::Coerced<Vec<String>> {
-    let is_short = |words: &Vec<String>| words.iter().all(|word| word.len() <= 64 && text::is_word(word, "-_ "));
+    let is_short =
+        |words: &Vec<String>| words.iter().all(|word| word.len() <= 64 && text::is_word(word, "-_ "));
     // Each flag is one item, and may still list several.
     let words = coerce::list(value).and_then(|items| coerce::list(&items.join(",").into()));
     words.ok().filter(is_short).ok_or(REASONS)

@@ -84,7 +84,8 @@ fn fail_on_takes_the_words_of_operators_and_an_entry_overrides_the_run() {
     let text = "{fail_after: 1m, fail_on: 'UpgradeFailed, Errored,Failing,NotReady,Terminated',
         checks: [{check: api}, {check: api, fail_after: 0}, {check: api, fail_after: '', fail_on: [Evicted]}]}";
     let checks = Request::parse(&options(text)).unwrap().checks;
-    let limits = checks.iter().map(|check| (check.fail_early.after.unwrap().as_secs(), check.fail_early.on.len()));
+    let limits =
+        checks.iter().map(|check| (check.fail_early.after.unwrap().as_secs(), check.fail_early.on.len()));
     assert_eq!(Vec::from_iter(limits), [(60, 5), (0, 5), (60, 1)]);
 }
 

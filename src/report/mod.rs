@@ -244,7 +244,8 @@ mod tests {
         assert_eq!(report.all_warnings(), ["namespace a: Why: because"]);
         assert!(in_check_mode(vec![check("a", Status::Ready, true)]).has_converged());
 
-        let down = CheckReport::new("api", "server".into(), Verdict::unknown(reason::API_UNAVAILABLE, "down"));
+        let down =
+            CheckReport::new("api", "server".into(), Verdict::unknown(reason::API_UNAVAILABLE, "down"));
         assert_eq!(in_check_mode(vec![failed, down]).rc(), 3);
     }
 

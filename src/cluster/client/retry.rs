@@ -135,7 +135,12 @@ impl Client {
     }
 
     /// Returns how long the answer asks to wait.
-    pub fn note_failure(&self, code: StatusCode, headers: &HeaderMap, turn: Option<&Turn>) -> Option<Duration> {
+    pub fn note_failure(
+        &self,
+        code: StatusCode,
+        headers: &HeaderMap,
+        turn: Option<&Turn>,
+    ) -> Option<Duration> {
         let Availability { served_at, failures_in_a_row, .. } = &self.availability;
         failures_in_a_row.update(|failures| failures + 1);
         if let Some(turn) = turn.filter(|_| code == StatusCode::TOO_MANY_REQUESTS) {

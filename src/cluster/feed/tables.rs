@@ -54,7 +54,8 @@ impl Tables {
             table: Rc::clone(&table) as Rc<dyn AnyTable>,
         };
         // Each new table costs a list. So where names keep coming for one projection, a table takes them all.
-        let came_earlier = |other: &Entry| other.table.is_filled() && other.serving(query, projection).is_some();
+        let came_earlier =
+            |other: &Entry| other.table.is_filled() && other.serving(query, projection).is_some();
         let takes_all = || self.has_listed && self.by_name.values().flatten().any(came_earlier);
         let name = query.name.as_ref().filter(|_| !takes_all());
         match name {

@@ -16,9 +16,9 @@ use crate::cluster::{Client, Cluster, Fault, Key};
 
 /// A watch that lasted this long did not fail at once.
 const LASTING_WATCH: Duration = Duration::from_secs(2);
-/// How long a watch may take to bring what a read has shown. This doubles while it proves too short.
+/// How long a watch may take to bring what a read has shown. This grows fourfold while it proves too short.
 const CATCH_UP: Duration = Duration::from_millis(250);
-const MOST_DOUBLINGS: u32 = 6;
+const MOST_GROWTHS: u32 = 3;
 /// A denial that has outlasted its grace is one that the run can do without.
 const RETRY_DENIED: Duration = Duration::from_secs(30);
 
@@ -149,8 +149,8 @@ impl Feed {
             return false;
         }
         // A change that is missed costs all the time that `stable_for` has counted.
-        let doublings = if cluster.stable_for.is_zero() { self.late_catch_ups.get() } else { MOST_DOUBLINGS };
-        let wait = CATCH_UP * (1 << doublings.min(MOST_DOUBLINGS)) + cluster.round_trip() * 4;
+        let growths = if cluster.stable_for.is_zero() { self.late_catch_ups.get() } else { MOST_GROWTHS };
+        let wait = CATCH_UP * 4_u32.pow(growths.min(MOST_GROWTHS)) + cluster.round_trip() * 4;
         let time_left = cluster.deadline.map_or(wait, |deadline| deadline - Instant::now());
         let wait = wait.min(time_left / 2).max(CATCH_UP);
         let _ = timeout(wait, self.until(|| self.includes(read) || !self.is_watched())).await;
@@ -168,7 +168,8 @@ impl Feed {
         if difference.has_heartbeats {
             history.excused_at = Some(Instant::now());
         }
-        if can_resume && known.version.is_some() && difference.missed.is_empty() && !difference.has_heartbeats {
+        if can_resume && known.version.is_some() && difference.missed.is_empty() && !difference.has_heartbeats
+        {
             // A watch from the earlier version still shows what came and went.
             read.version = known.version;
         } else {

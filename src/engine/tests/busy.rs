@@ -72,7 +72,8 @@ fn watches_that_are_cut_do_not_turn_a_heartbeat_into_a_lapse() {
 
 #[test]
 fn reads_that_hang_do_not_hold_up_another_check() {
-    let silent = (0..20).map(|n| json!({"kind": "Pod", "name": "a", "namespace": format!("n{n}"), "required": false}));
+    let silent =
+        (0..20).map(|n| json!({"kind": "Pod", "name": "a", "namespace": format!("n{n}"), "required": false}));
     let checks = Vec::from_iter(silent.chain([named("ConfigMap", "item")]));
     let hangs: Denies = Some(|call| call.resource == "pods");
     let server = Server { hangs, ..near([change(0.0, "configmaps", "item", json!({}))]) };

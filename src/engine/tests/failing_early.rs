@@ -6,7 +6,8 @@ use super::*;
 fn container(at: f64, name: &str, state: Value) -> Change {
     let mut change = pod(at, name, false);
     change.object["spec"] = json!({"containers": [{"name": "app", "image": "app"}]});
-    change.object["status"]["containerStatuses"] = json!([{"name": "app", "restartCount": 1, "state": state}]);
+    change.object["status"]["containerStatuses"] =
+        json!([{"name": "app", "restartCount": 1, "state": state}]);
     change
 }
 
@@ -27,7 +28,8 @@ fn expect_failed(outcome: &Outcome, reason: &str, seconds: Range<f64>) {
 
 #[test]
 fn a_fault_that_lasts_fails_and_progress_never_does() {
-    let pulls = [waiting(0.0, "ContainerCreating"), waiting(30.0, "ErrImagePull"), waiting(35.0, "ImagePullBackOff")];
+    let pulls =
+        [waiting(0.0, "ContainerCreating"), waiting(30.0, "ErrImagePull"), waiting(35.0, "ImagePullBackOff")];
     let outcome = web(pulls, json!({"fail_after": "10s"}));
     expect_failed(&outcome, "ImagePullBackOff", 40.0..40.3);
     assert!(outcome.report.msg().contains("this fault has lasted for the 10 s of `fail_after`"));
@@ -55,7 +57,11 @@ fn a_crash_loop_is_one_fault_through_its_states_and_its_brief_runs() {
     };
     let looping = || (0..9).flat_map(|turn| cycle(f64::from(turn) * 7.0));
     for fail_on in ["", "CrashLoopBackOff", "OOMKilled"] {
-        expect_failed(&web(looping(), json!({"fail_after": 12, "fail_on": fail_on})), "OOMKilled", 14.0..14.3);
+        expect_failed(
+            &web(looping(), json!({"fail_after": 12, "fail_on": fail_on})),
+            "OOMKilled",
+            14.0..14.3,
+        );
     }
     let slow_start = cycle(0.0).into_iter().chain([pod(50.0, "web", true)]);
     assert!(web(slow_start, json!({"fail_after": 12})).passed());
@@ -69,7 +75,8 @@ fn fail_on_counts_only_its_reasons_and_at_once() {
 
 #[test]
 fn a_recovery_behind_a_dead_watch_is_seen_before_failing() {
-    let server = Server { watches_die: 0.0..99.0, ..near([waiting(0.0, "ErrImagePull"), pod(1.0, "web", true)]) };
+    let server =
+        Server { watches_die: 0.0..99.0, ..near([waiting(0.0, "ErrImagePull"), pod(1.0, "web", true)]) };
     assert!(run(server, with(named("Pod", "web"), "fail_after", 3)).passed());
 }
 
@@ -96,7 +103,8 @@ fn an_entry_has_its_own_limit_and_an_optional_one_only_stops_being_waited_for() 
 fn a_fault_in_any_part_counts() {
     let declared = |name| json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}});
     let starting = container(0.0, "db", json!({"waiting": {"reason": "ContainerCreating"}}));
-    let options = json!({"check": "manifest", "definition": [declared("db"), declared("web")], "fail_after": 5});
+    let options =
+        json!({"check": "manifest", "definition": [declared("db"), declared("web")], "fail_after": 5});
     let outcome = run(near([starting, waiting(0.0, "ErrImagePull")]), options);
     expect_failed(&outcome, "ErrImagePull", 5.0..5.5);
 }
@@ -104,9 +112,12 @@ fn a_fault_in_any_part_counts() {
 #[test]
 fn a_timeout_on_a_fault_that_lasted_most_of_it_names_fail_after() {
     let hint = |faulty_from| {
-        let outcome = web([waiting(0.0, "ContainerCreating"), waiting(faulty_from, "ErrImagePull")], json!({}));
+        let outcome =
+            web([waiting(0.0, "ContainerCreating"), waiting(faulty_from, "ErrImagePull")], json!({}));
         outcome.report.hint().unwrap().to_owned()
     };
-    assert!(hint(10.0).ends_with("This fault lasted for 90 s of the 100 s: `fail_after` ends such a wait early."));
+    assert!(
+        hint(10.0).ends_with("This fault lasted for 90 s of the 100 s: `fail_after` ends such a wait early.")
+    );
     assert!(!hint(60.0).contains("fail_after"));
 }

@@ -180,6 +180,7 @@ impl Running {
                     json!({"kind": "List", "metadata": {"resourceVersion": version.to_string()}, "items": self.items(&call)}),
                 )
             }
+            (_, "/version") => (200, json!({"gitVersion": "v1.34.3"})),
             (_, "/livez") => (200, json!("ok")),
             (_, "/readyz") => {
                 sleep(Duration::from_secs_f64(self.server.readyz_takes)).await;
