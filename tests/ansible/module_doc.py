@@ -48,20 +48,25 @@ def wrapped(quoted: str) -> str:
 
 def options_yaml(schema: Json) -> Iterator[str]:
     yield "options:"
-    for name, uses in uses_by_name(schema).items():
+    options = uses_by_name(schema)
+    for name, uses in options.items():
         option, lines = uses[0][1], list(description(uses))
         if name == "check":
             lines += [f"V({check}): {each['summary']}." for check, each in schema["checks"].items()]
         yield f"  {name}:"
         yield "    description:"
         yield from (wrapped(json.dumps(line)) for line in lines)
-        is_raw = any(use["type"] in ("duration", "raw") for _, use in uses)
+        types = {use["type"] for _, use in uses}
+        is_raw = len(types) > 1 or "duration" in types
         yield f"    type: {'raw' if is_raw else option['type']}"
-        if option["type"] == "list":
+        if types == {"list"}:
             yield f"    elements: {'dict' if name == 'checks' else 'str'}"
         if len(uses) == 1 and option["default"] is not None:
             yield f"    default: {option['default']}"
-        yield from (f"    {key}: [{', '.join(option[key])}]" for key in ("choices", "aliases") if option[key])
+        # An alias in one check may be an option of another, which ansible-doc cannot show.
+        for key, taken in (("choices", {}), ("aliases", options)):
+            if words := dict.fromkeys(word for _, use in uses for word in use[key] if word not in taken):
+                yield f"    {key}: [{', '.join(words)}]"
 
 
 if __name__ == "__main__":

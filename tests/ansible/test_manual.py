@@ -43,10 +43,11 @@ def test_ansible_doc_shows_the_options_of_the_binary(manual, schema):
         text = re.sub(r"[CV]\((.*?)\)", r"\1", " ".join(entry["description"]))
         assert option["help"].replace("`", "") in text, remedy
         assert entry["type"] in (option["type"], "raw"), remedy
-        assert (entry.get("aliases", []), entry.get("choices", [])) == (
-            option["aliases"],
-            option["choices"],
-        ), remedy
+        for key in ("aliases", "choices"):
+            of_all_checks = {word for each in options if each["name"] == option["name"] for word in each[key]}
+            assert set(entry.get(key, [])) == of_all_checks - (shown.keys() if key == "aliases" else set()), (
+                remedy
+            )
         if f"The default is {option['default']}." not in text:
             assert entry.get("default") == yaml.safe_load(option["default"] or ""), remedy
 

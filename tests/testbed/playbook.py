@@ -201,7 +201,7 @@ def start_play(
 def start_example(
     name: str, kubeconfig: Path, files: Mapping[str, str] | None = None, **variables: object
 ) -> Playing:
-    """Starts a playbook of ansible/examples with the installed collection. This machine is the group `server`."""
+    """Starts a playbook of ansible/examples with the installed collection. The group `server` is local."""
     directory = scratch("example")
     (directory / "files").mkdir(parents=True)
     shutil.copy(ROOT / "ansible/examples" / name, directory / "play.yml")

@@ -252,7 +252,7 @@ options:
       - "With V(node): The state that every node must be in. The default is V(ready)."
       - "With V(resource): The state that every match must be in. The default is V(ready)."
     type: str
-    choices: [ready, absent]
+    choices: [ready, absent, drainable, drained, present]
   chart_version:
     description:
       - "With V(helm): The exact version of the chart that the newest revision must have."
@@ -343,7 +343,7 @@ options:
     description:
       - "With V(resource): The API version, where the kind alone is ambiguous."
     type: str
-    aliases: [api, version]
+    aliases: [api]
   field_selectors:
     description:
       - "With V(resource): Field selectors, all of which must match."

@@ -62,14 +62,18 @@ class WaitingAction(BinaryAction):
         while True:
             try:
                 return self._with_binary(run_command(command), data, limit + self._play_context.timeout)
-            except AnsibleConnectionFailure as error:
+            except AnsibleError as error:
+                # Under `become`, ssh gives up on a silent connection before we do.
+                is_silent = isinstance(error, NoAnswer) or "waiting for privilege escalation" in str(error)
+                if not is_silent and not isinstance(error, AnsibleConnectionFailure):
+                    raise
                 was_reached = was_reached or self._was_cut(error)
                 is_refused = isinstance(error, AnsibleAuthenticationFailure)
                 if is_refused or not was_reached or time.monotonic() > give_up_at:
                     self._must_end = False
                     raise
                 self._display.v("kube_converge: the connection was lost, and the wait goes on")
-                if isinstance(error, NoAnswer) or not self._is_ssh():
+                if is_silent or not self._is_ssh():
                     with contextlib.suppress(AnsibleError):
                         self._connection.reset()
                 time.sleep(RECONNECT_PAUSE)
@@ -77,7 +81,7 @@ class WaitingAction(BinaryAction):
     def _is_ssh(self) -> bool:
         return bool(self._connection.transport == "ssh")
 
-    def _was_cut(self, error: AnsibleConnectionFailure) -> bool:
+    def _was_cut(self, error: AnsibleError) -> bool:
         return isinstance(error, NoAnswer) or (self._is_ssh() and not re.search(NEVER_LOGGED_IN, str(error)))
 
     def _end(self) -> None:
