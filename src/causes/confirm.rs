@@ -72,7 +72,14 @@ async fn overrule(source: Source<'_>, mut verdict: Verdict, subject: &Subject) -
         verdict = expect_readiness(source, verdict, subject, unreported).await?;
     }
     if !is_outdated && verdict.reason != reason::TERMINATING {
+        let was_ready = verdict.is_ready();
         verdict = links::follow(source, verdict, &subject.dependencies).await?;
+        if was_ready && !verdict.is_ready() && !verdict.holds_only_by_name {
+            verdict.hint += &format!(
+                " To judge the {} by itself alone, give its kind a rule in `health_rules`.",
+                subject.kind
+            );
+        }
     }
     // Saved objects may hold only some of a workload's pods, and from another moment.
     if let Source::Cluster(_) = source {
