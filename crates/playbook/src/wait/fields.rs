@@ -62,7 +62,8 @@ impl Object<'_> {
         }
     }
 
-    /// A test that something is there, which only lets another part read it. The module waits for a missing field.
+    /// A test that something is there, which only lets another part read it.
+    /// The module waits for a missing field.
     fn is_guard(&self, part: &Expr, all: &[&Expr]) -> bool {
         let others = || all.iter().filter(|other| **other != part);
         let holds = |whole: &Expr, inner: &Expr| whole.parts().any(|part| part == inner);

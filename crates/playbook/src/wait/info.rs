@@ -79,7 +79,8 @@ fn objects<'a>(task: &'a Task, wait: &mut Wait) -> Objects<'a> {
     objects
 }
 
-/// `k8s_info` takes `v1`, its default, for version 1 of any group, and reports ok on a version that is not served.
+/// `k8s_info` takes `v1`, its default, for version 1 of any group.
+/// It reports ok on a version that is not served.
 fn api_version_of<'a>(kind: &str, given: Option<&'a str>, wait: &mut Wait) -> Option<&'a str> {
     let version = given.unwrap_or("v1");
     let is_core = is_one_of(&kind.to_lowercase(), "endpoints replicationcontroller resourcequota limitrange");
@@ -92,9 +93,7 @@ fn api_version_of<'a>(kind: &str, given: Option<&'a str>, wait: &mut Wait) -> Op
         // A kind and a version that come from variables belong together.
         _ if is_custom_group(group_of(version)) || (is_templated(kind) && is_templated(version)) => given,
         _ => {
-            wait.doubt(
-                "Its `api_version` may not be that of its kind. `k8s_info` forgives that, and the module does not.",
-            );
+            wait.doubt("Its `api_version` may not be that of its kind. Only `k8s_info` forgives that.");
             None
         }
     }

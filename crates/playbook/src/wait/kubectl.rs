@@ -135,7 +135,10 @@ fn check_arguments(task: &Task, call: &Call, wait: &mut Wait) {
 /// Whether the Jinja in an operand may give several words, or hides where the kind ends.
 fn may_be_several(task: &Task, operand: &str) -> bool {
     let pieces = mask(operand);
-    let is_complex = |piece: &Piece| matches!(piece, Piece::Expression(source) if source.contains('/') || source.contains("join") || source.contains("stdout"));
+    let is_complex = |piece: &Piece| match piece {
+        Piece::Expression(source) => ["/", "join", "stdout"].iter().any(|mark| source.contains(mark)),
+        _ => false,
+    };
     let is_whole = matches!(pieces[..], [Piece::Text(""), Piece::Expression(_), Piece::Text("")]);
     let entries = task.node.entries().unwrap_or_default().iter();
     let sources =
@@ -184,7 +187,8 @@ fn goal_of_wait(call: &Call, objects: &Objects) -> Result<Goal, &'static str> {
     }
 }
 
-/// Whether a template of JSONPath is one path to one value. Only conditions are known to be unique by their type.
+/// Whether a template of JSONPath is one path to one value.
+/// Only conditions are known to be unique by their type.
 fn finds_one(path: &str) -> bool {
     let inner = path.strip_prefix("{.").and_then(|rest| rest.strip_suffix('}'));
     inner.is_some_and(|inner| {

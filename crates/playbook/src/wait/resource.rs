@@ -129,7 +129,8 @@ fn check(objects: Objects, goal: Goal) -> Check {
     if let (Goal::Present(_), true, [name]) = (&goal, objects.are(&kinds::NAMESPACE), &objects.names[..]) {
         return Check::new("namespace").with("name", *name);
     }
-    // Under `ready`, a workload must also finish its rollout, and an operator's passing failure may end the wait.
+    // Under `ready`, a workload must also finish its rollout,
+    // and an operator's passing failure may end the wait.
     let has_stricter_rule =
         objects.are_workloads() || objects.are(&kinds::REPLICA_SET) || objects.built_in().next().is_none();
     let check = Check::new("resource")

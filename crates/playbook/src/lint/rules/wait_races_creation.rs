@@ -50,7 +50,7 @@ fn check(context: &Context, task: &Task) -> Option<Violation> {
         task.module_position(),
         "`kubectl wait` fails at once if nothing matches yet, and what it selects was only just requested",
         "Retry it, or write:",
-        &hint::nearest(task)?,
+        &hint::nearest(task).unwrap_or_default(),
     ).or_release(context, task))
 }
 
