@@ -1,4 +1,4 @@
-"""Restarts of a real kubelet: how often a gate passes for one that is dead, and how soon for one that works."""
+"""Restarts of a real kubelet: how often a gate passes for a dead one, and how soon for one that works."""
 
 import os
 import statistics
@@ -40,7 +40,7 @@ def _passes_when_dead(node: Node, gates: list[Command]) -> list[int]:
 
 
 def _delays(node: Node, gates: list[Command]) -> list[float]:
-    """From when the new kubelet has found the DaemonSet's pod ready, which takes all its parts, to each pass."""
+    """From when the new kubelet has found the DaemonSet's pod ready to each pass."""
     _restart(node)
     runs = [_start(gate) for gate in gates]
     times: dict[object, float] = {}

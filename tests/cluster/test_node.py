@@ -27,9 +27,9 @@ def shared_cluster():
 
 
 class Node:
-    """A Ready node with a Lease, and a namespace for its pods."""
+    """A Ready node with a namespace for its pods. Its Lease is long, since only the test renews it."""
 
-    def __init__(self, cluster, labels=None, lease=40, skew=timedelta(), address=NODE_ADDRESS):
+    def __init__(self, cluster, labels=None, lease=400, skew=timedelta(), address=NODE_ADDRESS):
         self.cluster, self.name, self._lease, self._skew = cluster, unique("worker"), lease, skew
         self.api = cluster.api.within(cluster.namespace())
         cluster.kubelet.add_node(self.name)
@@ -212,7 +212,7 @@ def test_drainable_agrees_with_kubectl_drain_about_budgets(cluster, case):
     states, budgets, ours, theirs = BUDGETS[case]
     if case == "crashing, allowed" and cluster.minor_version < 27:
         ours, theirs = "can never allow", VIOLATES
-    node = Node(cluster, lease=400)
+    node = Node(cluster)
     node.run_pods("ReplicaSet", *states)
     for number, spec in enumerate(budgets):
         budget = {
@@ -242,7 +242,7 @@ def test_drainable_agrees_with_kubectl_drain_about_budgets(cluster, case):
 
 @side_by_side
 def test_drainable_and_drained_agree_with_kubectl_drain_about_owners(cluster):
-    node = Node(cluster, lease=400)
+    node = Node(cluster)
     node.run_pods("DaemonSet", "Ready", name="cni")
     node.run_pods("ReplicaSet", "Ready", volumes=[{"name": "cache", "emptyDir": {}}])
     node.run_static_pod("haproxy")
@@ -340,9 +340,12 @@ def test_a_control_plane_node_is_drainable_only_while_the_others_are_alive(clust
 
 def test_a_control_plane_node_needs_its_own_api_server(cluster):
     Node(cluster, CONTROL_PLANE).start_and_renew().result().expect("ready")
-    other = Node(cluster, CONTROL_PLANE, address="10.244.250.1")
-    run = other.start().wait_for("KubeletNotResponding")
-    other.renew()
+    # The API server listens on this address too, so it answers for a node that is not listed.
+    answering = Node(cluster, CONTROL_PLANE, address="10.244.250.1")
+    run = answering.start().wait_for("pending ")
+    answering.renew()
+    run.result().expect("ready")
+    run = Node(cluster, CONTROL_PLANE, address="192.0.2.1").start()
     run.wait_for(f"ApiNotReady: its own API server is not among those that are ready ({NODE_ADDRESS})")
 
 

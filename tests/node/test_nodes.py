@@ -130,7 +130,9 @@ def test_statuses_from_before_a_reboot_do_not_pass(cluster, api):
     runs[0].wait_for("KubeletNotResponding")
     runs[1].wait_for("pending ")
     subprocess.run(machine.restart_kubelet, check=True)
-    api.wait_all("Pod", lambda pods: all(each["status"]["containerStatuses"][0]["restartCount"] for each in pods))
+    api.wait_all(
+        "Pod", lambda pods: all(each["status"]["containerStatuses"][0]["restartCount"] for each in pods)
+    )
     assert all(run.running for run in runs)
     unmounted.unlink()
     for run in runs:
@@ -145,6 +147,11 @@ def test_a_kubelet_that_answers_but_cannot_reach_the_api_server_does_not_pass(cl
     run.wait_for("has not reported the node's status")
     subprocess.run(machine.restart_kubelet, check=True)
     run.result().expect("ready")
+
+
+def test_the_guide_shows_the_playbook_that_the_scenario_runs():
+    playbook = (ROOT / "ansible/examples/upgrade_nodes.yml").read_text().removeprefix("---\n")
+    assert playbook in (ROOT / "docs/guides/upgrade-nodes.md").read_text()
 
 
 def test_the_molecule_scenario_rolls_through_the_nodes(cluster):

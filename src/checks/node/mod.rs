@@ -153,9 +153,9 @@ fn all_of(first: Verdict, others: impl IntoIterator<Item = Verdict>) -> Verdict 
 /// The problem that explains most, and how many others there are.
 fn worst_of(mut problems: Vec<Verdict>) -> Option<Verdict> {
     problems.sort_by_key(rank);
-    let others = problems.len().checked_sub(1)?;
-    let mut worst = problems.swap_remove(0);
-    if others > 0 && worst.reason != reason::AWAITING_KUBELET {
+    let mut problems = problems.into_iter();
+    let mut worst = problems.next()?;
+    if let others @ 1.. = problems.filter(|other| other.reason != reason::AWAITING_KUBELET).count() {
         worst.message += &format!(" (and {})", count(others, "other problem"));
     }
     Some(worst)
