@@ -9,7 +9,7 @@ import pytest
 from testbed import ROOT, rule, unique
 from testbed.containers import busybox, pod
 from testbed.node import ThreeNodes
-from testbed.playbook import command, staged
+from testbed.playbook import command, installed_collection
 from testbed.pod_webhook import PodWebhook
 from testbed.processes import scratch
 from testbed.workloads import workload
@@ -172,12 +172,5 @@ def test_the_molecule_scenario_rolls_through_the_nodes(cluster):
     }
     inventory = scratch("inventory").with_suffix(".json")
     inventory.write_text(json.dumps({"nodes": {"hosts": hosts, "vars": variables}}))
-    collections = scratch("collections")
-    (collections / "ansible_collections/converge").mkdir(parents=True)
-    (collections / "ansible_collections/converge/k8s").symlink_to(staged())
-    env = {
-        "KUBECONFIG": str(cluster.kubeconfig),
-        "NODE_INVENTORY": str(inventory),
-        "ANSIBLE_COLLECTIONS_PATH": str(collections),
-    }
+    env = installed_collection() | {"KUBECONFIG": str(cluster.kubeconfig), "NODE_INVENTORY": str(inventory)}
     command("molecule", "test", "--scenario-name", "node_upgrade", env=env, cwd=ROOT)
