@@ -132,7 +132,10 @@ def silent_widget(api, name="w", status=None, has_subresource=True):
     api.create(widget)
     if status:
         api.set_status("Widget", name, status)
-    return [{"check": "resource", "kind": "widget", "name": name}, {"check": "manifest", "definition": widget}]
+    return [
+        {"check": "resource", "kind": "widget", "name": name},
+        {"check": "manifest", "definition": widget},
+    ]
 
 
 @pytest.mark.parametrize(("has_subresource", "status"), [(True, None), (True, {"id": 7}), (False, None)])
@@ -157,7 +160,9 @@ def test_a_status_that_says_nothing_holds_if_others_of_its_kind_say_more(cluster
     checks = silent_widget(api, "a", {"id": 7})
     for check in checks:
         product.run(**check).expect("ready", unverified=["status"])
-    blind = reader_of(cluster, "widgets").run(**checks[0], namespace=api.namespace)
+    blind = reader_of(cluster, "widgets deployments statefulsets daemonsets").run(
+        **checks[0], namespace=api.namespace
+    )
     blind.expect("ready", unverified=["crd", "status"])
 
     silent_widget(api, "b", {"conditions": [{"type": "Ready", "status": "True"}]})

@@ -204,7 +204,12 @@ def test_available_does_not_pass_during_a_rollout_unless_it_is_paused(cluster, a
 
 def test_a_disruption_budget_must_be_met_when_it_is_named(cluster, api, product):
     spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": "web"}}}
-    budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "web"}, "spec": spec}
+    budget = {
+        "apiVersion": "policy/v1",
+        "kind": "PodDisruptionBudget",
+        "metadata": {"name": "web"},
+        "spec": spec,
+    }
     api.create(budget)
     run = product.start(check="resource", kind="pdb/web").wait_for("DisruptionBudgetNotMet")
     product.run(check="manifest", definition=budget).expect("ready", warns=["requires 1 healthy pod"])
@@ -214,7 +219,9 @@ def test_a_disruption_budget_must_be_met_when_it_is_named(cluster, api, product)
 
 def test_a_job_that_deletes_itself_stays_complete(cluster, api, product):
     api.create(workload("Job", ttlSecondsAfterFinished=0))
-    run = product.start(checks=[{"check": "resource", "kind": "job/web"}, CONFIG]).wait_for("has not completed")
+    run = product.start(checks=[{"check": "resource", "kind": "job/web"}, CONFIG]).wait_for(
+        "has not completed"
+    )
     cluster.kubelet.manage(api.namespace, lambda _: "Succeeded")
     api.wait_gone("Job", "web")
     config_map(api)
@@ -253,7 +260,9 @@ def test_resources_are_returned_on_request_but_never_a_secrets_data(cluster, nam
 
 def test_a_claim_must_be_bound_and_as_large_as_it_asks(api, product):
     spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "30Gi"}}}
-    api.create({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "it"}, "spec": spec})
+    api.create(
+        {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "it"}, "spec": spec}
+    )
     run = product.start(check="resource", kind="pvc/it").wait_for("ConditionNotMet")
     api.set_status("PersistentVolumeClaim", "it", {"phase": "Bound", "capacity": {"storage": "20Gi"}})
     run.wait_for("it asks for 30Gi, and has 20Gi")

@@ -20,7 +20,9 @@ PROBE = {"exec": {"command": ["true"]}, "periodSeconds": 1}
 @pytest.fixture(scope="module")
 def operator(shared_cluster):
     home = Path(os.environ["DASK_OPERATOR"])
-    definitions = list(home.glob("lib/*/site-packages/dask_kubernetes/operator/deployment/helm/*/crds/*.yaml"))
+    definitions = list(
+        home.glob("lib/*/site-packages/dask_kubernetes/operator/deployment/helm/*/crds/*.yaml")
+    )
     assert definitions
     command = [home / "bin/kopf", "run", "--standalone", "-A", "-m", "dask_kubernetes.operator.controller"]
     environment = os.environ | {"KUBECONFIG": str(shared_cluster.kubeconfig)}
@@ -90,13 +92,15 @@ def test_crashing_workers_hold_a_cluster_that_says_running(api, product):
 
 
 @pytest.mark.usefixtures("operator")
-@pytest.mark.parametrize(("code", "outcome", "status"), [(0, "Successful", "ready"), (3, "Failed", "pending")])
+@pytest.mark.parametrize(
+    ("code", "outcome", "status"), [(0, "Successful", "ready"), (3, "Failed", "pending")]
+)
 def test_a_job_passes_only_when_it_has_succeeded(api, product, code, outcome, status):
     runner = busybox(f"exit {code}") | {"restartPolicy": "Never"}
     api.create(dask("DaskJob", {"job": {"spec": runner}, "cluster": {"spec": cluster_spec(workers=0)}}))
-    run = product.start(check="resource", kind="daskjob", name="shop")
-    if status == "ready":
-        run.result().expect("ready", None, outcome)
-    else:
-        run.wait_for(f"its jobStatus is {outcome}")
-    assert api.get("DaskJob", "shop")["status"]["jobStatus"] == outcome
+    check = {"check": "resource", "kind": "daskjob", "name": "shop"}
+    run = product.start(**check)
+    api.wait("DaskJob", "shop", lambda found: found["status"]["jobStatus"] == outcome)
+    result = run.result() if status == "ready" else product.run(**check, timeout=0)
+    result.expect(status, None, f"its jobStatus is {outcome}")
+    assert run.running == (status == "pending")

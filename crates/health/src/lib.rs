@@ -20,16 +20,12 @@ pub mod rules;
 mod suspension;
 pub mod verdict;
 
-pub mod leftover {
-    pub use crate::replacement::{Replaceable as Standing, Replacements as Leftovers};
-}
-
 #[cfg(test)]
 mod properties;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 
 pub use self::facts::Facts;
-pub use self::freshness::{is_finished_job_with_ttl, stale, unobserved};
+pub use self::freshness::is_finished_job_with_ttl;
 pub use self::judge::Judge;
 pub use self::readiness::{presence, readiness};

@@ -51,8 +51,9 @@ pub fn succeeded(pod: Object, ready_reason: Reason) -> Verdict {
     if !was_shut_down(pod) {
         return Verdict::ready(ready_reason, "it has completed");
     }
-    Verdict::pending(reason::CONDITION_NOT_MET, "it was shut down, and will not run again")
-        .hint("Delete it, if its controller has not replaced it. If it only needs to exist, use `state: present`.")
+    Verdict::pending(reason::CONDITION_NOT_MET, "it was shut down, and will not run again").hint(
+        "Delete it, if its controller has not replaced it. If it only needs to exist, use `state: present`.",
+    )
 }
 
 const REPLACERS: [&str; 3] = ["ReplicaSet", "ReplicationController", "DaemonSet"];

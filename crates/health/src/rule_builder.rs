@@ -57,14 +57,6 @@ impl<'a> RuleBuilder<'a> {
         }
     }
 
-    pub fn heeds(self, name: &str) -> Self {
-        self.requires_if_set(name)
-    }
-
-    pub fn heeds_trouble(self) -> Self {
-        self.forbids_errors()
-    }
-
     /// None of the conditions may be True.
     pub fn forbids(self, names: &[&str]) -> Self {
         names.iter().fold(self, |builder, name| {

@@ -6,8 +6,7 @@ mod tests;
 use super::indicators::{Indicator, Weight, current_objections, indicators};
 use super::rule_builder::{GIVEN_UP, objection, pending, sum_up, unmet};
 use crate::facts::Facts;
-use crate::freshness::unobserved;
-pub use crate::freshness::{is_current, outdated};
+use crate::freshness::{is_current, outdated, unobserved};
 use crate::object::{Condition, Object, is_blank};
 use crate::verdict::{Verdict, reason};
 

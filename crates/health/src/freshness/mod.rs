@@ -9,6 +9,8 @@ use crate::object::kinds::is_custom_group;
 use crate::object::{Condition, Object, integer, strings, time};
 use crate::verdict::{Verdict, reason};
 
+const CLOCK_SKEW_SECONDS: i64 = 5;
+
 /// Why the status cannot be believed, whatever it says.
 pub fn unsettled(object: Object) -> Option<Verdict> {
     being_removed(object).or_else(|| {
@@ -100,8 +102,6 @@ pub fn is_finished_job_with_ttl(object: Object) -> bool {
     let deleted = time(&object.metadata()["deletionTimestamp"]);
     deleted.zip(end.since()).is_none_or(|(deleted, ended)| deleted.duration_since(ended) >= least)
 }
-
-const CLOCK_SKEW_SECONDS: i64 = 5;
 
 #[cfg(test)]
 mod tests {
