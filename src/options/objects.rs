@@ -32,14 +32,17 @@ pub struct Declaration {
 
 #[derive(Clone, Default)]
 pub struct Objects {
-    /// The file's name, or `definition`.
+    /// What a report calls them: the file's name, or `of Deployment web and 2 more`.
     pub origin: String,
     pub items: Vec<Declaration>,
 }
 
 impl Objects {
     pub fn from_definition(definition: &Value) -> Result<Self, String> {
-        Self::new("definition".to_owned(), in_definition(definition, "`definition`")?)?.unless_empty()
+        let objects =
+            Self::new("definition".to_owned(), in_definition(definition, "`definition`")?)?.unless_empty()?;
+        let labels = objects.items.iter().map(|object| object.label(None));
+        Ok(Self { origin: format!("of {}", text::some_of(labels, 1)), ..objects })
     }
 
     /// The objects in this YAML, which may be none.

@@ -62,6 +62,7 @@ def test_a_pod_may_terminate_and_a_schedule_may_have_failed_before(product, api,
         return unhealthy_in(product.run(check="doctor", namespace=namespace)).get("workloads", {})
 
     cluster.kubelet.set_state(api.create(pod("leaving")))
+    api.patch("Pod", "leaving", {"metadata": {"finalizers": ["example.com/hold"]}})
     api.delete("Pod", "leaving", grace=300)
     job = workload("Job", "run", backoffLimit=0)
     spec = {"schedule": "0 0 1 1 *", "jobTemplate": {"spec": job["spec"]}}
@@ -87,7 +88,6 @@ def test_a_pod_may_terminate_and_a_schedule_may_have_failed_before(product, api,
     run("backup-2", "Succeeded", "Complete")
     assert problems() == {}
 
-    api.patch("Pod", "leaving", {"metadata": {"finalizers": ["example.com/hold"]}})
     api.delete("Pod", "leaving")
     eventually(lambda: problems() == {f"Pod {namespace}/leaving": "Terminating"}, "the held pod")
     api.patch("Pod", "leaving", {"metadata": {"finalizers": None}})
@@ -105,7 +105,9 @@ def test_a_healthy_cluster_passes_and_a_broken_one_lists_root_causes_first(own_c
     api = cluster.api.within(cluster.namespace("shop"))
     api.create(workload("Deployment"))
     web = cluster.kubelet.set_state(pods_with(api)[0])
-    cluster.kubelet.set_state(api.create(pod("done", app="done")), "Succeeded")
+    once = pod("done", app="done")
+    once["spec"]["restartPolicy"] = "Never"
+    cluster.kubelet.set_state(api.create(once), "Succeeded")
     webhook = Webhook(cluster, "shop").install()
     healthy = product.cli("doctor", "--timeout", "1m")
     assert healthy.returncode == 0, healthy.stdout

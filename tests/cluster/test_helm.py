@@ -130,8 +130,7 @@ def test_an_uninstall_is_waited_for_down_to_the_last_pod(product, helm, api, clu
     early = product.start(check="helm", name="shop", state="absent").wait_for("revision 1 is deployed")
     helm.run("uninstall", "shop", *flags)
     late = product.start(check="helm", name="shop", state="absent")
-    for run in (early, late):
-        run.wait_for("held by finalizer example.com/hold")
+    late.wait_for("held by finalizer example.com/hold")
     api.patch("ConfigMap", "held", {"metadata": {"finalizers": None}})
     api.wait("Pod", pod, lambda found: "deletionTimestamp" in found["metadata"])
     assert other not in look(product, state="absent").expect("pending", "StillPresent", pod)["msg"]

@@ -108,7 +108,7 @@ def test_a_config_holds_until_the_release_has_its_values(k3s, product, api):
     assert "hunter2" not in json.dumps(result)
     run = product.start(check="manifest", definition=config).wait_for("login.password")
     k3s.run_job("b2")
-    run.wait_for("another configuration")
+    look(product).expect("pending", "NotAppliedYet", "another configuration")
     k3s.install("b2", [config_map("settings")], "--set=login.password=hunter2")
     run.result().expect("ready")
 

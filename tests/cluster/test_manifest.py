@@ -215,7 +215,7 @@ def test_a_teardown_waits_for_finalizers_and_pods(product, api, cluster, namespa
     }
     run = product.start(**absent).wait_for("StillPresent")
     cluster.kubectl("delete", "-n", namespace, "--wait=false", "deployment/web", "configmap/held")
-    run.wait_for("held by finalizer example.com/hold")
+    product.run(**absent, timeout=0).expect("pending", "StillPresent", "held by finalizer example.com/hold")
     api.patch("ConfigMap", "held", {"metadata": {"finalizers": None}})
     product.run(**absent, timeout=0).expect(
         "pending", "StillPresent", "has left 1 pod", pod["metadata"]["name"]

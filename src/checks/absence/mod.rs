@@ -12,7 +12,7 @@ use self::pods::Workload;
 use super::{Check, parts};
 use crate::cluster::{Fault, Look, Lookup, Projection, Query};
 use crate::options::objects::{Declaration, Objects};
-use health::object::kinds::NAMESPACE;
+use health::object::kinds::{NAMESPACE, group_of, is_custom_group};
 use health::object::{Object, strings};
 use health::verdict::{Part, Verdict, reason};
 use text::{count, some_of};
@@ -88,8 +88,15 @@ impl Absence {
 
 impl Unwanted {
     async fn look(&self, cx: &Look<'_>, lookup: &Lookup) -> Result<Option<Part>, Fault> {
-        let Lookup::Served(served) = lookup else {
-            return Ok(None);
+        let served = match lookup {
+            Lookup::Served(served) => served,
+            // A custom kind with a name like another's may well have lost its CRD.
+            Lookup::Unserved(unserved) => {
+                let is_custom =
+                    is_custom_group(group_of(self.object.kind.api_version.as_deref().unwrap_or_default()));
+                let misspelt = unserved.misspelling().filter(|_| !is_custom);
+                return Ok(misspelt.map(|verdict| parts::named(self.object.label(None), verdict)));
+            }
         };
         let query = Query::within(&served.kind, &self.namespace).named(&self.name);
         // What holds a Namespace is in its status.

@@ -22,13 +22,28 @@ use health::verdict::{Caveat, Status, Verdict, reason};
 
 /// How long k3s gets to replace the Job after an edit. One that changes nothing for Helm leaves the Job.
 const REPLACING_A_JOB: SignedDuration = SignedDuration::from_secs(5);
+/// A release may hold further HelmCharts, even its own.
+const DEEPEST: u8 = 3;
 const HINT: &str = "Allow more time. If this lasts, read the log of the chart's Job and that of k3s.";
 
 /// The checks of the releases, which remember their downloads and probes between looks.
 #[derive(Default)]
-pub struct Charts(RefCell<HashMap<Key, Rc<Helm>>>);
+pub struct Charts {
+    releases: RefCell<HashMap<Key, Rc<Helm>>>,
+    /// How many HelmCharts have led to the objects among which these charts are.
+    depth: u8,
+}
 
 impl Charts {
+    pub fn at_depth(depth: u8) -> Self {
+        Self { depth, ..Self::default() }
+    }
+
+    /// Then the objects are dependencies, which the user need not have the right to read.
+    pub fn is_nested(&self) -> bool {
+        self.depth > 0
+    }
+
     /// Completes those of the confirmed assessments that depend on a release.
     pub async fn follow(&self, cx: &Look<'_>, confirmed: &mut [Cow<'_, Assessment>]) -> Result<(), Fault> {
         let charts = confirmed.iter_mut().filter(|each| each.depends_on(&Dependency::HelmRelease));
@@ -48,6 +63,9 @@ impl Charts {
 
     /// `own` is the verdict on the chart and its Job.
     async fn judge(&self, cx: &Look<'_>, key: &Key, own: Verdict) -> Result<Verdict, Fault> {
+        if self.depth == DEEPEST {
+            return Ok(own.unverified("release", "its Helm release is nested too deeply to be checked"));
+        }
         let (configuration, caveats) = configuration(cx, key).await?;
         let own = own.with_caveats(caveats);
         let Some(configuration) = configuration.filter(|it| !it.chart.job_name.is_empty()) else {
@@ -96,8 +114,8 @@ impl Charts {
             let message = format!("it does not exist in the namespace {}", release.namespace);
             return Ok(Some(Verdict::pending(reason::NOT_FOUND, message).hint(HINT)));
         };
-        let made = || Rc::new(Helm { release: release.clone(), is_dependency: true, ..Helm::default() });
-        let helm = Rc::clone(self.0.borrow_mut().entry(release.clone()).or_insert_with(made));
+        let made = || Rc::new(Helm { release: release.clone(), depth: self.depth + 1, ..Helm::default() });
+        let helm = Rc::clone(self.releases.borrow_mut().entry(release.clone()).or_insert_with(made));
 
         let is_from_job = job.and_then(|job| job.has_made(&revision));
         let is_job_current = job.is_some_and(|job| job.created > configuration.edited());
@@ -146,7 +164,8 @@ fn with_release(mut own: Verdict, release: Verdict, name: &str) -> Verdict {
     let caveats = own.caveats.drain(..).chain(caveats).collect();
     let clause = format!("{target}: {}", release.message);
     if own.is_ready() && !release.is_ready() {
-        return Verdict { message: clause, caveats, problems: None, ..release };
+        let culprit = release.problems.as_ref().and_then(|all| all.listed.first()?.verdict.culprit.clone());
+        return Verdict { message: clause, caveats, problems: None, culprit, ..release };
     }
     own.append(&clause);
     if release.reason == reason::RELEASE_FAILED && own.status != Status::Failed {

@@ -38,8 +38,8 @@ pub struct Helm {
     release: Key,
     chart_version: Option<String>,
     revision: Option<u64>,
-    /// It is checked on behalf of a k3s HelmChart.
-    is_dependency: bool,
+    /// How many k3s HelmCharts have led to it.
+    depth: u8,
     storage: Storage,
     /// The check of the latest release's objects. A new one reads them anew, and so never its predecessor's.
     objects: RefCell<Option<(Rc<Release>, Rc<Manifest>)>>,
@@ -58,7 +58,7 @@ impl Helm {
     fn objects_of(&self, release: &Rc<Release>) -> Rc<Manifest> {
         let mut kept = self.objects.borrow_mut();
         kept.take_if(|(earlier, _)| !Rc::ptr_eq(earlier, release));
-        let made = || Manifest::applied(&release.objects, &self.release.namespace, self.is_dependency);
+        let made = || Manifest::applied(&release.objects, &self.release.namespace, self.depth);
         Rc::clone(&kept.get_or_insert_with(|| (Rc::clone(release), Rc::new(made()))).1)
     }
 

@@ -77,7 +77,7 @@ pub async fn rollback(
     storage: &Storage,
     revision: &Revision,
 ) -> Result<Option<Caveat>, Fault> {
-    let Some(failed) = &revision.after_failure else {
+    let Some(failed) = revision.after_failure.as_ref().filter(|_| revision.status == "deployed") else {
         return Ok(None);
     };
     let description = async |revision| {

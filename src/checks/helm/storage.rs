@@ -22,6 +22,7 @@ use health::verdict::{Verdict, reason};
 pub const CONFIG_HASH: &str = "helmcharts.helm.cattle.io/configHash";
 /// How long unpacking may take before it is reported.
 const UNPACKING_WAIT: Duration = Duration::from_secs(1);
+const RETRY: Duration = Duration::from_secs(1);
 
 #[derive(Clone, PartialEq)]
 pub struct Revision {
@@ -152,8 +153,16 @@ impl Storage {
 
     /// The release, if its newest revision is deployed and can be read.
     pub async fn deployed(&self, cx: &Look<'_>, namespace: &str, name: &str) -> Option<Rc<Release>> {
-        let revision =
-            newest(cx, namespace, name).await.ok()?.filter(|newest| newest.status == "deployed")?;
-        self.unpack(cx, &revision).await.ok()??.ok()
+        let read = async {
+            match newest(cx, namespace, name).await?.filter(|newest| newest.status == "deployed") {
+                Some(revision) => self.unpack(cx, &revision).await,
+                None => Ok(None),
+            }
+        };
+        let read = read.await;
+        if read.as_ref().is_err_and(|fault| !fault.is_forbidden()) {
+            cx.again_in(RETRY);
+        }
+        read.ok()??.ok()
     }
 }

@@ -34,8 +34,6 @@ pub struct Manifest {
     nameless: Vec<String>,
     /// The manifest is an applier's own record.
     is_applied: bool,
-    /// The user asked for something that depends on these objects, and need not have the right to read them.
-    is_dependency: bool,
     addons: Addons,
     releases: Storage,
     dry_runs: DryRuns,
@@ -50,7 +48,6 @@ impl Manifest {
             declared: Declared::all(objects, namespace),
             nameless: nameless.map(|object| object.label(None)).collect(),
             is_applied: false,
-            is_dependency: false,
             addons: Addons::of(objects),
             releases: Storage::default(),
             dry_runs: DryRuns::default(),
@@ -58,9 +55,9 @@ impl Manifest {
         }
     }
 
-    /// The objects that an applier says it has applied.
-    pub fn applied(objects: &Objects, namespace: &str, is_dependency: bool) -> Self {
-        Self { is_applied: true, is_dependency, ..Self::new(objects, namespace) }
+    /// The objects that an applier says it has applied. `depth` HelmCharts have led to them.
+    pub fn applied(objects: &Objects, namespace: &str, depth: u8) -> Self {
+        Self { is_applied: true, charts: Charts::at_depth(depth), ..Self::new(objects, namespace) }
     }
 
     /// What is left of an object's discrepancies after every other source has been asked.
@@ -109,7 +106,7 @@ impl Check for Manifest {
             return Ok(parts::nothing_to_find(&self.nameless));
         }
         let searches =
-            try_join_all(self.declared.iter().map(|declared| declared.find(cx, self.is_dependency)));
+            try_join_all(self.declared.iter().map(|declared| declared.find(cx, self.charts.is_nested())));
         let (mut found, deployed) = try_join(searches, self.addons.look(cx)).await?;
 
         let in_doubt = || found.iter().filter(|found| !found.discrepancies().is_empty());
