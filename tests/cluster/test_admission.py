@@ -192,7 +192,7 @@ def test_a_pod_that_waits_for_its_service_account_is_not_blamed_on_a_webhook():
         str(flag).replace("ServiceAccount,", "") for flag in cluster.api_server.command
     ]
     with cluster:
-        Webhook(cluster, cluster.namespace()).install()
+        Webhook(cluster, cluster.namespace()).register(url="https://127.0.0.1:1/unrelated")
         run = cluster.product().start(check="admission", definition=pod("web"), namespace="default")
         run.wait_for("error looking up service account")
         cluster.api.create(config_map("default") | {"kind": "ServiceAccount"})

@@ -192,7 +192,7 @@ def test_with_an_address_the_issued_certificate_must_be_the_one_served(cluster, 
     server.tls.sni_callback = lambda client, name, _: (
         setattr(client, "context", issued.server_context()) if name == HOST else None
     )
-    assert published(run.result().expect("ready", "TLSReady")) == READY
+    assert published(run.result().expect("ready", "TLSReady", unverified=["secret"])) == READY
 
 
 def test_an_address_that_stays_silent_is_not_serving(shop, product, server):
@@ -263,7 +263,14 @@ def test_the_refusal_of_an_ingress_is_quoted(api, manager, product):
 def test_a_certificate_whose_secret_is_gone_is_not_published(shop, product, api, subject):
     shop.issue("shop-tls")
     api.delete("Secret", "shop-tls")
-    assert published(product.run(**subject, timeout=0).expect("pending", "SecretNotFound")) == ISSUING
+    assert (
+        published(
+            product.run(**subject, timeout=0).expect(
+                "pending", "CertificateIssuing", "Secret shop-tls does not exist"
+            )
+        )
+        == ISSUING
+    )
 
 
 def test_an_ingress_that_names_another_issuer_is_not_served_by_the_old_one(shop, product, api):

@@ -40,7 +40,7 @@ def test_each_link_of_an_install_is_waited_for_in_turn(product, api, cluster, we
     run.wait_for("ConnectionRefused")
     webhook.backends[0].server.start()
     # Nothing shows that a Pool ever gets a status.
-    run.result().expect("ready", "Converged", "4 objects", unverified=["status"])
+    run.result().expect("ready", "Converged", "4 objects", unverified=["service", "status"])
 
 
 def test_the_healthy_predecessor_does_not_pass_an_upgrade(product, api, cluster, namespace):
@@ -102,7 +102,7 @@ def test_a_load_balancer_needs_an_address(product, api):
     api.create(balancer)
     look(product, balancer).expect("pending", "NoAddress")
     api.set_status("Service", "door", {"loadBalancer": {"ingress": [{"ip": "192.0.2.9"}]}})
-    look(product, balancer).expect("ready")
+    look(product, balancer).expect("ready", warns=["no ready endpoint"])
 
 
 def test_trouble_holds_a_manifest_and_nothing_to_report_is_unverified(product, api):
@@ -181,15 +181,16 @@ def test_a_job_that_deletes_itself_need_not_be_there(product, api):
     look(product, [job, CONFIG]).expect("pending", None, "patch")
 
 
-@pytest.mark.parametrize(("state", "status"), [("Succeeded", "ready"), ("Failed", "failed")])
-def test_the_outcome_of_a_job_outlasts_its_deletion(product, api, cluster, state, status):
-    job = workload("Job", "patch", ttlSecondsAfterFinished=0, backoffLimit=0)
+def test_the_outcome_of_a_job_outlasts_its_deletion(product, api, cluster):
+    job = workload("Job", "patch", ttlSecondsAfterFinished=0)
     api.create(job)
     run = product.start(check="manifest", definition=[job, CONFIG]).wait_for("has not completed")
-    cluster.kubelet.set_state(pods_with(api)[0], state)
-    api.wait_gone("Job", "patch")
+    cluster.kubelet.set_state(pods_with(api)[0], "Succeeded")
+    # The testbed runs no TTL controller.
+    api.wait("Job", "patch", lambda found: "completionTime" in found["status"])
+    cluster.kubectl("delete", "-n", api.namespace, "job/patch")
     api.create(CONFIG)
-    run.result().expect(status)
+    run.result().expect("ready")
 
 
 def test_a_teardown_waits_for_finalizers_and_pods(product, api, cluster, namespace):

@@ -26,6 +26,7 @@ APPLIERS = [
     "helm --server-side=true",
     "helm --server-side=false",
 ]
+IDLE = ["scaled to zero"]
 MIRRORED = IMAGE.replace("registry.example.com", "mirror.example.com/cache")
 
 
@@ -187,18 +188,16 @@ def test_what_others_write_later_casts_no_doubt(cluster, applier):
     site.kubectl("scale", "deployment/web", "--replicas=2")
     site.kubectl("label", "deployment/web", "added=later")
     site.kubectl("rollout", "restart", "deployment/web")
-    result = site.admin.run(check="manifest", definition=one).expect("ready")
-    three = workload("Deployment", replicas=3)
-    if applier == "kubectl apply --server-side":
-        assert "has set spec.replicas" in result["warnings"][0]
-        assert result["unverified"] == ["applied"]
-    else:
-        assert result["warnings"] == []
+    result = site.admin.run(check="manifest", definition=one)
+    unverified = ["applied"] if applier == "kubectl apply --server-side" else []
+    result.expect("ready", warns=["has set spec.replicas"] if unverified else [], unverified=unverified)
+    if not unverified:
+        three = workload("Deployment", replicas=3)
         look(site.admin, three).expect("pending", "NotAppliedYet", "spec.replicas to 3", "has 2")
 
     site.kubectl("set", "image", "deployment/web", f"app={NEW_IMAGE}")
-    result = site.admin.run(check="manifest", definition=one).expect("ready")
-    assert any("containers[app].image" in warning for warning in result["warnings"])
+    result = site.admin.run(check="manifest", definition=one)
+    result.expect("ready", warns=["containers[app].image"], unverified=unverified)
 
 
 def test_an_autoscaler_that_has_come_back_hides_no_edit(cluster):
@@ -227,8 +226,19 @@ def test_a_controller_may_fill_an_empty_object_and_drop_empty_values(cluster):
     assert {name: (each["status"], each["details"].get("unverified")) for name, each in found.items()} == {
         "account": ("ready", ["applied"]),
         "secret": ("ready", None),
-        "route": ("ready", ["applied"]),
+        "route": ("ready", None),
     }
+
+
+def test_a_reader_tells_a_default_from_a_removed_field_by_the_schema(cluster):
+    site = Site(cluster, "kubectl create")
+    route = config_map("web") | {"apiVersion": "applied.example.com/v1", "kind": "Route"}
+    declared = route | {"spec": {"host": "shop", "backends": [{"name": "web"}]}}
+    site.apply(declared)
+    reader = site.user(READ)
+    look(reader, declared).expect("ready")
+    del declared["spec"]["host"]
+    look(reader, declared).expect("pending", "NotAppliedYet", "spec.host")
 
 
 def test_a_password_that_looks_like_a_number_or_a_limit_is_not_quoted(cluster):
@@ -278,13 +288,12 @@ def test_a_policy_may_move_images_to_a_mirror(cluster, operations):
     mirror(site, operations)
     site.apply(idle())
     for product in (site.admin, reader):
-        result = product.run(check="manifest", definition=idle()).expect("ready")
-        is_verified = product is site.admin and "UPDATE" in operations
-        assert result.get("unverified", []) == ([] if is_verified else ["applied"])
+        unverified = [] if product is site.admin and "UPDATE" in operations else ["applied"]
+        product.run(check="manifest", definition=idle()).expect("ready", warns=IDLE, unverified=unverified)
         look(product, idle(NEW_IMAGE)).expect("pending", "NotAppliedYet", NEW_IMAGE, MIRRORED)
     site.kubectl("delete", "deployment/web")
     site.kubectl("apply", "-f", "-", objects=[idle()])
-    assert not reader.run(check="manifest", definition=idle()).expect("ready").get("unverified")
+    reader.run(check="manifest", definition=idle()).expect("ready", warns=IDLE)
 
 
 def test_with_no_policy_another_registry_is_an_edit(cluster):
@@ -341,8 +350,7 @@ def test_a_patch_removes_nothing_and_is_not_held_to_it(cluster):
     ours["data"] = {"level": "2"}
     look(site.admin, ours).expect("pending", "NotAppliedYet", "data.level")
     patch(ours)
-    [warning] = look(site.admin, ours).expect("ready")["warnings"]
-    assert "data.old" in warning
+    look(site.admin, ours).expect("ready", warns=["data.old"], unverified=["applied"])
 
 
 def test_k3s_vouches_by_its_record_and_its_checksum(cluster):

@@ -133,8 +133,9 @@ fn causes(status: &Value) -> Option<String> {
 
 /// The API server and webhooks may quote what they were sent.
 pub fn without_secrets(text: &str, object: &Declaration) -> String {
-    // A value of the wrong type is printed in Go's own notation, which for a Secret may hold any of its data.
-    let cut = text.split_once(", got ").filter(|_| object.kind.kind == "Secret");
+    // A value of the wrong type is printed whole, whatever its name. A denial's words are a policy's own.
+    let is_kept = object.kind.kind != "Secret" && DENIAL.iter().any(|words| text.contains(words));
+    let cut = text.split_once(", got ").filter(|_| !is_kept);
     Secrets::of(&object.value()).hide(cut.map_or(text, |(before, _)| before))
 }
 
