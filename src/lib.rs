@@ -2,7 +2,6 @@
 
 #![warn(missing_docs)]
 
-mod backends;
 mod causes;
 mod checks;
 mod cli;
