@@ -9,7 +9,6 @@ mod client;
 mod cluster;
 mod engine;
 pub mod harness;
-mod lint;
 #[cfg(test)]
 mod manual;
 mod module;

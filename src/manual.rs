@@ -1,14 +1,16 @@
 //! Tests that keep the manual in step with the code.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::cli;
-use crate::options;
-use crate::options::checks::CHECKS;
-use crate::options::table::{COMMON, RUN};
+use health::object::kinds::is_custom_group;
+use health::verdict::reason::{self, Class};
 use text::yaml;
+
+use crate::options::table::{COMMON, ENTRY, Opt, RUN};
+use crate::{cli, options};
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -26,7 +28,7 @@ fn files(directories: &[&str], extension: &str) -> Vec<(PathBuf, String)> {
 }
 
 fn pages() -> Vec<(PathBuf, String)> {
-    files(&["README.md", "docs", "roles"], "md")
+    files(&["README.md", "CHANGELOG.md", "docs", "roles"], "md")
 }
 
 /// What stands between each `open` and the next `close`.
@@ -34,24 +36,115 @@ fn enclosed<'a>(text: &'a str, open: &'a str, close: &'a str) -> impl Iterator<I
     text.split(open).skip(1).filter_map(move |rest| Some(rest.split_once(close)?.0))
 }
 
+fn options_table<'a>(options: impl IntoIterator<Item = &'a Opt>) -> String {
+    let row = |opt: &Opt| {
+        let names = Vec::from_iter(opt.spellings().map(|name| format!("`{name}`"))).join(", ");
+        let default = opt.default.map(|default| format!("`{default}`")).unwrap_or_default();
+        format!("| {names} | {default} | {} |\n", opt.help.replace('|', "\\|"))
+    };
+    options
+        .into_iter()
+        .map(row)
+        .fold("| Option | Default | Meaning |\n|---|---|---|\n".to_owned(), |all, row| all + &row)
+}
+
+fn reasons_tables() -> String {
+    let mut tables = String::new();
+    for (topic, reasons) in reason::MANUAL {
+        tables += &format!("\n## {topic}\n\n| Reason | Class | Meaning |\n|---|---|---|\n");
+        for (word, class, meaning) in *reasons {
+            let class = match class {
+                Class::Ready => "ready",
+                Class::Progress => "progress",
+                Class::Fault => "fault",
+            };
+            tables += &format!("| <a id=\"{}\"></a>`{word}` | {class} |{meaning} |\n", word.to_lowercase());
+        }
+    }
+    tables
+}
+
+fn kinds_table() -> String {
+    let mut kinds_by_group = BTreeMap::<_, Vec<_>>::new();
+    for row in
+        health::rules::all().filter(|row| row.groups.first().is_some_and(|group| is_custom_group(group)))
+    {
+        let groups = row
+            .groups
+            .iter()
+            .map(|group| format!("`{}{group}`", if group.starts_with('.') { "*" } else { "" }));
+        let kinds = if row.kinds.is_empty() { &["any kind"] } else { row.kinds };
+        kinds_by_group.entry(Vec::from_iter(groups).join(", ")).or_default().extend(kinds.iter().copied());
+    }
+    let rows = kinds_by_group.iter().map(|(groups, kinds)| format!("| {groups} | {} |\n", kinds.join(", ")));
+    rows.fold("| API group | Kinds |\n|---|---|\n".to_owned(), |all, row| all + &row)
+}
+
+fn generated(subject: &str, page: &Path) -> String {
+    let is_for_connection = |opt: &&Opt| opt.flag.heading.is_some();
+    match subject {
+        "options" => options_table(
+            options::checks::named(page.file_stem().unwrap().to_str().unwrap()).unwrap().options,
+        ),
+        "run options" => options_table(RUN.iter().filter(|opt| !is_for_connection(opt))),
+        "entry options" => options_table(COMMON.iter().chain(ENTRY)),
+        "reasons" => reasons_tables(),
+        "kinds" => kinds_table(),
+        _ => panic!("{}: nothing generates {subject}", page.display()),
+    }
+}
+
+/// `scripts/docs` sets `UPDATE_MANUAL`, and the pages are then rewritten.
 #[test]
-fn every_reason_has_its_cause_and_remedy() {
-    let manual = read("docs/reasons.md");
-    let rows = manual.lines().filter(|row| row.starts_with("| `") && !row.contains("| |"));
-    let documented: Vec<_> = rows.flat_map(|row| row.split('|').nth(1).unwrap().split('`')).collect();
-    let missing: Vec<_> = health::verdict::reason::KNOWN
-        .iter()
-        .map(|(word, _)| word)
-        .filter(|word| !documented.contains(word))
-        .collect();
-    assert!(missing.is_empty(), "missing from docs/reasons.md: {missing:?}");
+fn the_generated_parts_are_current() {
+    const START: &str = "<!-- generated: ";
+    const END: &str = "<!-- end generated -->";
+    for (path, page) in pages() {
+        let mut parts = page.split(START);
+        let mut current = parts.next().unwrap().to_owned();
+        for part in parts {
+            let (subject, rest) = part.split_once(" -->").unwrap();
+            let (_, after) = rest.split_once(END).unwrap();
+            current +=
+                &format!("{START}{subject} -->\n\n{}\n\n{END}{after}", generated(subject, &path).trim());
+        }
+        if std::env::var_os("UPDATE_MANUAL").is_some() {
+            std::fs::write(&path, current).unwrap();
+        } else {
+            assert!(current == page, "{} is out of date: run scripts/docs", path.display());
+        }
+    }
 }
 
 #[test]
-fn every_option_is_in_the_manual() {
-    let manual = read("docs/checks.md");
-    for opt in CHECKS.iter().flat_map(|check| check.options).chain(RUN).chain(COMMON) {
+fn every_check_has_a_page_of_the_same_shape() {
+    for check in options::checks::CHECKS {
+        let page = read(&format!("docs/checks/{}.md", check.name));
+        let headings = Vec::from_iter(page.lines().filter_map(|line| line.strip_prefix("## ")));
+        assert_eq!(
+            headings,
+            ["Options", "When it is ready", "Reasons", "Rights", "Limits"],
+            "{}",
+            check.name
+        );
+        assert!(page.contains("```yaml"), "{} has no example", check.name);
+    }
+}
+
+#[test]
+fn every_connection_option_is_in_the_manual() {
+    let manual = read("docs/connecting.md");
+    for opt in RUN.iter().filter(|opt| opt.flag.heading.is_some()) {
         assert!(manual.contains(&format!("`{}`", opt.name)), "{} is missing", opt.name);
+    }
+}
+
+#[test]
+fn each_guide_shows_the_playbook_that_the_tests_run() {
+    let examples = files(&["ansible/examples"], "yml");
+    for (path, guide) in files(&["docs/guides"], "md") {
+        let is_shown = |(_, example): &(PathBuf, String)| guide.contains(example.trim_start_matches("---\n"));
+        assert!(examples.iter().any(is_shown), "{} shows no whole example", path.display());
     }
 }
 
@@ -103,18 +196,32 @@ fn the_command_line_accepts_every_example() {
     examples.into_iter().for_each(cli::tests::require_valid);
 }
 
+/// Those of its headings, as GitHub spells them, and those that it declares.
+fn anchors(page: &str) -> Vec<String> {
+    let headings = page.lines().filter_map(|line| line.strip_prefix('#')).map(|heading| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
+    });
+    headings.chain(enclosed(page, "<a id=\"", "\"").map(str::to_owned)).collect()
+}
+
 #[test]
 fn every_link_leads_somewhere_and_every_page_is_linked() {
+    let (mut broken, mut linked) = (Vec::new(), Vec::new());
     for (path, page) in pages() {
         for link in enclosed(&page, "](", ")").filter(|link| !link.contains("://")) {
-            let file = link.split('#').next().unwrap();
-            assert!(path.with_file_name(file).exists(), "{}: {link}", path.display());
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            let has_anchor =
+                || anchors(&std::fs::read_to_string(&target).unwrap()).iter().any(|each| each == anchor);
+            if !target.exists() || !(anchor.is_empty() || has_anchor()) {
+                broken.push(format!("{}: {link}", path.display()));
+            }
+            linked.extend(target.canonicalize());
         }
-        let name = path.strip_prefix(root()).unwrap();
-        assert!(
-            !name.starts_with("docs") || read("README.md").contains(name.to_str().unwrap()),
-            "{}",
-            name.display()
-        );
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
+    for (path, _) in files(&["docs"], "md") {
+        assert!(linked.contains(&path.canonicalize().unwrap()), "no page links to {}", path.display());
     }
 }

@@ -1,13 +1,13 @@
 //! No input may make a parser panic, hang or exhaust memory. Some targets assert more.
 
+use base64::prelude::*;
+use health::predicate::{JsonPath, Predicate};
+use playbook::jinja::{self, Expr, Value};
+use playbook::lint::filter;
+use playbook::{Call, Playbook, migrate, shell};
 use serde_json::json;
-
-use crate::jsonpath::path::{JsonPath, select};
-use crate::lint::filter;
-use crate::playbook::jinja::{self, Expr, Value};
-use crate::playbook::{Call, Playbook, shell};
-use crate::tls::{certificate::Certificate, path, pem, roots::Roots};
-use crate::{secret, yaml};
+use text::{secret, yaml};
+use tls::{Chain, Roots};
 
 pub fn named(name: &str) -> fn(&[u8]) {
     match name {
@@ -21,22 +21,17 @@ pub fn named(name: &str) -> fn(&[u8]) {
     }
 }
 
+/// The certificate is its own CA, so that its constraints are applied too.
 fn der(data: &[u8]) {
-    let key = Certificate::key_in(data);
-    let Ok(certificate) = Certificate::parse(data) else { return };
-    assert!(key.is_ok(), "a certificate that can be read has a key that can");
-    let _ = path::check_alone(&certificate, "the certificate", certificate.not_before);
-    let extensions = &certificate.extensions;
-    for name in &extensions.names {
-        name.covers(&name.to_string());
-        extensions.constraints.as_ref().map(|constraints| constraints.allow(name));
-    }
+    let pem = format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", BASE64_STANDARD.encode(data));
+    let chain = Chain::new(&data.into(), &[]);
+    let _ = chain.verify(&Roots::from_pem(pem.as_bytes()), "a.shop.example", jiff::Timestamp::now());
+    chain.leaf();
 }
 
 fn pem(data: &[u8]) {
     let twice = [data, b"\n", data].concat();
-    assert!(pem::blocks(&twice).len() >= 2 * pem::blocks(data).len(), "a bundle lost a block");
-    Roots::from_pem(data).why_empty();
+    assert!(Roots::from_pem(data).is_empty() || !Roots::from_pem(&twice).is_empty(), "a bundle lost a block");
 }
 
 fn yaml(data: &[u8]) {
@@ -51,6 +46,8 @@ fn yaml(data: &[u8]) {
     assert_eq!(yaml::objects_into(&text, &|_, items| items.count()).is_ok(), documents.is_ok());
     if let Ok(roots) = yaml::parse(&text, yaml::Dialect::Ansible) {
         assert!(yaml::comments(&text).is_ok() && Playbook::parse(&text).is_ok());
+        let rewritten = migrate::rewrite_text(&text);
+        assert_eq!(migrate::rewrite_text(&rewritten), rewritten, "a second migration changed it");
         // An alias has the text of another place, and the reader drops byte order marks.
         if !text.contains(['*', '\u{feff}']) {
             roots.iter().flat_map(yaml::Node::descendants).for_each(|node| stands_in_its_place(node, &text));
@@ -68,7 +65,7 @@ fn stands_in_its_place(node: &yaml::Node, text: &str) {
 fn json_path(text: &str) {
     let object = json!({"a": [{"a": 1, "b": "x"}, {"a": [true, null, 2.5]}], "b": {"a": {"b": ""}}});
     if let Ok(path) = JsonPath::parse(text) {
-        select(&path.steps, &object);
+        Predicate::JsonPath { path, values: Vec::new() }.judge(&object);
     }
 }
 
@@ -85,6 +82,7 @@ fn jinja(text: &str) {
 
 fn shell(text: &str) {
     secret::conceal(text);
+    secret::hide(text);
     for has_jinja in [false, true] {
         let words = shell::split(text, has_jinja);
         for script in [shell::Script::from_shell(text, has_jinja), shell::Script::from_words(words)] {

@@ -24,7 +24,7 @@ pub const API_VERSIONS: [&str; 2] =
     ["client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1"];
 
 /// How long to wait for the end of the output, which a plugin's daemon may hold open for good.
-const LINGER: Duration = Duration::from_millis(200);
+const OUTPUT_TIMEOUT: Duration = Duration::from_millis(200);
 const MOST_OUTPUT: u64 = 1 << 20;
 
 #[derive(Clone, Default)]
@@ -186,7 +186,7 @@ impl Output {
         tokio::select! {
             _ = &mut reading => child.wait().await,
             status = child.wait() => {
-                let _ = timeout(LINGER, reading).await;
+                let _ = timeout(OUTPUT_TIMEOUT, reading).await;
                 status
             }
         }

@@ -3,7 +3,7 @@
 use anstyle::{AnsiColor, Style};
 
 use super::{CheckReport, Ending, Report, tree};
-use health::verdict::Status;
+use health::verdict::{Status, reason};
 use text::{printable, without_ci_commands};
 
 pub const BOLD: Style = Style::new().bold();
@@ -107,6 +107,16 @@ pub fn render(report: &Report, width: Option<usize>) -> String {
         (Ending::Concluded, 3) => (Status::Unknown, "Could not observe the cluster".to_owned()),
         (Ending::Concluded, _) => (Status::Failed, "Not converged".to_owned()),
     };
+    if let Some(check) = report.blockers().first() {
+        let reason = &check.verdict.reason;
+        let is_listed = reason::KNOWN.iter().any(|(word, _)| *word == reason.as_str());
+        let anchor = if is_listed { reason.as_str().to_lowercase() } else { "other-reasons".to_owned() };
+        page.line(
+            "",
+            INDENT,
+            &paint(DIM, &format!("The manual explains {reason} at docs/reasons.md#{anchor}")),
+        );
+    }
     let outcome = paint(colour(status).bold(), &outcome);
     page.line("", "", &format!("{outcome}: {} after {:.1} s", report.tally(), report.elapsed.as_secs_f64()));
     page.text

@@ -36,7 +36,7 @@ def test_ansible_doc_shows_the_options_of_the_binary(manual, schema):
         *schema["common"],
         *(o for each in schema["checks"].values() for o in each["options"]),
     ]
-    shown, remedy = manual["doc"]["options"], "run scripts/module-doc"
+    shown, remedy = manual["doc"]["options"], "run scripts/docs"
     assert shown.keys() == {option["name"] for option in options}, remedy
     for option in options:
         entry = shown[option["name"]]

@@ -5,7 +5,7 @@ import sys
 
 from testbed import Cluster, binary, isolate
 
-from . import ansible_tasks, cost, last_hop, latency, processes, scale
+from . import ansible_tasks, cost, last_hop, latency, many_checks, nodes, processes, scale
 from .measure import Row
 
 PARTS = {
@@ -14,6 +14,8 @@ PARTS = {
     "latency": latency.measure,
     "scale": scale.measure,
     "cost": cost.measure,
+    "many-checks": many_checks.measure,
+    "nodes": nodes.measure,
     "last-hop": last_hop.measure,
     "ssh": ansible_tasks.ssh,
     "lint": processes.lint,

@@ -60,7 +60,7 @@ def gate(cluster: Cluster) -> Iterator[Row]:
     theirs = _extra(
         empty, empty | {"tasks": [{"command": f"kubectl -n {namespace} {line}"} for line in COMMANDS]}
     )
-    yield compared("A sound MetalLB-shaped gate, less an empty play", ours, "eight kubectl tasks", theirs)
+    yield compared("A healthy MetalLB-shaped gate, less an empty play", ours, "eight kubectl tasks", theirs)
 
 
 def ssh(cluster: Cluster) -> Iterator[Row]:

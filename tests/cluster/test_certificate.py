@@ -241,7 +241,7 @@ def test_a_temporary_certificate_is_not_published(api, shop, product):
     assert published(product.run(**INGRESS, timeout=0)) == READY
 
 
-def test_a_mended_certificate_is_issuing_again(shop, product):
+def test_a_corrected_certificate_is_issuing_again(shop, product):
     shop.fail("shop-tls", "no such host")
     shop.certificate("shop-tls", HOST, "www.example.com")
     run = product.start(**NAMED).wait_for("CertificateIssuing")

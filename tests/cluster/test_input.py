@@ -1,4 +1,4 @@
-"""Input that is very large, or has a slip in it."""
+"""Input that is very large, or has a typo in it."""
 
 import json
 

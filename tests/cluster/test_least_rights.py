@@ -4,35 +4,30 @@ import json
 import re
 
 import pytest
-import yaml
 
 from testbed import ROOT, rule, unique
 from testbed.certmanager import CertManager
 from testbed.helm import Helm, chart
 from testbed.objects import config_map
+from testbed.rbac import ROLES, documented_rules
 from testbed.web_server import WebServer
 from testbed.workloads import pods_with, workload
 
-ROLES = {each["metadata"]["name"]: each for each in yaml.safe_load_all((ROOT / "docs/rbac.yaml").read_text())}
 CONFIG = config_map("settings")
 
 
 @pytest.fixture
 def user_of(cluster, namespace):
     def product(check, *more):
-        row = re.search(rf"^\| `{check}` \|(.*?)\|", (ROOT / "docs/rbac.md").read_text(), re.MULTILINE)
-        assert row
-        rules = [each for name in re.findall("`(kube-converge.*?)`", row[1]) for each in ROLES[name]["rules"]]
-        user = cluster.user(unique("least"), [*rules, *more])
+        user = cluster.user(unique("least"), [*documented_rules(check), *more])
         return cluster.product(cluster.write_kubeconfig(user, namespace=namespace), laptop=True)
 
     return product
 
 
-def undenied(run):
-    result = run.result().expect("ready")
+def undenied(run, unverified=()):
+    result = run.result().expect("ready", unverified=unverified)
     assert "403" not in re.findall(r": (\d{3}) ", run.trace), run.trace
-    assert result["warnings"] == []
     return result
 
 
@@ -49,7 +44,7 @@ def test_the_roles_are_valid_and_the_whole_one_covers_the_parts(cluster):
             for v in each["verbs"]
         }
 
-    apart = ["kube-converge-probe", "kube-converge-helm"]
+    apart = ["kube-converge-probe", "kube-converge-helm", "kube-converge-secrets"]
     assert all(rights(name) <= rights("kube-converge") for name in ROLES if name not in apart)
 
 
@@ -64,7 +59,7 @@ def test_namespace(user_of, cluster, namespace):
 
 
 def test_webhook(user_of, webhook):
-    result = undenied(user_of("webhook").start(**webhook.install().check))
+    result = undenied(user_of("webhook").start(**webhook.install().check), unverified=["service"])
     assert result["backends"][0]["verified"] == ["connection", "tls", "trust", "http"]
 
 
@@ -106,8 +101,7 @@ def test_helm(user_of, cluster, namespace):
 def test_a_service(user_of, webhook, check):
     options = {"status": 404, "ca_bundle": webhook.ca.cert_file} if check == "http" else {}
     run = user_of(check).start(check=check, service=webhook.install().service, **options)
-    assert run.result().expect("ready")["unverified"] == ["service"]
-    assert "403" not in re.findall(r": (\d{3}) ", run.trace), run.trace
+    undenied(run, unverified=["service"])
 
 
 def test_an_ingress(user_of, cluster, api):

@@ -7,10 +7,11 @@ import pytest
 
 from testbed import NODE_ADDRESS, Cluster, rule, unique
 from testbed.control_plane import CONTROLLERS
+from testbed.rbac import documented_rules
 from testbed.workloads import IMAGE, pod, workload
 
 CONTROL_PLANE = {"node-role.kubernetes.io/control-plane": "true"}
-READ = rule("list watch", "nodes pods leases daemonsets events poddisruptionbudgets volumeattachments")
+READ = documented_rules("node")
 side_by_side = pytest.mark.side_by_side(at_once=12)
 
 
@@ -92,7 +93,9 @@ class Node:
 def test_only_a_renewal_during_the_run_passes_whatever_the_nodes_clock_says(cluster, hours):
     node = Node(cluster, skew=timedelta(hours=hours))
     node.set_spec(unschedulable=True)
-    result = node.start_and_renew(READ, version="1.34").result().expect("ready", "Ready", "renewed its Lease")
+    result = (
+        node.start_and_renew(*READ, version="1.34").result().expect("ready", "Ready", "renewed its Lease")
+    )
     assert result.check["details"]["version"] == "v1.34.3+k3s1"
 
 
@@ -230,7 +233,7 @@ def test_drainable_agrees_with_kubectl_drain_about_budgets(cluster, case):
         )
 
     node.api.wait_all("PodDisruptionBudget", is_counted)
-    result = node.look("drainable", READ)
+    result = node.look("drainable", *READ)
     assert not any("deletionTimestamp" in each["metadata"] for each in node.api.items("Pod"))
     if ours:
         result.expect("pending", "EvictionBlocked", "budget-0", ours)
@@ -260,7 +263,7 @@ def test_drainable_and_drained_agree_with_kubectl_drain_about_owners(cluster):
     # Its template names the node, so a replacement would come back to it.
     node.api.patch("ReplicaSet", "web", {"spec": {"template": {"spec": {"nodeName": None}}}})
     drain(node, finishes=True)
-    node.look("drained", READ).expect("ready", "Drained")
+    node.look("drained", *READ).expect("ready", "Drained")
 
 
 @side_by_side

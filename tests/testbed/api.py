@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 
 import yaml
 
-from .processes import PATIENCE, eventually
+from .processes import WAIT_TIMEOUT, eventually
 
 Json = dict[str, Any]
 
@@ -54,7 +54,7 @@ class Api:
     def open(
         self, method: str, path: str, body: object = None, content_type: str = "application/json"
     ) -> Iterator[http.client.HTTPResponse]:
-        connection = http.client.HTTPSConnection(*self._address, context=self._context, timeout=PATIENCE)
+        connection = http.client.HTTPSConnection(*self._address, context=self._context, timeout=WAIT_TIMEOUT)
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": content_type}
         with contextlib.closing(connection):
             connection.request(method, path, None if body is None else json.dumps(body, default=str), headers)
@@ -126,7 +126,7 @@ class Api:
 
     def wait_all(self, kind: str, until: Callable[[list[Json]], object], **query: str) -> list[Json]:
         """Waits until the objects that match `labelSelector` or `fieldSelector` satisfy `until`."""
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + WAIT_TIMEOUT
         for objects in self.watch(kind, **query):
             found = list(objects.values())
             # A field that is not there yet is just another way of not being ready.

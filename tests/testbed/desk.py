@@ -14,7 +14,7 @@ from .api import Json
 from .cluster import Cluster, rule
 from .objects import config_map
 from .pki import Identity
-from .processes import PATIENCE, scratch, tool, unique
+from .processes import WAIT_TIMEOUT, scratch, tool, unique
 from .product import Product, Result
 
 EXEC_V1 = "client.authentication.k8s.io/v1"
@@ -127,7 +127,7 @@ class Desk:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=PATIENCE,
+            timeout=WAIT_TIMEOUT,
             check=False,
         )
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from .api import Json
 from .cluster import Cluster
 from .network import require_isolation
-from .processes import PATIENCE, scratch, spawn, tool
+from .processes import WAIT_TIMEOUT, scratch, spawn, tool
 
 
 def chart(objects: Sequence[Json], version: str = "1.0.0") -> Path:
@@ -42,6 +42,6 @@ class Helm:
 
     def run(self, *arguments: str | Path, fails: bool = False) -> str:
         process = self.start(*arguments)
-        output, errors = process.communicate(timeout=PATIENCE)
+        output, errors = process.communicate(timeout=WAIT_TIMEOUT)
         assert (process.returncode != 0) == fails, errors
         return output

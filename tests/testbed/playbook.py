@@ -17,7 +17,7 @@ import yaml
 
 from .api import Json
 from .network import require_isolation
-from .processes import PATIENCE, ROOT, eventually, scratch, spawn
+from .processes import ROOT, WAIT_TIMEOUT, eventually, scratch, spawn
 
 LOCAL: Json = {"ansible_connection": "local", "ansible_python_interpreter": "/no/python/here"}
 
@@ -163,7 +163,7 @@ class Playing:
 
     def finish(self) -> Outcome:
         try:
-            status = self._process.wait(4 * PATIENCE)
+            status = self._process.wait(4 * WAIT_TIMEOUT)
         finally:
             self._process.kill()
         results = (self._directory / "results").read_text().splitlines()

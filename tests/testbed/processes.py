@@ -18,7 +18,7 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 ROOT = Path(__file__).resolve().parents[2]
-PATIENCE = 90.0
+WAIT_TIMEOUT = 90.0
 """How long to wait for something that must happen, on a machine that may be very busy."""
 
 # The kernel sends the death signal when the parent *thread* ends, so one lasting thread starts all children.
@@ -62,7 +62,7 @@ def spawn(command: Sequence[str | Path], **options: Any) -> "subprocess.Popen[st
     return _parent.submit(lambda: subprocess.Popen(line, text=True, **options)).result()
 
 
-def eventually(look: Callable[[], T | None], what: str, timeout: float = PATIENCE) -> T:
+def eventually(look: Callable[[], T | None], what: str, timeout: float = WAIT_TIMEOUT) -> T:
     """Polls for a true value, where there is no event to wait on."""
     deadline, pause = time.monotonic() + timeout, 0.01
     while not (found := look()):

@@ -10,7 +10,7 @@ from typing import Any
 
 from .api import Json
 from .network import require_isolation
-from .processes import PATIENCE, ROOT, eventually, scratch, spawn
+from .processes import ROOT, WAIT_TIMEOUT, eventually, scratch, spawn
 
 
 def binary() -> Path:
@@ -97,7 +97,7 @@ class Run:
             raise AssertionError(f"{words} never came: {self.trace}") from None
         return self
 
-    def finish(self, within: float = 2 * PATIENCE) -> subprocess.CompletedProcess[str]:
+    def finish(self, within: float = 2 * WAIT_TIMEOUT) -> subprocess.CompletedProcess[str]:
         try:
             status = self.process.wait(within)
         except subprocess.TimeoutExpired:
@@ -107,7 +107,7 @@ class Run:
             self.process.args, status, self._stdout.read_text(), self._stderr.read_text()
         )
 
-    def result(self, within: float = 2 * PATIENCE) -> Result:
+    def result(self, within: float = 2 * WAIT_TIMEOUT) -> Result:
         finished = self.finish(within)
         assert finished.stdout, f"exit status {finished.returncode} and no result: {finished.stderr}"
         return Result(json.loads(finished.stdout))

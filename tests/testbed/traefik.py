@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from .cluster import Cluster
 from .network import free_port
 from .objects import crd
-from .processes import PATIENCE, eventually, spawn, tool
+from .processes import WAIT_TIMEOUT, eventually, spawn, tool
 
 # It reads none of its kinds until all of them are served.
 _KINDS = (
@@ -55,7 +55,7 @@ class Traefik:
         """Asks for the front page over plain HTTP until that is the answer, and returns its headers."""
 
         def headers() -> http.client.HTTPMessage | None:
-            connection = http.client.HTTPConnection(self._host, self._http_port, timeout=PATIENCE)
+            connection = http.client.HTTPConnection(self._host, self._http_port, timeout=WAIT_TIMEOUT)
             with contextlib.closing(connection), contextlib.suppress(ConnectionRefusedError):
                 connection.request("GET", "/", headers={"Host": host})
                 answer = connection.getresponse()

@@ -32,7 +32,7 @@ attributes:
   async:
     description: Can run in the background.
     support: full
-# scripts/module-doc writes the rest from `kube-converge schema`.
+# scripts/docs writes the rest from `kube-converge schema`.
 options:
   checks:
     description:

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::cluster::Reply;
 use crate::options::objects::Declaration;
 use health::object::{items, string};
-use health::verdict::{Reason, Verdict, reason};
+use health::verdict::{Verdict, reason};
 use text::excerpt;
 use text::secret::Secrets;
 
@@ -63,7 +63,7 @@ pub fn judge(reply: &Reply, object: &Declaration) -> Option<Verdict> {
     };
     Some(match code {
         _ if mentions(&POLICY_NOT_READY) && mentions(&["AdmissionPolicy"]) && !mentions(&["compilation"]) => {
-            Verdict::pending(Reason::Own("PolicyNotReady"), whole()).hint(
+            Verdict::pending(reason::POLICY_NOT_READY, whole()).hint(
                 "Allow more time, and check that the kind and the object of the policy's parameters exist.",
             )
         }

@@ -50,17 +50,3 @@ fn runs(text: &str, is_part: impl Fn(char) -> bool) -> impl Iterator<Item = (usi
 fn is_among(word: &str, list: &str) -> bool {
     list.split(' ').any(|each| each.eq_ignore_ascii_case(word))
 }
-
-/// Until its last caller has moved to [`Secrets`].
-pub mod last_words {
-    pub fn of_container<'a>(
-        message: &str,
-        arguments: &[String],
-        variables: impl Iterator<Item = (&'a str, &'a str)>,
-    ) -> String {
-        let mut secrets = super::Secrets::default();
-        secrets.add_arguments(arguments.iter().map(String::as_str));
-        variables.for_each(|(name, value)| secrets.add_named(name, value));
-        secrets.last_words(message)
-    }
-}

@@ -1,1 +1,0 @@
-//! The linter is in the crate `playbook`.
