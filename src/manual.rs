@@ -9,7 +9,7 @@ use health::object::kinds::is_custom_group;
 use health::verdict::reason::{self, Class};
 use text::yaml;
 
-use crate::options::table::{COMMON, ENTRY, Opt, RUN};
+use crate::options::table::{COMMON, Opt, RUN};
 use crate::{cli, options};
 
 fn root() -> &'static Path {
@@ -39,13 +39,11 @@ fn enclosed<'a>(text: &'a str, open: &'a str, close: &'a str) -> impl Iterator<I
 fn options_table<'a>(options: impl IntoIterator<Item = &'a Opt>) -> String {
     let row = |opt: &Opt| {
         let names = Vec::from_iter(opt.spellings().map(|name| format!("`{name}`"))).join(", ");
-        let default = opt.default.map(|default| format!("`{default}`")).unwrap_or_default();
-        format!("| {names} | {default} | {} |\n", opt.help.replace('|', "\\|"))
+        let default = opt.default.filter(|default| *default != "false");
+        let default = default.map(|default| format!(" Default: `{default}`.")).unwrap_or_default();
+        format!("| {names} | {}{default} |\n", opt.help.replace('|', "\\|"))
     };
-    options
-        .into_iter()
-        .map(row)
-        .fold("| Option | Default | Meaning |\n|---|---|---|\n".to_owned(), |all, row| all + &row)
+    options.into_iter().map(row).fold("| Option | Meaning |\n|---|---|\n".to_owned(), |all, row| all + &row)
 }
 
 fn reasons_tables() -> String {
@@ -87,7 +85,9 @@ fn generated(subject: &str, page: &Path) -> String {
             options::checks::named(page.file_stem().unwrap().to_str().unwrap()).unwrap().options,
         ),
         "run options" => options_table(RUN.iter().filter(|opt| !is_for_connection(opt))),
-        "entry options" => options_table(COMMON.iter().chain(ENTRY)),
+        "common options" => {
+            options_table(COMMON.iter().filter(|opt| RUN.iter().all(|other| other.name != opt.name)))
+        }
         "reasons" => reasons_tables(),
         "kinds" => kinds_table(),
         _ => panic!("{}: nothing generates {subject}", page.display()),

@@ -62,7 +62,7 @@ def webhook(cluster: Cluster, namespace: str) -> Webhook:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
-    """The first test of a file that is marked `side_by_side` runs them all, and each reports its own outcome."""
+    """The first test of a file that is marked `side_by_side` runs them all. Each reports its outcome."""
     marker = pyfuncitem.get_closest_marker("side_by_side")
     if not marker:
         return None

@@ -1,5 +1,4 @@
 ---
-# A playbook after `kube-converge migrate --write`.
 - name: Deploy the shop
   hosts: localhost
   gather_facts: false

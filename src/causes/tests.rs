@@ -123,7 +123,7 @@ fn a_crash_loop_that_the_kubelet_causes_says_so() {
     };
     assert!(hint("Unhealthy", "Liveness probe failed").starts_with("The kubelet stops"));
     assert!(hint("FailedPostStartHook", "PostStartHook failed").starts_with("The kubelet stops"));
-    assert!(hint("Unhealthy", "Readiness probe failed").starts_with("Read the container's last output"));
+    assert!(hint("Unhealthy", "Readiness probe failed").starts_with("Fix what makes the container exit"));
 }
 
 #[test]

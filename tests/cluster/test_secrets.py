@@ -1,4 +1,4 @@
-"""Secrets are planted in every kind of source that the product quotes. No output shows one, and the cause stays."""
+"""Secrets are planted in every kind of source that is quoted. No output shows one, and the cause stays."""
 
 import base64
 import json
