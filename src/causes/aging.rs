@@ -26,6 +26,8 @@ const AFTER_ACCEPTANCE: SignedDuration = SignedDuration::from_secs(4);
 const SHORT_RUN: SignedDuration = SignedDuration::from_secs(60);
 /// By how much a container must outlive a failed run, besides a quarter of its length.
 const OUTLIVE_BY: SignedDuration = SignedDuration::from_secs(4);
+/// No container is young for longer than this.
+pub const LONGEST_YOUTH: SignedDuration = SignedDuration::from_secs(80);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Young {
@@ -65,6 +67,11 @@ impl Young {
         }
         let is_route = object.group() == "gateway.networking.k8s.io" && object.kind().ends_with("Route");
         if is_route { just_accepted(object, now) } else { just_edited(object, now) }.map(Box::new)
+    }
+
+    /// A write that some other object's status must get the time to reflect.
+    pub fn write(since: Timestamp, pending: Verdict) -> Self {
+        Self { since, length: AFTER_EDIT, pending, doubts: Doubts::Pass }
     }
 
     /// The verdict that counts now.
@@ -151,7 +158,7 @@ fn just_edited(object: Object, now: Timestamp) -> Option<Young> {
     if object.generation()? <= 1 || has_observed_generation(object.status()) {
         return None;
     }
-    let edited = once_per_generation(object, last_write(object, is_edit_of_spec)?);
+    let edited = once_per_generation(object, object.last_written(is_edit_of_spec)?);
     // A heartbeat moves the time of the status, but not that of a transition.
     let has_reacted = object.conditions().any(|condition| condition.since() > Some(edited));
     if has_reacted || !is_within(AFTER_EDIT, edited, now) {
@@ -162,7 +169,7 @@ fn just_edited(object: Object, now: Timestamp) -> Option<Young> {
         "it was edited a moment ago, and its status may describe the spec before that",
     )
     .hint("Its status counts once its operator has had about five seconds to react.");
-    let is_older = last_write(object, has_status).is_some_and(|written| written < edited);
+    let is_older = object.last_written(has_status).is_some_and(|written| written < edited);
     let doubts = if is_older { Doubts::PassOrAnyFault } else { Doubts::PassOrFailure };
     Some(Young { since: edited, length: AFTER_EDIT, pending, doubts })
 }
@@ -172,7 +179,7 @@ fn just_accepted(route: Object, now: Timestamp) -> Option<Young> {
     let transitions = conditions.filter_map(|condition| Condition(condition).since());
     // An edit of an accepted route brings no transition.
     let edited =
-        route.generation().filter(|generation| *generation > 1).and(last_write(route, is_edit_of_spec));
+        route.generation().filter(|generation| *generation > 1).and(route.last_written(is_edit_of_spec));
     let accepted = transitions.chain(edited.map(|edited| once_per_generation(route, edited))).max()?;
     is_within(AFTER_ACCEPTANCE, accepted, now).then(|| Young {
         since: accepted,
@@ -194,12 +201,6 @@ fn has_observed_generation(status: &Value) -> bool {
         Value::Array(values) => values.iter().any(has_observed_generation),
         _ => false,
     }
-}
-
-/// When a manager whose fields pass the test last wrote.
-fn last_write(object: Object, test: fn(&Value) -> bool) -> Option<Timestamp> {
-    let entries = object.managed_fields().iter().filter(|entry| test(&entry["fieldsV1"]));
-    entries.filter_map(|entry| time(&entry["time"])).max()
 }
 
 fn has_status(fields: &Value) -> bool {

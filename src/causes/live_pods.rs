@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Subject;
 use super::aging::Young;
-use super::source::{Digest, Source};
+use super::source::{Digest, Source, Unread};
 use crate::cluster::{Fault, Query, clock};
 use health::Judge;
 use health::object::kinds::POD;
@@ -37,7 +37,7 @@ impl Digest for LivePod {
     fn of(pod: &Value, _: &Judge) -> Option<Self> {
         let pod = Object(pod);
         pod.true_condition("Ready").filter(|_| !pod.is_deleted())?;
-        let controller = pod.controller()?;
+        let controller = pod.controller().unwrap_or(&Value::Null);
         let controller = ["kind", "name"].map(|key| string(&controller[key]).to_owned());
         Some(Self { name: pod.name().to_owned(), controller, young: Young::container(pod, clock::now()) })
     }
@@ -54,6 +54,17 @@ impl LivePod {
         let is_named_after_it = name.rsplit_once('-').is_some_and(|(stem, _)| stem == workload.name);
         kind == "ReplicaSet" && (is_named_after_it || workload.progressing.as_ref() == Some(name))
     }
+}
+
+/// The verdict on the ready pods of a Service, if none has run for long enough to count.
+pub async fn all_too_young(source: Source<'_>, query: &Query) -> Result<Option<Verdict>, Unread> {
+    let pods = source.read_any::<LivePod>(query).await?;
+    let young = pods.iter().map(|pod| Some((&pod.name, pod.young.as_ref()?.pending(source)?)));
+    let worst =
+        Option::<Vec<_>>::from_iter(young).into_iter().flatten().min_by_key(|(_, it)| !it.reason.is_fault());
+    Ok(worst.map(|(pod, pending)| {
+        Verdict { message: format!("pod {pod}: {}", pending.message), ..pending }.detail("pod", pod.as_str())
+    }))
 }
 
 /// Overrules a ready workload that has too few live pods, or pods that are too young to count.

@@ -9,7 +9,8 @@ use tokio::time::timeout;
 
 use crate::cluster::{Client, object_path};
 use health::object::kinds::{POD, SECRET};
-use health::object::{items, string};
+use health::object::{Object, items, string};
+use health::rules::pod::container::{Container, containers};
 use health::verdict::{Caveat, Culprit, Verdict};
 use text::secret::{Secrets, WITHHELD};
 use text::{excerpt, without_ci_commands};
@@ -101,8 +102,9 @@ async fn read(
     Ok(tail(&secrets.hide(&String::from_utf8_lossy(&reply.body)), lines))
 }
 
+/// What does not exist, such as an optional Secret, comes as the API server's `Status`.
 async fn get(client: &Client, url: &str) -> Option<Value> {
-    let reply = client.get(url).await.ok().filter(|reply| reply.code.is_success())?;
+    let reply = client.get(url).await.ok().filter(|reply| reply.code.is_success() || reply.code == 404)?;
     serde_json::from_slice(&reply.body).ok()
 }
 
@@ -113,14 +115,9 @@ async fn pod_of(client: &Client, culprit: &Culprit) -> Option<Value> {
     list["items"].get(0).cloned()
 }
 
-/// The Secrets that the pod takes variables from. Tells whether all of them could be read.
+/// The Secrets that the pod's containers use. Tells whether all of them could be read.
 async fn add_secrets_of(client: &Client, pod: &Value, secrets: &mut Secrets) -> bool {
-    let containers = items(&pod["spec"]["containers"]).iter().chain(items(&pod["spec"]["initContainers"]));
-    let sources = containers.flat_map(|container| {
-        let variables = items(&container["env"]).iter().map(|each| &each["valueFrom"]["secretKeyRef"]);
-        variables.chain(items(&container["envFrom"]).iter().map(|each| &each["secretRef"]))
-    });
-    let names: BTreeSet<_> = sources.filter_map(|source| source["name"].as_str()).collect();
+    let names: BTreeSet<_> = containers(Object(pod)).flat_map(Container::secrets).collect();
     let namespace = pod["metadata"]["namespace"].as_str();
     let read = async |name| get(client, &object_path(&SECRET, namespace, Some(name))).await;
     let found = join_all(names.into_iter().map(read)).await;

@@ -94,6 +94,9 @@ pub fn blame_pod<'a>(
     if let Some(hint) = outdated(&mut verdict, workload, culprit) {
         verdict.hint = hint;
     }
+    for other in suspects.iter().filter(|pod| !pod.ended && pod.verdict.reason != *reason) {
+        verdict.add_fault(format!("pod {}", other.subject.name), &other.verdict);
+    }
     verdict.details.extend(details.clone());
     verdict.culprit.clone_from(&culprit.verdict.culprit);
     (

@@ -29,17 +29,19 @@ pub fn is_unquotable(text: &str) -> bool {
 pub fn may_be_secret(text: &str) -> bool {
     let is_uuid = text.len() >= 32 && text.chars().all(|c| c == '-' || c.is_ascii_hexdigit());
     let mut words = text.split(|c: char| !c.is_alphanumeric());
-    is_unquotable(text) || is_document(text) || is_uuid || text.contains('=') || words.any(looks_random)
+    let is_token = is_uuid || is_one_long_word(text) || words.any(looks_random);
+    is_unquotable(text) || is_document(text) || text.contains('=') || is_token
+}
+
+fn is_one_long_word(text: &str) -> bool {
+    text.len() >= 24 && text::is_word(text, "")
 }
 
 /// With a scheme, a port or a domain it is an address, however random its first labels are.
 pub fn is_no_address(text: &str) -> bool {
     let last_label = text.rsplit('.').next().unwrap_or(text);
     let is_host_name = text.len() < 24 && text::is_word(text, "-");
-    let is_one_long_word = text.len() >= 24 && text::is_word(text, "");
-    is_content(text.trim())
-        || is_one_long_word
-        || (!text.contains(':') && !is_host_name && may_be_secret(last_label.trim()))
+    is_content(text.trim()) || (!text.contains(':') && !is_host_name && may_be_secret(last_label.trim()))
 }
 
 /// It exists, starts in a directory that does, or is shaped like a file's name.

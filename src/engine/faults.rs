@@ -77,10 +77,12 @@ impl<'a> Faults<'a> {
     }
 }
 
-/// The verdict itself, and then each of its parts that is not ready, with its target.
+/// The verdict itself, then each of its parts that is not ready, then the faults behind them, with their targets.
 pub fn parts(verdict: &Verdict) -> impl Iterator<Item = (Option<&str>, &Verdict)> {
     let listed = verdict.problems.iter().flat_map(|problems| &problems.listed);
-    [(None, verdict)].into_iter().chain(listed.map(|part| (Some(part.target.as_str()), &part.verdict)))
+    let behind = verdict.faults.iter().chain(listed.clone().flat_map(|part| &part.verdict.faults));
+    let parts = listed.chain(behind.filter(|_| !verdict.is_ready()));
+    [(None, verdict)].into_iter().chain(parts.map(|part| (Some(part.target.as_str()), &part.verdict)))
 }
 
 /// Whether the reason that the user named stands for the one shown, as another state of one fault.

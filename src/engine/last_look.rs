@@ -120,6 +120,9 @@ impl<'a> LastLook<'a> {
             Some(client) if client.retrying().is_some() && client.has_served_since(self.since()) => {
                 "the API server is busy, and the reads that it refused had not been repeated by the deadline"
             }
+            Some(client) if client.retrying().is_none() && client.is_idle() => {
+                "the API server has answered, but its objects had not all been judged by the deadline"
+            }
             Some(client) => {
                 let silence = || client.silence(self.since().elapsed()).verdict();
                 return tracker

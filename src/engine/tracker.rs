@@ -128,14 +128,21 @@ impl<'a> Tracker<'a> {
         self.stop();
     }
 
-    /// For a check that ran out of time, and showed a fault for most of it.
+    /// For a check that ran out of time, and showed a fault for most of it or one that `fail_on` leaves out.
     pub fn advice_on_timeout(&self) -> Option<String> {
         let ended = self.stopped_at.get().unwrap_or_else(Instant::now);
-        let (lasted, waited) = (ended - self.faults.borrow().since()?, ended - self.run.began);
+        let waited = ended - self.run.began;
         let timeout = self.request.timeout.unwrap_or(Duration::MAX).min(self.run.request.timeout);
-        let has_timed_out =
-            !timeout.is_zero() && waited >= timeout && self.record().status() == Some(Status::Pending);
-        (has_timed_out && lasted > waited / 2 && self.request.fail_early.limit().is_none()).then(|| {
+        if timeout.is_zero() || waited < timeout || self.record().status() != Some(Status::Pending) {
+            return None;
+        }
+        let Some(since) = self.faults.borrow().since() else {
+            let reason = self.record().verdict.as_ref()?.reason.clone();
+            let is_left_out = reason.is_fault() && !self.request.fail_early.on.is_empty();
+            return is_left_out.then(|| format!("`fail_on` does not name {reason}, so it was waited for."));
+        };
+        let lasted = ended - since;
+        (lasted > waited / 2 && self.request.fail_early.limit().is_none()).then(|| {
             let (lasted, waited) = (lasted.as_secs_f64(), waited.as_secs_f64());
             format!("This fault lasted for {lasted:.0} s of the {waited:.0} s: `fail_after` ends such a wait early.")
         })

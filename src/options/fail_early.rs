@@ -68,11 +68,8 @@ fn misspelling_of(word: &str) -> Option<&'static str> {
     }
 }
 
-/// Whether they differ only in two letters at one place, or in one if the word is short.
+/// Whether they differ only in two letters, or in one if the word is short.
 fn is_typo(word: &str, known: &str) -> bool {
-    let start = word.bytes().zip(known.bytes()).take_while(|(a, b)| a == b).count();
-    let (word_rest, known_rest) = (&word[start..], &known[start..]);
-    let end = word_rest.bytes().rev().zip(known_rest.bytes().rev()).take_while(|(a, b)| a == b).count();
-    let differing = word_rest.len().max(known_rest.len()) - end;
-    differing <= if known.len() > 8 { 2 } else { 1 } || (word_rest, known_rest) == ("", "backoff")
+    strsim::osa_distance(word, known) <= if known.len() > 8 { 2 } else { 1 }
+        || known.strip_prefix(word) == Some("backoff")
 }

@@ -6,14 +6,13 @@ pub mod connection;
 mod fail_early;
 mod fields;
 pub mod health_rules;
-mod k8s_info;
 mod names;
 pub mod objects;
+mod short_form;
 pub mod table;
 #[cfg(test)]
 mod tests;
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::time::Duration;
@@ -94,7 +93,7 @@ enum Reading {
 
 /// Applies the module's rules to options of which some are not known yet.
 pub fn validate(options: &Map<String, Value>, is_unknown: IsUnknown) -> Result<(), Invalid> {
-    Reader { reading: Reading::ToValidate, is_unknown }.request(&k8s_info::completed(options)).map(drop)
+    Reader { reading: Reading::ToValidate, is_unknown }.request(&short_form::task(options)).map(drop)
 }
 
 impl Request {
@@ -107,7 +106,7 @@ impl Request {
     }
 
     pub fn parse(options: &Map<String, Value>) -> Result<Self, Invalid> {
-        Reader { reading: Reading::ToRun, is_unknown: &|_| false }.request(&k8s_info::completed(options))
+        Reader { reading: Reading::ToRun, is_unknown: &|_| false }.request(&short_form::task(options))
     }
 
     /// Under Ansible's `--check` the tasks before have applied nothing, so the run looks once and only warns.
@@ -115,18 +114,6 @@ impl Request {
     pub fn in_check_mode(self) -> Self {
         Self { check_mode: true, timeout: Duration::ZERO, stable_for: Duration::ZERO, ..self }
     }
-}
-
-/// An entry may leave out `check` as a task may. The run's `namespace` then counts as its own.
-fn completed_entry<'a>(entry: &'a Map<String, Value>, run: &Fields) -> Cow<'a, Map<String, Value>> {
-    let mut completed = k8s_info::completed(entry);
-    if let Cow::Owned(completed) = &mut completed
-        && run.may_have("namespace")
-        && entry.get("all_namespaces").is_none_or(Value::is_null)
-    {
-        completed.remove("all_namespaces");
-    }
-    completed
 }
 
 struct Reader<'a> {
@@ -233,7 +220,7 @@ impl<'a> Reader<'a> {
                     "must be a mapping with `check` and its options",
                 ));
             };
-            let options = completed_entry(options, run);
+            let options = short_form::entry(options);
             let (fields, check) = self.fields_of_check(Some(index), &options, ENTRY)?;
             fields.require_one_of(&["check"])?;
             let Some(check) = check else { continue };

@@ -103,7 +103,7 @@ fn an_entry_with_kind_is_a_resource_check_in_the_namespace_of_the_run() {
         };
         resource.all_namespaces
     };
-    assert!(is_everywhere("{checks: [{kind: Pod}]}"));
+    assert!(!is_everywhere("{checks: [{kind: Pod}]}"));
     assert!(!is_everywhere("{checks: [{kind: Pod}], namespace: shop}"));
     assert!(is_everywhere("{checks: [{kind: Pod, all_namespaces: true}], namespace: shop}"));
 }

@@ -58,8 +58,12 @@ impl Failure {
             Self::Other { why, .. } => format!("{who}: {why}"),
             _ => format!("{who} {does}"),
         };
-        let culprit = if let Self::NotReady(pod) = self { pod.culprit.clone() } else { None };
-        Verdict { culprit, ..Verdict::pending(reason, message).hint(hint) }
+        let mut verdict = Verdict::pending(reason, message).hint(hint);
+        if let Self::NotReady(pod) = self {
+            verdict.culprit.clone_from(&pod.culprit);
+            verdict.add_fault(who, pod);
+        }
+        verdict
     }
 
     /// As a relative clause: "which refuses port 8443".

@@ -131,6 +131,7 @@ pub fn count_healthy(
         .min_by_key(|report| (!is_foreign(report), report.verdict.reason == reason::AWAITING_ANSWER));
     if let Some(culprit) = broken.or_else(|| faulty().next().filter(|_| !has_enough)) {
         let mut verdict = culprit.verdict.clone();
+        faulty().for_each(|other| verdict.add_fault(other.backend.name(), &other.verdict));
         if reports.len() > 1 && culprit.failure.is_some() && !is_foreign(culprit) {
             verdict.message += &format!(" ({healthy} of {} healthy)", count(reports.len(), "backend"));
         }

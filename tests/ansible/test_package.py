@@ -95,7 +95,8 @@ def test_galaxy_importer_accepts_the_collection(dist, tmp_path):
     (tmp_path / "importer.cfg").write_text("[galaxy-importer]\nRUN_ANSIBLE_LINT = False\n")
     env = {"GALAXY_IMPORTER_CONFIG": str(tmp_path / "importer.cfg")}
     log = command(sys.executable, "-m", "galaxy_importer.main", dist / COLLECTION, env=env, cwd=tmp_path)
-    assert not re.search("^(ERROR|WARNING)", log, re.MULTILINE), log
+    # The ignore files hold the exception for the Apache licence.
+    assert not re.search("^(ERROR|WARNING)(?!: Ignore files)", log, re.MULTILINE), log
     contents = json.loads((tmp_path / "importer_result.json").read_text())["contents"]
     found = {(each["content_type"], each["name"]) for each in contents}
     assert found >= {

@@ -100,6 +100,13 @@ def test_visitors_are_redirected_only_while_the_certificate_is_served(cluster, a
     facts = {"tls_gate_url": f"https://{HOST}", "tls_gate_stage": "ready", "tls_gate_redirect": True}
     assert (kept.of("Set the address to publish")["ansible_facts"], kept.changed) == (facts, [])
     assert "These have none yet: new.example.com." in kept.of("Explain why the redirect stays")["msg"]
+    api.patch(
+        "Ingress", "shop", {"spec": {"tls": [{"secretName": "shop-tls", "hosts": ["new.example.com", HOST]}]}}
+    )
+    assert shop.gate(**variables).ok().of("Set the address to publish")["ansible_facts"] == facts
+    api.patch(
+        "Ingress", "shop", {"spec": {"tls": [{"secretName": "shop-tls", "hosts": [HOST, "new.example.com"]}]}}
+    )
 
     api.delete("Secret", "shop-tls")
     served = {"check": "certificate", "ingress": "shop", "hostname": HOST, "address": shop.traefik.address}
@@ -147,4 +154,4 @@ def test_http_by_ingress_waits_out_the_fallback_certificate(cluster, api, produc
     run.result().expect("ready", "Answering", f"https://{HOST}:{port}/")
 
     api.delete("Endpoints", "shop")
-    product.start(**check, insecure=True, stable_for=30).wait_for("the status of")
+    product.start(**check, insecure=True, stable_for=30).wait_for("NoEndpoints")

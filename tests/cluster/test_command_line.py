@@ -40,14 +40,14 @@ def on_a_terminal(product, *arguments, columns=100, **env):
     [
         "resource po/web",
         "resource pods web --for=condition=Ready",
-        "resource pods -l app=web -l !other -A --field-selector metadata.name=web",
+        "resource pods -l app=web -l !other -A --field-selector metadata.namespace={namespace}",
         "--timeout 30s resource pod/web --for jsonpath={.status.phase}=Running",
         "resource pod/gone --for delete",
     ],
 )
 def test_objects_are_named_as_in_kubectl(product, api, cluster, namespace, line):
     cluster.kubelet.set_state(api.create(pod("web")))
-    finished = product.cli("-n", namespace, *line.split())
+    finished = product.cli("-n", namespace, *line.replace("{namespace}", namespace).split())
     assert finished.returncode == 0, finished
     assert "Converged" in finished.stdout
 

@@ -69,7 +69,7 @@ def test_basic_authentication_needs_no_kubeconfig(desk):
 
 
 def test_a_username_alone_is_ignored_with_a_warning(desk):
-    assert "only together" in desk.look(username="me").expect("ready")["warnings"][0]
+    desk.look(username="me").expect("ready", warns=["only together"])
 
 
 @pytest.mark.parametrize(("hosts", "is_proxied"), [(f"localhost,{NODE_ADDRESS}/8", False), (".test", True)])

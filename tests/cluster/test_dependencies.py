@@ -157,3 +157,27 @@ def test_links_share_their_reads(cluster, api, product):
     run = product.start(check="manifest", definition=objects)
     run.result().expect("ready")
     assert 0 < requests(run) < 25
+
+
+@pytest.mark.side_by_side
+def test_a_service_needs_a_pod_that_has_aged_and_is_really_ready(cluster, api, product):
+    api.create(service("web", publishNotReadyAddresses=True))
+    created = cluster.kubelet.set_state(api.create(pod("web")), "NotReady")
+    api.wait_all("EndpointSlice", lambda slices: any(each["endpoints"] for each in slices))
+    run = product.start(**resource("Service")).wait_for("BackendNotReady")
+    cluster.kubelet.set_state(created, age=0)
+    run.wait_for("JustStarted").result().expect("ready", "Ready", "has a ready endpoint")
+
+
+def test_metallb_gets_time_to_reject_an_edit(api, product):
+    for kind in ("ConfigurationState", "BGPPeer"):
+        api.create(crd("metallb.io", kind, versions=["v1beta1"]))
+    named = {"apiVersion": "metallb.io/v1beta1", "metadata": {"name": "web"}}
+    state = named | {"kind": "ConfigurationState"}
+    api.apply(state | {"status": {"result": "Valid"}})
+    api.apply(named | {"kind": "BGPPeer", "spec": {"bfdProfile": "missing"}})
+    run = product.start(**resource("BGPPeer")).wait_for("JustChanged")
+    api.apply(state | {"status": {"result": "Invalid"}})
+    run.wait_for("ConfigurationRejected")
+    api.apply(state | {"status": {"result": "Valid"}})
+    run.result().expect("ready")

@@ -4,7 +4,7 @@ import json
 
 from testbed import Webhook, rule, unique
 from testbed.certmanager import CertManager, ago
-from testbed.objects import crd
+from testbed.objects import crd, ingress, service
 from testbed.processes import eventually, scratch
 from testbed.workloads import pod, pods_with, workload
 
@@ -55,6 +55,28 @@ def test_a_baseline_excuses_what_was_broken_and_nothing_else(product, api, clust
 
     refused = product.run(check="doctor", baseline=product.run(check="api"))
     assert (refused["rc"], "not the result of a `doctor` run" in refused["msg"]) == (2, True)
+
+
+def test_what_only_waits_for_a_workload_or_a_certificate_is_not_reported_again(
+    product, api, cluster, namespace
+):
+    manager = CertManager(api).install()
+    manager.ingress("site", {"site-tls": ["site.example.com"]})
+    manager.certificate("site-tls", "site.example.com")
+    for each in (workload("Deployment"), service("web"), ingress("web", "web"), ingress("typo", "wbe")):
+        api.create(each)
+    for name in ("site", "web", "typo"):
+        api.set_status("Ingress", name, {"loadBalancer": {"ingress": [{"ip": "192.0.2.9"}]}})
+    cluster.kubelet.set_state(pods_with(api)[0], "CrashLoopBackOff")
+    result = product.run(check="doctor", namespace=namespace)
+    unhealthy = [each for check in result["checks"] for each in check["details"].get("unhealthy", [])]
+    assert [
+        each["workload"].replace(f"{namespace}/", "") for each in unhealthy if namespace in each["workload"]
+    ] == [
+        "Deployment web",
+        "Ingress typo",
+        "Certificate site-tls",
+    ]
 
 
 def test_a_pod_may_terminate_and_a_schedule_may_have_failed_before(product, api, cluster, namespace):

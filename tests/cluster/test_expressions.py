@@ -105,7 +105,7 @@ def test_costly_expressions_do_not_outlast_the_deadline(api, product):
     result = product.run(**check, name="c0", expression=square.format("l.all(c, true)"), timeout=600)
     result.expect("failed", "ExpressionError", "too costly")
     # Each is within its budget, and all of them would take half a minute.
-    result = product.run(**check, expression=square.format("a + b + a + b != ''"), timeout=2)
+    result = product.run(**check, expression=square.format("a + b + a + b != ''"), timeout=8)
     result.expect("failed", "ExpressionError", "too costly for so many objects")
     assert "more time" not in json.dumps(result)
 

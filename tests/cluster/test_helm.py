@@ -139,6 +139,17 @@ def test_an_uninstall_is_waited_for_down_to_the_last_pod(product, helm, api, clu
         run.result().expect("ready", "Absent", warns=["kept: it stays"])
 
 
+def test_what_a_release_has_left_in_another_namespace_is_found(product, helm, cluster):
+    elsewhere = cluster.api.within(cluster.namespace())
+    held = config_map("held", finalizers=["example.com/hold"], namespace=elsewhere.namespace)
+    helm.run("install", "shop", chart([held]))
+    Helm(cluster, elsewhere.namespace).run("install", "shop", chart([config_map("of-a-namesake")]))
+    helm.run("uninstall", "shop")
+    run = product.start(check="helm", name="shop", state="absent").wait_for("finalizer example.com/hold")
+    elsewhere.patch("ConfigMap", "held", {"metadata": {"finalizers": None}})
+    run.result().expect("ready", "Absent")
+
+
 def test_hooks_hold_a_release_only_while_helm_waits_for_them(product, helm, api, cluster, namespace):
     migration = hook("migrate", "pre-install", **{"helm.sh/hook-delete-policy": "hook-succeeded"})
     shop = chart([config_map("settings"), migration, hook("smoke", "test")])

@@ -99,6 +99,13 @@ def test_a_chart_is_followed_through_its_job_and_release_to_its_pods(k3s, produc
     look(product).expect("pending", "StaleStatus", "another version")
 
 
+def test_the_release_of_another_chart_does_not_pass(k3s, product, api):
+    k3s.install("a1", [config_map("settings")])
+    k3s.run_job("a1")
+    api.patch("HelmChart", "shop", {"spec": {"chart": "stable/other"}})
+    product.start(**CHART).wait_for("has the chart shop, not other")
+
+
 def test_a_config_holds_until_the_release_has_its_values(k3s, product, api):
     k3s.install("a1", [config_map("settings")])
     k3s.run_job("a1")

@@ -224,12 +224,12 @@ USERS: dict[str, Json] = {
 }
 
 
-def same_visitor(desk: Desk, gateway: Gateway) -> None:
+def same_visitor(desk: Desk, gateway: Gateway, warns=()) -> None:
     theirs = desk.kubectl()
     assert theirs.returncode == 0, theirs.stderr
     expected = set(gateway.visitors)
     gateway.visitors.clear()
-    desk.look().expect("ready")
+    desk.look().expect("ready", warns=warns)
     assert set(gateway.visitors) == expected
 
 
@@ -246,14 +246,14 @@ def test_the_same_headers_below_a_path_prefix(desk, user):
 def test_plain_http_gets_no_token(desk, server):
     gateway = Gateway(desk.testbed, tls=False)
     desk.cluster["server"] = server.format(gateway.address)
-    same_visitor(desk, gateway)
+    same_visitor(desk, gateway, warns=["http://"])
 
 
-def same_route(desk: Desk, proxy: Proxy) -> set[str]:
+def same_route(desk: Desk, proxy: Proxy, warns=()) -> set[str]:
     theirs = desk.kubectl()
     assert theirs.returncode == 0, theirs.stderr
     expected, proxy.asked = proxy.asked, set()
-    desk.look().expect("ready")
+    desk.look().expect("ready", warns=warns)
     assert proxy.asked == expected
     return expected
 
@@ -285,14 +285,15 @@ def test_proxy_variables(desk, host, variables, proxied):
     proxy = Proxy(desk.testbed)
     desk.cluster["server"] = f"https://{host}:{desk.testbed.port}"
     desk.env |= {name: value.format(proxy.address) for name, value in variables.items()}
-    assert bool(same_route(desk, proxy)) == proxied
+    warns = ["is ignored"] if "not a %url" in variables.values() else []
+    assert bool(same_route(desk, proxy, warns)) == proxied
 
 
 def test_plain_http_through_a_proxy(desk):
     proxy, gateway = Proxy(desk.testbed, login="me:pass"), Gateway(desk.testbed, tls=False)
     desk.cluster["server"] = gateway.url
     desk.env["http_proxy"] = f"http://me:pass@{proxy.address}"
-    assert same_route(desk, proxy) == {gateway.address}
+    assert same_route(desk, proxy, warns=["http://"]) == {gateway.address}
 
 
 @pytest.mark.parametrize("version", [EXEC_V1, f"{EXEC_V1}beta1"])

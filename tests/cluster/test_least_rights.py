@@ -27,7 +27,8 @@ def user_of(cluster, namespace):
 
 def undenied(run, unverified=()):
     result = run.result().expect("ready", unverified=unverified)
-    assert "403" not in re.findall(r": (\d{3}) ", run.trace), run.trace
+    # A Secret is got by name once its list has been refused.
+    assert not re.findall(r" /\S*(?<!/secrets)\?\S*: 403 | /[^ ?]*: 403 ", run.trace), run.trace
     return result
 
 
@@ -107,6 +108,7 @@ def test_a_service(user_of, webhook, check):
 def test_an_ingress(user_of, cluster, api):
     server = WebServer(cluster).started()
     CertManager(api).ingress("shop", {"shop-tls": ["shop.example.com"]})
+    api.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "shop-tls"}})
     run = user_of("http").start(check="http", ingress="shop", scheme="http", port=server.port)
     run.wait_for("no address")
     api.set_status("Ingress", "shop", {"loadBalancer": {"ingress": [{"ip": server.address}]}})
@@ -119,6 +121,6 @@ def test_doctor(user_of, api, webhook):
     api.create(workload("Deployment"))
     done = user_of("doctor").cli("doctor", "-v", "-o", "json")
     assert [each for each in json.loads(done.stdout)["checks"] if each["status"] == "unknown"] == []
-    # Helm's releases take a role of their own.
+    # Helm's releases and TLS Secrets take roles of their own.
     denied = set(re.findall(r" (/[^ ?]*)\S*: 403 ", done.stderr))
-    assert denied == {"/api/v1/secrets", "/api/v1/configmaps"}
+    assert {path for path in denied if "/secrets" not in path} == {"/api/v1/configmaps"}

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from testbed import unique
+from testbed import unique, workloads
 from testbed.api import ApiError
 from testbed.certmanager import CertManager
 from testbed.objects import broken_api_service, config_map, crd
@@ -228,6 +228,29 @@ def test_a_teardown_waits_for_finalizers_and_pods(product, api, cluster, namespa
     blind.run(**absent, timeout=0).expect("unknown", "Forbidden")
     typo = workload("Deployment") | {"kind": "Deploymnet"}
     product.run(**absent | {"definition": typo}, timeout=0).expect("failed", None, "Deployment")
+
+
+def test_a_teardown_waits_for_a_hook_that_is_being_deleted_and_for_an_operators_pod(product, api, cluster):
+    hook = config_map("hook", finalizers=["example.com/hold"], annotations={"helm.sh/hook": "pre-install"})
+    api.create(hook)
+    absent = {"check": "manifest", "state": "absent", "timeout": 0}
+    product.run(**absent, definition=hook).expect("ready", warns=["it stays"])
+    api.delete("ConfigMap", "hook")
+    product.run(**absent, definition=hook).expect("pending", "StillPresent", "example.com/hold")
+    api.patch("ConfigMap", "hook", {"metadata": {"finalizers": None}})
+
+    group = f"{unique('acme')}.example.com"
+    api.create(crd(group))
+    widget = {"apiVersion": f"{group}/v1", "kind": "Widget", "metadata": {"name": "db"}}
+    owner = {"apiVersion": f"{group}/v1", "kind": "Widget", "name": "db", "uid": "gone", "controller": True}
+    left = workloads.pod("db-1")
+    left["metadata"] |= {"ownerReferences": [owner], "finalizers": ["example.com/hold"]}
+    api.create(left)
+    product.run(**absent, definition=widget).expect("pending", "StillPresent", "db-1")
+    api.patch("Pod", "db-1", {"metadata": {"finalizers": None}})
+    api.delete("Pod", "db-1")
+    product.run(**absent | {"timeout": 60}, definition=widget).expect("ready")
+    product.run(**absent, definition=widget | {"kind": "Widgte"}).expect("ready", warns=["did you mean"])
 
 
 def test_an_issuer_that_is_applied_after_its_certificate_is_waited_for(product, api):

@@ -72,7 +72,11 @@ def test_distance_is_not_blamed_on_a_backend(cluster):
     site.create_service(80)
     server = site.add_backend(listen=False).server
     WebServer(cluster, server.address, server.port, None).start()
-    result = far_away(cluster, 1, laptop=True).run(**site.check | {"check": "http"}).expect("ready")
+    result = (
+        far_away(cluster, 1, laptop=True)
+        .run(**site.check | {"check": "http"})
+        .expect("ready", unverified=["service"])
+    )
     assert "BackendTimeout" not in str(result)
 
 
@@ -93,8 +97,8 @@ def test_heartbeats_do_not_restart_stable_for(cluster, verbs):
     )
     with repeating(lambda: api.patch("ConfigMap", "beating", {"data": {"beat": str(next(beats))}}), 0.2):
         check = {"check": "resource", "kind": "ConfigMap", "name": "beating", "namespace": api.namespace}
-        result = product.run(**check, stable_for=3, timeout=60).expect("ready")
-    assert any("could not be watched" in warning for warning in result["warnings"]) == (verbs == "get")
+        result = product.run(**check, stable_for=3, timeout=60)
+    result.expect("ready", unverified=["watch"] if verbs == "get" else [])
 
 
 @side_by_side

@@ -27,8 +27,9 @@ def secret_of(seed):
     return "z" + "".join(chance.choices(ALPHABETS[seed % len(ALPHABETS)], k=chance.randint(8, 24))) + "q"
 
 
-def ended_pod(cluster, api, secret, **container):
+def ended_pod(cluster, api, secret, volumes=(), **container):
     definition = pod("web")
+    definition["spec"]["volumes"] = volumes
     definition["spec"]["containers"][0] |= container
     cluster.kubelet.set_state(api.create(definition), "Failed", f"tried {secret}, {CAUSE}")
     return {"check": "resource", "kind": "Pod", "name": "web"}
@@ -47,6 +48,20 @@ def variable_from_a_secret(cluster, api, secret):
         {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}, "stringData": {"a": secret}}
     )
     return ended_pod(cluster, api, secret, envFrom=[{"secretRef": {"name": "db"}}])
+
+
+def mounted_secret(cluster, api, secret):
+    api.create(
+        {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}, "stringData": {"a": secret}}
+    )
+    volumes = [{"name": name, "secret": {"secretName": name, "optional": True}} for name in ("db", "absent")]
+    mounts = [{"name": each["name"], "mountPath": f"/{each['name']}"} for each in volumes]
+    return ended_pod(cluster, api, secret, volumes, volumeMounts=mounts)
+
+
+def returned_object(cluster, api, secret):
+    """With no `check`, the objects are returned as k8s_info returns them."""
+    return variable(cluster, api, secret) | {"check": None}
 
 
 def waiting_container(cluster, api, secret):
@@ -76,7 +91,7 @@ def expression(cluster, api, secret):
 
 
 def default_of_a_chart(cluster, api, secret):
-    directory = chart([config_map("settings", labels={"a": "{{ .Values.db.password }}", "b": CAUSE})])
+    directory = chart([config_map("settings", labels={"a": "{{ .Values.db.password }} " + CAUSE})])
     (directory / "values.yaml").write_text(json.dumps({"db": {"password": f"{secret}!"}}))
     Helm(cluster, api.namespace).run("install", "shop", directory, fails=True)
     return {"check": "helm", "name": "shop"}
@@ -107,6 +122,8 @@ SOURCES = [
     variable,
     argument,
     variable_from_a_secret,
+    mounted_secret,
+    returned_object,
     waiting_container,
     condition,
     expression,
@@ -140,7 +157,7 @@ def test_no_output_shows_a_secret(cluster, api, product, source, seed):
 
 def test_a_secret_in_a_task_is_not_linted_into_the_open(cluster, product):
     secret, tasks = secret_of(1), scratch("tasks").with_suffix(".yml")
-    tasks.write_text(f"- shell: DB_PASS={secret} kubectl --token {secret} get pods | grep Running\n")
+    tasks.write_text(f"- shell: DB_PASS={secret} kubectl --token {secret} get endpoints web\n")
     for output in ("text", "json", "github", "sarif"):
         printed = product.cli("lint", "--output", output, tasks)
         assert printed.returncode == 1

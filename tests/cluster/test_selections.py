@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from testbed import Api, rule, unique
 from testbed.objects import config_map, crd
 from testbed.workloads import pod, pods_with, workload
@@ -170,3 +172,15 @@ def test_an_entry_of_checks_can_look_once(api, product):
     never = {"check": "resource", "kind": "cm", "name": "never", "wait": False}
     assert product.run(checks=[never, {"check": "api"}], timeout=600)["rc"] == 1
     assert product.run(checks=[never | {"required": False}, {"check": "api"}], timeout=600)["rc"] == 0
+
+
+@pytest.mark.parametrize(
+    "task",
+    [{"kind": "cm/only"}, {"name": "cm/only"}, {"checks": [{"kind": "cm", "label_selectors": ["only"]}]}],
+)
+def test_a_short_form_that_is_not_k8s_infos_stays_in_its_namespace(cluster, api, product, task):
+    only = config_map("only", labels={"only": "yes"})
+    cluster.api.within(cluster.namespace()).create(only)
+    product.run(**task, timeout=0).expect("pending")
+    api.create(only)
+    assert "resources" not in product.run(**task).expect("ready").check["details"]

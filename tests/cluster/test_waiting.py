@@ -96,7 +96,7 @@ def test_stable_for_repeats_probes_and_starts_again_after_a_lapse(cluster):
     run.wait_for("ConnectionRefused")
     healed = time.monotonic()
     server.start()
-    run.result().expect("ready")
+    run.result().expect("ready", unverified=["service"])
     assert time.monotonic() - healed >= 6
 
 

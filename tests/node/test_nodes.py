@@ -149,9 +149,12 @@ def test_a_kubelet_that_answers_but_cannot_reach_the_api_server_does_not_pass(cl
     run.result().expect("ready")
 
 
-def test_the_guide_shows_the_playbook_that_the_scenario_runs():
-    playbook = (ROOT / "ansible/examples/upgrade_nodes.yml").read_text().removeprefix("---\n")
-    assert playbook in (ROOT / "docs/guides/upgrade-nodes.md").read_text()
+def test_a_kubelet_whose_runtime_hangs_does_not_pass(cluster):
+    machine = cluster.machines[2]
+    with machine.containerd.paused():
+        run = cluster.product().start(check="node", name=machine.name, stable_for=5, timeout=90)
+        run.wait_for("its container runtime")
+    run.result().expect("ready")
 
 
 def test_the_molecule_scenario_rolls_through_the_nodes(cluster):

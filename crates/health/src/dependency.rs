@@ -1,5 +1,6 @@
 //! The other objects that one depends on. A kind's row names them, and whoever can read them follows.
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::object::kinds::Kind;
@@ -28,8 +29,8 @@ pub enum Dependency {
     OwnedWorkloads(Owner),
     /// The release that a k3s HelmChart installs. The checks follow it, since it takes all that `helm` does.
     HelmRelease,
-    /// What MetalLB says of the whole configuration in a namespace.
-    MetalLbState { namespace: String },
+    /// What MetalLB says of the whole configuration in a namespace, and when this part of it was written.
+    MetalLbState { namespace: String, written: Option<Timestamp> },
 }
 
 #[derive(Clone, Debug, PartialEq)]

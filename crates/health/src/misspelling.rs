@@ -3,17 +3,21 @@
 
 use strsim::damerau_levenshtein;
 
-use crate::object::kinds::{Kind, Spelling, group_of};
+use crate::object::kinds::{Kind, Spelling, group_of, is_custom_group};
 
 /// From this length on, a wrong letter is more likely an error than another word.
-const LONG_WORD: usize = 7;
+const LONG_WORD: usize = 6;
 
 pub fn is_misspelt_kind(spelling: &Spelling, kind: &Kind, short_names: &[&str]) -> bool {
     let given = spelling.parts().0.to_lowercase();
     // Kubernetes' own kinds have no close neighbours.
-    let most_errors = if !kind.is_custom() && given.len() > LONG_WORD + 1 { 2 } else { 1 };
+    let most_errors = if !kind.is_custom() && given.len() > LONG_WORD + 2 { 2 } else { 1 };
     let mut names = [&*kind.name, &*kind.plural].into_iter().chain(short_names.iter().copied());
-    spelling.allows(&kind.api_version) && names.any(|name| is_typo(&given, &name.to_lowercase(), most_errors))
+    // One who misspells a built-in kind may have the wrong one of the built-in groups too.
+    let is_built_in =
+        |version: &String| !kind.is_custom() && !is_custom_group(group_of(version)) && !spelling.names(kind);
+    (spelling.allows(&kind.api_version) || spelling.api_version.as_ref().is_some_and(is_built_in))
+        && names.any(|name| is_typo(&given, &name.to_lowercase(), most_errors))
 }
 
 pub fn is_misspelt_group(spelling: &Spelling, kind: &Kind) -> bool {
@@ -73,6 +77,7 @@ mod tests {
             ("delpoy", "Deployment"),
             ("Pdo", "Pod"),
             ("secrt", "Secret"),
+            ("Secrit", "Secret"),
             ("StatefullSet", "StatefulSet"),
             ("Certifikate", "Certificate"),
             ("certificates.cert-manger.io", "Certificate"),

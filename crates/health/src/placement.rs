@@ -1,4 +1,4 @@
-//! Which nodes a DaemonSet's pods may run on.
+//! Which nodes a DaemonSet's pods, or a pod's replacement, may run on.
 
 use serde_json::{Value, json};
 
@@ -37,12 +37,19 @@ impl Placement {
         let built_in = BUILT_IN.into_iter().chain(on_host).map(|(key, effect)| {
             json!({"key": format!("node.kubernetes.io/{key}"), "operator": "Exists", "effect": effect})
         });
+        let mut placement = Self { node_name: pod["nodeName"].clone(), ..Self::of_replacement(pod) };
+        placement.tolerations.extend(built_in);
+        placement
+    }
+
+    /// By a pod's spec, whose `nodeName` tells only where the scheduler has put this one.
+    pub fn of_replacement(pod: &Value) -> Self {
         let required = &pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
         Self {
-            node_name: pod["nodeName"].clone(),
+            node_name: Value::Null,
             selector: pod["nodeSelector"].clone(),
             affinity: required["nodeSelectorTerms"].clone(),
-            tolerations: items(&pod["tolerations"]).iter().cloned().chain(built_in).collect(),
+            tolerations: items(&pod["tolerations"]).to_vec(),
         }
     }
 
@@ -88,11 +95,13 @@ impl Taint {
     }
 
     /// Whether a controller will remove it once the node is set up: the cloud provider, the network plugin,
-    /// a storage driver, Karpenter or Cluster API.
+    /// a storage driver, an autoscaler or Cluster API.
     pub fn is_for_start_up(&self) -> bool {
-        ["uninitialized", "not-ready", "network-unavailable", "unregistered"]
-            .iter()
-            .any(|end| self.key.ends_with(end))
+        let endings = ["uninitialized", "not-ready", "network-unavailable", "unregistered"];
+        let starts =
+            ["startup-taint.cluster-autoscaler.", "ignore-taint.cluster-autoscaler.", "readiness.k8s.io/"];
+        endings.iter().any(|end| self.key.ends_with(end))
+            || starts.iter().any(|start| self.key.starts_with(start))
     }
 
     fn yields_to(&self, toleration: &Value) -> bool {

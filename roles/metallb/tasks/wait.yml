@@ -44,7 +44,8 @@
   register: metallb_running
 
 - name: Find the other parts
-  ansible.builtin.import_tasks: survey.yml
+  # An import from here would prefer a file of this name beside the user's playbook.
+  ansible.builtin.include_tasks: survey.yml
 
 - name: Wait for MetalLB to converge
   kube_converge:

@@ -37,7 +37,7 @@
   failed_when: tls_gate_result is failed or tls_gate_result.checks[0].status == 'unknown'
 
 - name: Read the Ingress as it is now
-  ansible.builtin.import_tasks: read.yml
+  ansible.builtin.include_tasks: read.yml
 
 - name: Look at the certificate of the host to publish
   kube_converge:
@@ -66,12 +66,14 @@
 
 - name: Set the address to publish
   ansible.builtin.set_fact:
-    tls_gate_url: "{{ 'https://' ~ tls_gate_published.host if tls_gate_is_secure else tls_gate_published.url }}"
+    tls_gate_url: "{{ 'https://' ~ tls_gate_host if tls_gate_is_secure else tls_gate_published.url }}"
     tls_gate_stage: "{{ 'ready' if tls_gate_is_secure else tls_gate_published.stage }}"
     tls_gate_redirect: "{{ (tls_gate_result.redirect or tls_gate_keeps_redirect) and tls_gate_plain_hosts | length == 0 }}"
   vars:
     tls_gate_published: "{{ tls_gate_host_result if tls_gate_hostname else tls_gate_result }}"
-    tls_gate_is_secure: "{{ tls_gate_published.host in tls_gate_secure_hosts }}"
+    # A host that was put first, and has no certificate, does not take the place of one that works.
+    tls_gate_host: "{{ tls_gate_published.host if tls_gate_hostname else tls_gate_secure_hosts | first | default('') }}"
+    tls_gate_is_secure: "{{ tls_gate_host in tls_gate_secure_hosts }}"
 
 - name: Explain why there is no redirect
   ansible.builtin.debug:

@@ -60,7 +60,7 @@
       when: tls_gate_own_404 | length > 0
   rescue:
     - name: Read the Ingress with the redirect
-      ansible.builtin.import_tasks: read.yml
+      ansible.builtin.include_tasks: read.yml
 
     - name: Take the redirect off again
       ansible.builtin.include_tasks: detach.yml

@@ -8,7 +8,7 @@ use crate::cluster::Query;
 use health::Judge;
 use health::dependency::{IngressClass, Issuer};
 use health::object::Object;
-use health::object::kinds::{INGRESS, INGRESS_CLASS, SECRET};
+use health::object::kinds::{CERTIFICATE, INGRESS, INGRESS_CLASS, SECRET};
 use health::verdict::{Verdict, reason};
 use text::some_of;
 
@@ -34,8 +34,11 @@ pub async fn secret(
     }
     let message = format!("its TLS Secret {name} does not exist");
     Ok(Finding::Adds(if is_issued {
-        Verdict::pending(reason::CERTIFICATE_ISSUING, message)
-            .hint("cert-manager should create it. If this lasts, a `certificate` check names the cause.")
+        // cert-manager names an Ingress's Certificate after its Secret.
+        let certificates = source.read::<Name>(&Query::within(&CERTIFICATE, namespace).named(name)).await;
+        let verdict = Verdict::pending(reason::CERTIFICATE_ISSUING, message)
+            .hint("cert-manager should create it. If this lasts, a `certificate` check names the cause.");
+        Verdict { is_consequence: certificates.is_ok_and(|found| found.first().is_some()), ..verdict }
     } else {
         Verdict::pending(reason::SECRET_NOT_FOUND, message).hint(format!(
             "Create Secret {name} in the Ingress's namespace. \

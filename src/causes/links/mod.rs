@@ -76,7 +76,7 @@ async fn examine(source: Source<'_>, own: &Verdict, dependency: &Dependency) -> 
             Source::Cluster(_) => Ok(Finding::Nothing),
             Source::Saved(_) => Err(Unread::NotSaved("Helm release".to_owned())),
         },
-        Dependency::MetalLbState { namespace } => metallb::state(source, namespace).await,
+        Dependency::MetalLbState { namespace, written } => metallb::state(source, namespace, *written).await,
     }
 }
 
@@ -118,6 +118,8 @@ fn held_by(mut own: Verdict, cause: Verdict) -> Verdict {
         culprit: cause.culprit,
         lacks_indicator: false,
         holds_only_by_name: false,
+        is_consequence: may_pass && cause.is_consequence,
+        faults: cause.faults,
         ..own.with_caveats(cause.caveats)
     }
 }

@@ -31,7 +31,7 @@ struct Lease {
 impl Digest for Lease {
     fn of(value: &Value, _: &Judge) -> Option<Self> {
         let lease = Object(value);
-        let written = lease.managed_fields().iter().filter_map(|entry| time(&entry["time"])).max();
+        let written = lease.last_written(|_| true);
         let duration = integer(&lease.spec()["leaseDurationSeconds"]).unwrap_or(40).clamp(4, 86_400);
         Some(Self {
             renewed: time(&lease.spec()["renewTime"])?,

@@ -20,6 +20,8 @@ use health::{Facts, Judge};
 const EMPTY: &str = "it has no ready endpoint";
 /// Endings that tell only the kind of an object.
 const KIND_SUFFIXES: [&str; 5] = ["-svc", "-service", "-deployment", "-deploy", "-statefulset"];
+/// Labels that name an application, and not a role or a version of it.
+const NAME_LABELS: [&str; 4] = ["app", "app.kubernetes.io/name", "k8s-app", "name"];
 
 /// A selector as a query has it.
 pub struct Labels<'a>(pub &'a [(String, String)]);
@@ -76,15 +78,25 @@ impl Workload {
         service.selector.iter().filter(|(key, value)| self.labels.get(key) != Some(value)).collect()
     }
 
-    /// A label that is one typing mistake from that entry of a selector.
+    /// The label that was meant by that entry of a selector: one with a typing mistake, or the
+    /// application's name written in another way.
     fn misspelt(&self, (key, value): &(String, String)) -> Option<(&String, &String)> {
-        self.labels.iter().find(|(own_key, own_value)| {
-            *own_key == key && is_typo(own_value, value) || *own_value == value && is_typo(own_key, key)
+        let is_name = |key: &String| NAME_LABELS.contains(&key.as_str());
+        // `webapp` is `web`, while `web-preview` is something else.
+        let extends = |long: &str, short| {
+            long.strip_prefix(short).is_some_and(|it| it.chars().all(char::is_alphabetic))
+        };
+        self.labels.iter().find(|(own_key, own)| match *own_key == key {
+            true if is_name(key) => {
+                is_typo(own, value) || *value == self.name || extends(own, value) || extends(value, own)
+            }
+            true => is_typo(own, value),
+            false => *own == value && (is_typo(own_key, key) || is_name(own_key) && is_name(key)),
         })
     }
 
-    /// A Service for replicas, or for the next version, also differs in one label. So it takes a typing
-    /// mistake, or the same name.
+    /// A Service for replicas, or for the next version, also differs in one label. So it takes a
+    /// misspelt label, or the same name.
     fn is_plainly_meant_by(&self, service: &Service) -> bool {
         let stem =
             |name| KIND_SUFFIXES.iter().find_map(|suffix| str::strip_suffix(name, suffix)).unwrap_or(name);
@@ -148,7 +160,8 @@ async fn not_ready(source: Source<'_>, workload: &Workload) -> Result<Verdict, U
     }
     let reason = if cause.reason.is_fault() { cause.reason } else { reason::BACKEND_NOT_READY };
     let verdict = Verdict::pending(reason, format!("{EMPTY}: {kind} {name}: {}", cause.message));
-    Ok(Verdict { hint: cause.hint, details: cause.details, culprit: cause.culprit, ..verdict })
+    let Verdict { hint, details, culprit, faults, .. } = cause;
+    Ok(Verdict { hint, details, culprit, faults, ..verdict }.consequence())
 }
 
 fn selects_nothing(service: &Service, workloads: &[&Workload]) -> Verdict {

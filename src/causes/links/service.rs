@@ -5,8 +5,10 @@ use serde_json::Value;
 
 use super::selected::{Labels, why_empty};
 use super::{Finding, about};
+use crate::causes::aging::LONGEST_YOUTH;
+use crate::causes::live_pods::all_too_young;
 use crate::causes::source::{Digest, Source, Unread};
-use crate::cluster::Query;
+use crate::cluster::{Query, clock};
 use health::dependency::{Backend, Dependency, Service, ServicePort};
 use health::object::kinds::{ENDPOINT_SLICE, INGRESS, POD, SERVICE};
 use health::object::{Object, items, string};
@@ -15,7 +17,11 @@ use health::verdict::{Verdict, reason};
 use health::{Judge, rules};
 use text::some_of;
 
-const ROUTES: [&str; 2] = ["HTTPRoute", "GRPCRoute"];
+const ROUTES: [(&str, &str); 3] = [
+    ("gateway.networking.k8s.io/v1", "HTTPRoute"),
+    ("gateway.networking.k8s.io/v1", "GRPCRoute"),
+    ("traefik.io/v1alpha1", "IngressRoute"),
+];
 
 /// An EndpointSlice, or a pod in the place of one.
 #[derive(Clone, PartialEq)]
@@ -25,6 +31,8 @@ struct Endpoints {
     /// A slice has the Service's names for its ports, and a pod its containers'.
     port_names: Vec<String>,
     is_pod: bool,
+    /// It has changed so recently that its pods may be too young to count.
+    is_recent: bool,
 }
 
 impl Digest for Endpoints {
@@ -36,7 +44,9 @@ impl Digest for Endpoints {
             let (ready, unready) = count_endpoints(object);
             // Once one is ready, the others come and go without waking a check.
             let (has_ready, has_unready) = (ready > 0, ready == 0 && unready > 0);
-            return Some(Self { has_ready, has_unready, port_names: names(&value["ports"]), is_pod: false });
+            let is_recent = object.last_written(|_| true) > Some(clock::now() - LONGEST_YOUTH);
+            let port_names = names(&value["ports"]);
+            return Some(Self { has_ready, has_unready, port_names, is_pod: false, is_recent });
         }
         let containers =
             items(&object.spec()["containers"]).iter().chain(items(&object.spec()["initContainers"]));
@@ -46,6 +56,7 @@ impl Digest for Endpoints {
             has_unready: !has_ready,
             port_names: containers.flat_map(|container| names(&container["ports"])).collect(),
             is_pod: true,
+            is_recent: false,
         })
     }
 }
@@ -63,25 +74,27 @@ async fn obstacle(
     service: &Service,
     ports: &[&ServicePort],
 ) -> Result<Option<Verdict>, Unread> {
+    let pods = Query::within(&POD, &service.namespace).labelled(Labels(&service.selector).to_string());
     let label = format!("kubernetes.io/service-name={}", service.name);
     let slices = Query::within(&ENDPOINT_SLICE, &service.namespace).labelled(label);
     let endpoints = match source.read::<Endpoints>(&slices).await {
         // `kubectl get all` saves pods, but no slices.
-        Err(Unread::NotSaved(_)) if !service.selector.is_empty() => {
-            source
-                .read(
-                    &Query::within(&POD, &service.namespace).labelled(Labels(&service.selector).to_string()),
-                )
-                .await
-        }
+        Err(Unread::NotSaved(_)) if !service.selector.is_empty() => source.read(&pods).await,
         endpoints => endpoints,
     }?;
     if !endpoints.iter().any(|each| each.has_ready) {
         return why_empty(source, service, endpoints.iter().any(|each| each.has_unready)).await.map(Some);
     }
-    // Without a selector, a target port means nothing.
-    let mut checked = ports.iter().filter(|_| !service.selector.is_empty());
-    let unserved = checked.find(|port| !endpoints.iter().any(|each| each.serves(port)));
+    // Then it has no pods, and a target port means nothing.
+    if service.selector.is_empty() {
+        return Ok(None);
+    }
+    if endpoints.iter().any(|each| each.is_recent)
+        && let Some(young) = all_too_young(source, &pods).await?
+    {
+        return Ok(Some(young));
+    }
+    let unserved = ports.iter().find(|port| !endpoints.iter().any(|each| each.serves(port)));
     Ok(unserved.map(|ServicePort { number, named_target, .. }| {
         let target = named_target.as_deref().unwrap_or_default();
         let message = format!("its port {number} leads to a port named {target}, which no ready pod has");
@@ -93,7 +106,7 @@ async fn obstacle(
 
 pub async fn endpoints(source: Source<'_>, service: &Service) -> Result<Finding, Unread> {
     let Some(mut verdict) = obstacle(source, service, &Vec::from_iter(&service.ports)).await? else {
-        return Ok(Finding::Nothing);
+        return Ok(Finding::Adds(Verdict::ready(reason::READY, "it has a ready endpoint")));
     };
     if verdict.holds_only_by_name {
         match sender(source, service).await {
@@ -126,8 +139,11 @@ impl Digest for Sender {
 
 /// An Ingress or a route in its namespace that sends traffic to the Service.
 async fn sender(source: Source<'_>, service: &Service) -> Result<Option<String>, Unread> {
-    let is_to_it = |dependency: &Dependency| matches!(dependency, Dependency::Backend(to) if to.name == service.name && to.namespace == service.namespace);
-    let routes = join_all(ROUTES.map(|kind| source.kind("gateway.networking.k8s.io/v1", kind))).await;
+    let is_to_it = |dependency: &Dependency| match dependency {
+        Dependency::Backend(to) => to.name == service.name && to.namespace == service.namespace,
+        _ => false,
+    };
+    let routes = join_all(ROUTES.map(|(api_version, kind)| source.kind(api_version, kind))).await;
     for kind in [Ok(Some(INGRESS))].into_iter().chain(routes) {
         let Some(kind) = kind? else { continue };
         let senders = source.read_any::<Sender>(&Query::within(&kind, &service.namespace)).await?;

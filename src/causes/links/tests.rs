@@ -129,6 +129,10 @@ fn a_selector_that_plainly_meant_a_workload_is_a_fault() {
         "NoEndpoints",
         "web lacks tier=a",
     );
+    holds(&beside("spec: {selector: {app: webapp}}"), "NoEndpoints", "has app=web, not app=webapp");
+    holds(&beside("spec: {selector: {app: null, k8s-app: web}}"), "NoEndpoints", "not k8s-app=web");
+    let named = deployment("metadata: {name: shop-api}");
+    holds(&[service("spec: {selector: {app: shop-api}}"), empty(), named], "NoEndpoints", "not app=shop-api");
     let bare = pod("metadata: {ownerReferences: null, labels: {app: webb}}");
     holds(&[service("{}"), empty(), bare], "NoEndpoints", "Pod web-1-a has app=webb");
 }
@@ -140,6 +144,8 @@ fn a_service_that_may_be_empty_by_design_only_warns() {
     only_warns(&[selecting("{app: null, component: etcd}"), empty(), deployment("{}")], "matches no pod");
     only_warns(&[selecting("{role: replica}"), empty(), labelled("{role: primary}")], "not role=replica");
     only_warns(&[selecting("{version: v2}"), empty(), labelled("{version: v1}")], "not version=v2");
+    only_warns(&[selecting("{app: db-ro}"), empty(), labelled("{app: db-rw}")], "not app=db-ro");
+    only_warns(&[selecting("{app: web-preview}"), empty(), deployment("{}")], "not app=web-preview");
     only_warns(&[service("{}"), empty(), deployment("spec: {replicas: 0}")], "scaled to zero");
     only_warns(&[selecting("null"), empty()], "no selector");
 }
@@ -222,6 +228,20 @@ fn a_route_needs_each_backend_that_gets_traffic() {
     holds(&[route("{name: shop, port: 80}"), service("{}"), empty()], "NoEndpoints", "Service shop");
 }
 
+#[test]
+fn a_route_of_traefik_needs_its_services_and_sends_them_traffic() {
+    let to = |services| {
+        object(&format!(
+            "{{apiVersion: traefik.io/v1alpha1, kind: IngressRoute, metadata: {{name: site}},
+              spec: {{routes: [{{services: [{services}]}}]}}}}"
+        ))
+    };
+    let own = "{name: shop, port: 80}, {name: api@internal}, {name: mirror, kind: TraefikService}";
+    passes(&[to(own), service("{}"), slice("{}")]);
+    holds(&[to("{name: shpo, port: 80}"), service("{}"), slice("{}")], "ServiceNotFound", "shpo");
+    holds(&[service("{}"), empty(), to(own)], "NoEndpoints", "IngressRoute site sends");
+}
+
 fn node(patch: &str) -> Value {
     patched(
         "{apiVersion: v1, kind: Node, metadata: {name: a}, status: {conditions: [{type: Ready, status: 'True'}]}}",
@@ -241,6 +261,8 @@ fn lease(age: i64) -> Value {
 fn a_node_needs_its_lease_renewed_if_it_has_one() {
     passes(&[node("{}")]);
     passes(&[node("{}"), lease(1)]);
+    let tainted = node("spec: {taints: [{key: readiness.k8s.io/NetworkReady, effect: NoSchedule}]}");
+    holds(&[tainted], "StartupTaint", "NetworkReady");
     holds(&[node("{}"), lease(16)], "KubeletNotResponding", "should every 10 s");
 }
 

@@ -33,7 +33,8 @@ struct Unwanted {
     object: Declaration,
     name: String,
     namespace: String,
-    is_kept: bool,
+    /// The annotation by which Helm would leave it behind.
+    kept_by: Option<&'static str>,
     workload: Option<Workload>,
 }
 
@@ -48,11 +49,12 @@ impl Absence {
     pub fn new(objects: &Objects, namespace: &str) -> Self {
         let mut seen = HashSet::new();
         let unwanted = objects.items.iter().filter_map(|object| {
-            let name = object.name.clone().filter(|_| object.annotation(HOOK).is_none())?;
+            let name = object.name.clone()?;
             let namespace = object.namespace.as_deref().unwrap_or(namespace).to_owned();
             seen.insert((&object.kind, namespace.clone(), name.clone())).then(|| Unwanted {
                 object: object.clone(),
-                is_kept: is_keep(object.annotation(RESOURCE_POLICY).as_deref()),
+                kept_by: kept_by(object.annotation(RESOURCE_POLICY).as_deref())
+                    .or(object.annotation(HOOK).map(|_| HOOK)),
                 workload: Workload::of(object),
                 name,
                 namespace,
@@ -94,7 +96,10 @@ impl Unwanted {
             Lookup::Unserved(unserved) => {
                 let is_custom =
                     is_custom_group(group_of(self.object.kind.api_version.as_deref().unwrap_or_default()));
-                let misspelt = unserved.misspelling().filter(|_| !is_custom);
+                let misspelt = unserved.misspelling().map(|failed| match is_custom {
+                    true => Verdict::ready(reason::ABSENT, "its kind is not served").warning(failed.message),
+                    false => failed,
+                });
                 return Ok(misspelt.map(|verdict| parts::named(self.object.label(None), verdict)));
             }
         };
@@ -104,7 +109,7 @@ impl Unwanted {
         let projection = if served.kind == NAMESPACE { projection } else { projection.metadata_only() };
         let view = cx.view(&query, &projection).await?;
         let verdict = match (view.first(), &self.workload) {
-            (Some(remaining), _) => Some(remaining.verdict(self.is_kept)),
+            (Some(remaining), _) => Some(remaining.verdict(self.kept_by)),
             (None, Some(workload)) => workload.remaining_pods(cx, &self.namespace, &self.name).await?,
             (None, None) => None,
         };
@@ -132,18 +137,18 @@ impl Remaining {
         Self { verdict: still_present(object), is_deleted: Object(object).is_deleted() }
     }
 
-    /// `is_kept` is whether Helm was told to keep it.
-    pub fn verdict(&self, is_kept: bool) -> Verdict {
-        match is_kept && !self.is_deleted {
-            true => Verdict::ready(reason::ABSENT, "it is kept")
-                .warning(format!("it stays, as its annotation {RESOURCE_POLICY} asks")),
-            false => self.verdict.clone(),
+    pub fn verdict(&self, kept_by: Option<&str>) -> Verdict {
+        match kept_by.filter(|_| !self.is_deleted) {
+            Some(annotation) => Verdict::ready(reason::ABSENT, "it is kept")
+                .warning(format!("it stays, as its annotation {annotation} asks")),
+            None => self.verdict.clone(),
         }
     }
 }
 
-pub fn is_keep(resource_policy: Option<&str>) -> bool {
-    resource_policy.is_some_and(|policy| policy.trim().eq_ignore_ascii_case("keep"))
+/// The name of that annotation, if its value is `keep`.
+pub fn kept_by(resource_policy: Option<&str>) -> Option<&'static str> {
+    resource_policy?.trim().eq_ignore_ascii_case("keep").then_some(RESOURCE_POLICY)
 }
 
 /// The verdict on an object that should be gone, with the finalizers that hold it.

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::still_present;
 use crate::cluster::{Fault, Look, Projection, Query};
 use crate::options::objects::Declaration;
-use health::object::kinds::{POD, group_of};
+use health::object::kinds::{POD, group_of, is_custom_group};
 use health::object::selector::{self, Selector};
 use health::object::{Object, string};
 use health::verdict::{Verdict, reason};
@@ -49,6 +49,7 @@ impl Workload {
             }
             ("batch", "Job" | "CronJob") => "job-name".to_owned(),
             ("", "ReplicationController") => String::new(),
+            (group, _) if is_custom_group(group) => String::new(),
             _ => return None,
         };
         Some(Self { kind: kind.to_owned(), selector: Selector::parse(&selector).unwrap_or_default() })

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::causes::Subject;
 use health::dependency::Dependency;
-use health::object::{Object, items, string, strings, time};
+use health::object::{Object, items, string, strings};
 use health::rules::certificate::Issuance;
 use health::verdict::{Status, Verdict};
 use health::{Judge, rules};
@@ -44,7 +44,7 @@ impl Certificate {
         ] {
             slim["metadata"][key] = value["metadata"][key].clone();
         }
-        let spec_written = last_written(Object(value), |fields| fields["f:spec"].is_object());
+        let spec_written = Object(value).spec_written();
         let dependencies = (rules::of(GROUP, "Certificate").dependencies)(Object(value));
         Self { slim, spec_written, by_own_rule: None, dependencies }
     }
@@ -133,7 +133,7 @@ impl Ingress {
         let tls: Vec<_> = items(&object.spec()["tls"]).iter().map(entry).collect();
         let rule_hosts = items(&object.spec()["rules"]).iter().filter_map(|rule| rule["host"].as_str());
         // Other annotations, such as a redirect that comes and goes, must not restart the clock.
-        let written = last_written(object, |fields| {
+        let written = object.last_written(|fields| {
             let annotations = &fields["f:metadata"]["f:annotations"];
             fields["f:spec"]["f:tls"].is_object()
                 || [CLUSTER_ISSUER, ISSUER, DEFAULT_ISSUER]
@@ -184,10 +184,4 @@ fn request(ingress: Object, tls: &[(String, Vec<String>)]) -> Result<Option<Issu
         }
         None => Ok(issuer),
     }
-}
-
-/// When a manager that owns such fields last changed the object.
-fn last_written(object: Object, owns: impl Fn(&Value) -> bool) -> Option<Timestamp> {
-    let entries = items(&object.metadata()["managedFields"]).iter();
-    entries.filter(|entry| owns(&entry["fieldsV1"])).filter_map(|entry| time(&entry["time"])).max()
 }

@@ -11,7 +11,8 @@ use health::verdict::{Caveat, Part, Reason, Status, Verdict};
 use text::count;
 
 /// Reasons that take turns while one fault lasts.
-const SAME_CAUSE: [&str; 2] = [
+const SAME_CAUSE: [&str; 3] = [
+    "KubeletNotResponding NodeStatusUnknown NodeStatusNeverUpdated",
     "ErrImagePull ImagePullBackOff RegistryUnavailable",
     "CrashLoopBackOff Error OOMKilled RunContainerError StartError ContainerCannotRun Completed \
      ContainersNotReady Unhealthy JustStarted BackoffLimitExceeded PodFailed",
@@ -100,10 +101,14 @@ fn worsening(area: Area, earlier: &[&Unhealthy], present: &[&Unhealthy], reason:
     if now > before {
         return Some(format!("it is worse than in the baseline: {now} not ready, against {before} then"));
     }
-    // Only the reasons of pods are known well enough to tell another fault from another word for the same.
-    let is_new_fault = area == Area::Workloads
-        && reason.is_fault()
-        && !earlier.iter().any(|each| is_same_cause(&each.reason, reason.as_str()));
+    // Only the reasons of pods and nodes are known well enough to tell another fault from another word for it.
+    let was_fault = earlier.iter().any(|each| Reason::quoted(&each.reason).is_some_and(|it| it.is_fault()));
+    let may_be_new = match area {
+        Area::Nodes => true,
+        Area::Workloads => reason.is_fault(),
+        _ => reason.is_fault() && !was_fault,
+    };
+    let is_new_fault = may_be_new && !earlier.iter().any(|each| is_same_cause(&each.reason, reason.as_str()));
     is_new_fault
         .then(|| format!("the baseline has another cause for it: {}", text::excerpt(&earlier[0].reason, 64)))
 }
@@ -160,7 +165,15 @@ mod tests {
         for (now, is_excused) in cases {
             assert_eq!(passes(Area::Workloads, before, now), is_excused, "{now:?}");
         }
-        assert!(passes(Area::CustomResources, &[("db", "Retrying", 1)], &[("db", "UpgradeFailed", 1)]));
+        for (area, before, now, is_excused) in [
+            (Area::CustomResources, "RetryFailed", "UpgradeFailed", true),
+            (Area::CustomResources, "UpgradeFailed", "Reconciling", true),
+            (Area::CustomResources, "Reconciling", "Stalled", false),
+            (Area::Nodes, "KubeletNotResponding", "NodeStatusUnknown", true),
+            (Area::Nodes, "DiskPressure", "NodeStatusUnknown", false),
+        ] {
+            assert_eq!(passes(area, &[("a", before, 1)], &[("a", now, 1)]), is_excused, "{before} {now}");
+        }
     }
 
     #[test]

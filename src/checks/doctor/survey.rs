@@ -109,12 +109,13 @@ pub async fn findings(
     let unhealthy: HashSet<_> = unhealthy.map(|(entry, _)| entry.target()).collect();
     let latest = LatestAttempts::among(entries());
 
-    let (mut problems, mut caveats) = (Vec::new(), Vec::new());
+    let (mut problems, mut caveats, mut consequences) = (Vec::new(), Vec::new(), 0);
     for (entry, mut verdict) in judged {
         let target = entry.target();
         caveats.extend(verdict.caveats.drain(..).map(|caveat| caveat.about(&target)));
         match &entry.examined.attempt {
             _ if verdict.is_ready() => {}
+            _ if verdict.is_consequence && *entry.kind != CERTIFICATE => consequences += 1,
             // A schedule keeps its failed runs, and always has some under way.
             Some(run) if run.is_scheduled && (latest.supersede(entry) || is_progress(&verdict)) => {}
             Some(attempt) if unhealthy.contains(&attempt.owner) => {}
@@ -130,8 +131,11 @@ pub async fn findings(
         }
     }
     let total = entries().count();
-    let summary =
-        if total == 0 { "there are none".to_owned() } else { format!("{} converged", count(total, noun)) };
+    let summary = match (total, consequences) {
+        (0, _) => "there are none".to_owned(),
+        (_, 0) => format!("{} converged", count(total, noun)),
+        _ => format!("of {}, {consequences} only wait for what is reported elsewhere", count(total, noun)),
+    };
     let otherwise = Verdict::ready(reason::CONVERGED, summary).detail("objects", total);
     Ok(Findings { problems, otherwise: otherwise.with_caveats(once_each(caveats)) })
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::release::Release;
 use super::storage::{CONFIG_HASH, Revision};
-use health::object::{Object, items, string, time};
+use health::object::{Object, items, string};
 use text::yaml;
 
 /// A HelmChart or a HelmChartConfig. Its values may be secret, so it is not `Debug`.
@@ -25,15 +25,13 @@ impl ChartSpec {
     pub fn of(value: &Value) -> Self {
         let (object, mut spec) = (Object(value), value["spec"].clone());
         let archive = spec.as_object_mut().and_then(|spec| spec.remove("chartContent")).unwrap_or_default();
-        let writes = items(&object.metadata()["managedFields"]).iter();
-        let writes = writes.filter(|entry| entry["fieldsV1"]["f:spec"].is_object());
         let is_edit = object.kind() == "HelmChartConfig" || object.generation() > Some(1);
         let target = Some(string(&spec["targetNamespace"])).filter(|target| !target.is_empty());
         Self {
             is_from_repository: string(&archive).is_empty() && !string(&spec["chart"]).starts_with("http"),
             target_namespace: target.unwrap_or(object.namespace()).to_owned(),
             job_name: string(&object.status()["jobName"]).to_owned(),
-            edited: writes.filter_map(|entry| time(&entry["time"])).max().filter(|_| is_edit),
+            edited: object.spec_written().filter(|_| is_edit),
             spec,
         }
     }
@@ -96,6 +94,10 @@ impl Configuration {
 
     /// What the release lacks, as it follows "it". No value is quoted.
     pub fn difference(&self, release: &Release) -> Option<String> {
+        let name = string(&self.chart.spec["chart"]).rsplit('/').next().unwrap_or_default();
+        if self.chart.is_from_repository && text::is_word(name, "-") && name != release.chart.name {
+            return Some(format!("has the chart {}, not {name}", text::excerpt(&release.chart.name, 64)));
+        }
         let wanted = string(&self.chart.spec["version"]);
         let numbers = wanted.trim_start_matches('v').split('.').filter(|part| part.parse::<u64>().is_ok());
         let is_exact = numbers.count() == 3 && wanted.split('.').count() == 3;

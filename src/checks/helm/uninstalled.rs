@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::storage::{self, Revision, Storage};
 use super::{RELEASE_NAME, RELEASE_NAMESPACE};
-use crate::checks::absence::{Absence, HOOK, RESOURCE_POLICY, Remaining, is_keep};
+use crate::checks::absence::{Absence, HOOK, RESOURCE_POLICY, Remaining, kept_by};
 use crate::checks::{Check, doctor, parts};
 use crate::cluster::{Fault, FaultClass, Key, Look, Projection, Query};
 use health::object::kinds::{self, Kind};
@@ -75,7 +75,8 @@ struct Found {
     release: Option<Key>,
     /// The release that its labels name, by the convention of most charts.
     instance: Option<String>,
-    is_kept: bool,
+    kept_by: Option<&'static str>,
+    is_deleted: bool,
     remaining: Remaining,
 }
 
@@ -95,7 +96,8 @@ impl Found {
                 .filter(|_| object.annotation(HOOK).is_none())
                 .map(|(name, namespace)| Key { name: name.to_owned(), namespace: namespace.to_owned() }),
             instance: labels["app.kubernetes.io/instance"].as_str().map(str::to_owned),
-            is_kept: is_keep(object.annotation(RESOURCE_POLICY)),
+            kept_by: kept_by(object.annotation(RESOURCE_POLICY)),
+            is_deleted: object.is_deleted(),
             remaining: Remaining::of(value),
         }
     }
@@ -127,22 +129,30 @@ impl Uninstalled {
         Ok(())
     }
 
-    /// Looks through the release's namespace and the cluster-scoped kinds, by metadata alone.
+    /// Looks through all namespaces, or else the release's own, by metadata alone.
     async fn search(&self, cx: &Look<'_>) -> Result<Verdict, Fault> {
         let (custom, mut caveats) = doctor::custom_kinds(cx, |_| true).await?;
-        let within = |kind: &Kind| Query::within(kind, &self.release.namespace);
-        let others = OTHERS.iter().chain(custom.iter().map(|served| &served.kind));
-        let others = others.map(|kind| within(kind).labelled("app.kubernetes.io/managed-by=Helm"));
-        let queries = Vec::from_iter(WORKLOADS.iter().map(within).chain(others));
+        let Key { name, namespace } = &self.release;
         let projection = Projection::new(Found::of).metadata_only();
-        let results = join_all(queries.iter().map(|query| cx.view(query, &projection))).await;
+        let marked = WORKLOADS.iter().chain(&OTHERS).chain(custom.iter().map(|served| &served.kind));
+        let marked = marked.map(|kind| Query::all(kind).labelled("app.kubernetes.io/managed-by=Helm"));
+        let pods = Query::all(&kinds::POD).labelled(format!("app.kubernetes.io/instance={name}"));
+        let own = WORKLOADS.iter().map(|kind| Query::within(kind, namespace));
+        let queries = Vec::from_iter(own.chain(marked).chain([pods]));
+        let results = join_all(queries.iter().map(async |query| match cx.view(query, &projection).await {
+            Err(fault) if fault.is_forbidden() && query.kind.namespaced && query.namespace.is_none() => {
+                cx.view(&Query { namespace: Some(namespace.clone()), ..query.clone() }, &projection).await
+            }
+            view => view,
+        }))
+        .await;
 
         let (mut views, mut unread) = (Vec::new(), Vec::new());
         for (Query { kind, .. }, result) in queries.iter().zip(results) {
             match result {
                 Err(fault) if fault.class == FaultClass::NotServed => {}
                 Err(fault) if fault.is_forbidden() || fault.message.contains("conversion webhook") => {
-                    unread.push(kind)
+                    unread.extend((!unread.contains(&kind)).then_some(kind))
                 }
                 view => views.push((kind, view?)),
             }
@@ -160,9 +170,16 @@ impl Uninstalled {
                 format!("its {kinds} could not be listed, and may be left"),
             ));
         }
-        let left = found().filter(|(.., found)| found.is_left_by(&self.release, &existing));
+        // Elsewhere not every workload was listed, so a pod counts only while it is being deleted.
+        let is_known = |key: &Key, found: &Found| {
+            key.namespace == *namespace || found.release.is_some() || found.is_deleted
+        };
+        let mut seen = HashSet::new();
+        let left = found().filter(|(_, key, found)| {
+            is_known(key, found) && found.is_left_by(&self.release, &existing) && seen.insert(&found.uid)
+        });
         let left = left.map(|(kind, key, found)| {
-            parts::named(format!("{} {key}", kind.name), found.remaining.verdict(found.is_kept))
+            parts::named(format!("{} {key}", kind.name), found.remaining.verdict(found.kept_by))
         });
         let gone = Verdict::ready(reason::ABSENT, "there is no such release, and nothing is left of it");
         Ok(parts::combine(left.collect(), gone.with_caveats(caveats)))

@@ -62,16 +62,16 @@ pub async fn ask(cx: &Look<'_>, node: &str, with_pods: bool) -> Answer {
     }
     let list = async |path| if with_pods { get(path).await } else { None };
     let (metrics, pods, running) = futures::join!(get("metrics/probes"), list("pods"), list("runningpods/"));
-    for reply in [&metrics, &pods, &running].into_iter().flatten() {
-        if let Some(refused) = refusal(reply) {
-            return refused;
-        }
+    // Its own failure may quote a refusal by the runtime, so that comes first.
+    let cause = match &running {
+        Some(reply) => is_own_failure(reply).then(|| excerpt(&reply.text(), QUOTE)),
+        None => pods.is_some().then(|| "it gives no answer".to_owned()),
+    };
+    if let Some(cause) = cause {
+        return Answer::Unhealthy(format!("its container runtime does not list the containers: {cause}"));
     }
-    if let Some(failure) = running.as_ref().filter(|reply| is_own_failure(reply)) {
-        return Answer::Unhealthy(format!(
-            "it cannot list the containers: {}",
-            excerpt(&failure.text(), QUOTE)
-        ));
+    if let Some(refused) = [&metrics, &pods, &running].into_iter().flatten().find_map(refusal) {
+        return refused;
     }
     let body = |reply: Option<Reply>| reply.filter(|reply| reply.code.is_success()).map(|reply| reply.body);
     let list =

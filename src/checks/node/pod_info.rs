@@ -1,7 +1,7 @@
 //! The pods of a node, as `kubectl drain` sorts them.
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::causes::Subject;
 use crate::cluster::{Fault, Key, Look, Projection, Query};
@@ -96,7 +96,7 @@ impl PodInfo {
             deletion: time(&pod.metadata()["deletionTimestamp"]),
             finalizers: strings(&pod.metadata()["finalizers"]).map(str::to_owned).collect(),
             claims: Subject::of(value).pod.map(|pod| pod.claims).unwrap_or_default(),
-            placement: Placement::of(Object(&json!({"spec": {"template": {"spec": pod.spec()}}}))),
+            placement: Placement::of_replacement(pod.spec()),
         }
     }
 
@@ -127,6 +127,7 @@ metadata:
   namespace: shop
   labels: {app: web}
   ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web, controller: true}]
+spec: {nodeName: drained}
 status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}
 ";
         Self::of(&health::testing::patched(pod, patch))

@@ -7,19 +7,20 @@ mod tally;
 use std::cell::OnceCell;
 
 use async_trait::async_trait;
-use futures::future::try_join_all;
+use futures::future::{join_all, try_join_all};
 use serde_json::Value;
 
 use self::goal::Judged;
 use self::tally::{Match, Tally};
-use super::Check;
 use super::helm::Charts;
+use super::{Check, parts};
 use crate::causes::{Assessment, confirm_all, confirm_named, until_explained, with_cause, with_suggestion};
 use crate::cluster::{Fault, Look, Lookup, Projection, Query, Served, clock};
 use crate::options::checks::resource::{self as options, State};
 use health::Facts;
 use health::object::kinds::Kind;
 use health::verdict::{Caveat, Status, Verdict, reason};
+use text::secret::Secrets;
 use text::some_of;
 
 pub struct Resource {
@@ -124,32 +125,15 @@ impl Resource {
     async fn judge(&self, cx: &Look<'_>, matches: &[Match<'_>], tally: &Tally<'_>) -> Result<Verdict, Fault> {
         let wanted = &self.wanted;
         let means_one_object = wanted.most_matches() == Some(1);
-        match (matches, tally.obstacle()) {
-            ([], _) if wanted.goal.state == State::Absent => {
-                Ok(Verdict::ready(reason::ABSENT, "nothing matches"))
+        match matches {
+            [] if wanted.goal.state == State::Absent => Ok(Verdict::ready(reason::ABSENT, "nothing matches")),
+            [] if means_one_object => Ok(tally.not_found("it does not exist")),
+            [only] if means_one_object => explained(cx, &[only.assessment], |all| all[0].clone()).await,
+            _ => {
+                let obstacles = Vec::from_iter(tally.obstacles().map(|each| each.assessment));
+                explained(cx, &obstacles, |causes| tally.verdict(causes)).await
             }
-            ([], _) if means_one_object => Ok(tally.not_found("it does not exist")),
-            ([only], _) if means_one_object => self.explained(cx, only.assessment, |verdict| verdict).await,
-            (_, Some(worst)) => {
-                self.explained(cx, worst.assessment, |cause| tally.verdict(Some(cause))).await
-            }
-            (_, None) => Ok(tally.verdict(None)),
         }
-    }
-
-    /// The verdict on one match with its cause, as `present` words it.
-    async fn explained(
-        &self,
-        cx: &Look<'_>,
-        assessment: &Assessment,
-        present: impl Fn(Verdict) -> Verdict,
-    ) -> Result<Verdict, Fault> {
-        let bare = present(assessment.verdict.clone());
-        let Some(subject) = &assessment.subject else {
-            return Ok(bare);
-        };
-        let explained = async { present(with_cause(cx, assessment.verdict.clone(), subject).await) };
-        until_explained(cx, &bare, Box::pin(explained)).await
     }
 
     fn with_matches(
@@ -162,7 +146,31 @@ impl Resource {
         if self.wanted.goal.returned.is_none() {
             return verdict;
         }
-        verdict.detail("resources", Value::from_iter(objects)).detail("api_found", true)
+        let mut objects = Vec::from_iter(objects);
+        // Ansible prints the whole result of a task that fails.
+        if !verdict.is_ready() {
+            objects.iter_mut().for_each(|object| Secrets::of(object).hide_values_in(object));
+        }
+        verdict.detail("resources", objects).detail("api_found", true)
+    }
+}
+
+/// What `conclude` makes of the verdicts with their causes.
+async fn explained(
+    cx: &Look<'_>,
+    assessments: &[&Assessment],
+    conclude: impl Fn(&[Verdict]) -> Verdict,
+) -> Result<Verdict, Fault> {
+    let bare = conclude(&Vec::from_iter(assessments.iter().map(|each| each.verdict.clone())));
+    let causes =
+        assessments.iter().map(async |Assessment { verdict, subject, .. }| match subject.as_deref() {
+            None => verdict.clone(),
+            Some(subject) if assessments.len() == 1 => with_cause(cx, verdict.clone(), subject).await,
+            Some(subject) => with_cause(cx, verdict.clone(), &parts::sharing_pods(subject.clone())).await,
+        });
+    match bare.is_ready() {
+        true => Ok(bare),
+        false => until_explained(cx, &bare, Box::pin(async { conclude(&join_all(causes).await) })).await,
     }
 }
 

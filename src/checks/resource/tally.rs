@@ -15,6 +15,8 @@ use text::{count, some_of};
 
 /// How many objects a result lists by name.
 const MOST_NAMED: usize = 10;
+/// How many workloads are followed to their pods.
+const MOST_EXPLAINED: usize = 100;
 
 #[derive(Clone, Copy)]
 pub struct Match<'a> {
@@ -44,10 +46,7 @@ impl<'a> Tally<'a> {
         let (replaced, mut unmet): (Vec<Match>, Vec<Match>) = rest
             .into_iter()
             .partition(|each| may_be_excused(each, wanted) && replacements.includes(each.replaceable));
-        unmet.sort_by_cached_key(|each| {
-            let reason = &each.assessment.verdict.reason;
-            Reverse((status(each, wanted), reason.is_fault(), reason.is_telling()))
-        });
+        unmet.sort_by_cached_key(|each| rank(each, &each.assessment.verdict, wanted));
         Self { wanted, is_in_namespace, met, unmet, replaced, missing: missing(matches, wanted) }
     }
 
@@ -55,18 +54,26 @@ impl<'a> Tally<'a> {
         self.wanted.min_ready.is_some_and(|min_ready| self.met.len() >= min_ready)
     }
 
-    /// The match that stands in the way and explains most.
-    pub fn obstacle(&self) -> Option<&Match<'a>> {
-        self.unmet.first().filter(|_| !self.has_quorum())
+    /// The matches that stand in the way and are worth explaining. A workload's own status hides its pods' faults.
+    pub fn obstacles(&self) -> impl Iterator<Item = &Match<'a>> {
+        let has_pods =
+            |each: &&Match| each.assessment.subject.as_ref().is_some_and(|it| it.selector.is_some());
+        let others = self.unmet.iter().skip(1).filter(has_pods).take(MOST_EXPLAINED);
+        self.unmet.first().into_iter().chain(others).filter(|_| !self.has_quorum())
     }
 
-    /// `cause` is the verdict on the obstacle, explained.
-    pub fn verdict(&self, cause: Option<Verdict>) -> Verdict {
-        let verdict = match cause.zip(self.obstacle()) {
-            Some((cause, obstacle)) => self.by_obstacle(cause, obstacle),
+    /// `causes` are the verdicts on the obstacles.
+    pub fn verdict(&self, causes: &[Verdict]) -> Verdict {
+        let explained = || self.obstacles().zip(causes);
+        let verdict = match explained().min_by_key(|(each, cause)| rank(each, cause, self.wanted)) {
+            Some((obstacle, cause)) => self.by_obstacle(cause.clone(), obstacle),
             None => self.by_number(),
         };
         let mut verdict = self.with_missing(verdict);
+        let unexplained = self.unmet.iter().map(|each| (each, &each.assessment.verdict));
+        for (each, cause) in explained().chain(unexplained).filter(|(_, cause)| cause.reason.is_fault()) {
+            verdict.add_fault(self.label(each), cause);
+        }
         if !self.replaced.is_empty() {
             let left_out = format!(
                 "{} left out: {}",
@@ -161,7 +168,7 @@ impl<'a> Tally<'a> {
             verdict.append(&clause);
         } else {
             let others = std::mem::replace(&mut verdict, self.not_found(&clause));
-            if self.obstacle().is_some() {
+            if self.obstacles().next().is_some() {
                 verdict.append(&others.message);
             }
         }
@@ -235,6 +242,8 @@ fn may_be_retried(each: &Match, wanted: &Resource) -> bool {
     may_be_excused(each, wanted) && each.replaceable.is_failed_try()
 }
 
-fn status(each: &Match, wanted: &Resource) -> Status {
-    if may_be_retried(each, wanted) { Status::Pending } else { each.assessment.verdict.status }
+/// The match that explains most comes first.
+fn rank(each: &Match, verdict: &Verdict, wanted: &Resource) -> impl Ord + use<> {
+    let status = if may_be_retried(each, wanted) { Status::Pending } else { verdict.status };
+    Reverse((status, verdict.reason.is_fault(), verdict.reason.is_telling()))
 }

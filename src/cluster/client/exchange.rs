@@ -29,6 +29,11 @@ impl Client {
         oldest.is_some_and(|began| began.elapsed() < self.read_time.get() * 2)
     }
 
+    /// Whether it has had an answer, and waits for none.
+    pub fn is_idle(&self) -> bool {
+        !self.read_time.get().is_zero() && self.unanswered.borrow().iter().all(|it| it.strong_count() == 0)
+    }
+
     /// How long a silence must last to suggest a dead connection.
     pub fn suspicious_silence(&self) -> Duration {
         (self.read_time.get() * 2).clamp(SUSPICIOUS_SILENCE, SUSPICIOUS_SILENCE * 4)

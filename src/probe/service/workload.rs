@@ -77,6 +77,7 @@ pub async fn with_cause(cx: &Look<'_>, mut verdict: Verdict, namespace: &str, se
     if let Some(subject) = subject.as_ref().filter(|_| !own.is_ready()) {
         let cause = Box::pin(causes::with_cause(cx, own.clone(), subject)).await;
         verdict.append(&format!("{}: {}: {}", workload.name, cause.reason, cause.message));
+        verdict.add_fault(&workload.name, &cause);
         if cause.reason.is_telling() && !cause.hint.is_empty() {
             verdict.hint = cause.hint;
         }

@@ -42,8 +42,9 @@ fn collect(part: &Value, path: &str, depth: usize, found: &mut Vec<(String, i64)
     }
     found.extend(integer(&part["observedGeneration"]).map(|observed| (path.to_owned(), observed)));
     for (key, value) in fields.iter().filter(|(_, value)| value.is_object() || value.is_array()) {
-        let lowercase = key.to_lowercase();
-        if depth == DEEPEST || KEYS_OF_ANOTHER.iter().any(|word| lowercase.contains(word)) {
+        let starts = key.match_indices(char::is_uppercase).map(|(at, _)| at).chain([0]);
+        let mut words = starts.map(|at| key[at..].to_lowercase());
+        if depth == DEEPEST || words.any(|word| KEYS_OF_ANOTHER.iter().any(|it| word.starts_with(it))) {
             continue;
         }
         match value {
@@ -70,6 +71,7 @@ mod tests {
                 ("byPod: [{observedGeneration: 2}, {observedGeneration: 1}]", "Ready=True", behind),
                 ("byPod: [{observedGeneration: 2}, {observedGeneration: 2}]", "Ready=True", "ready"),
                 ("phase: Ready, sync: {observedGeneration: 1}", "", "pending StaleStatus: status.sync"),
+                ("phase: Ready, elastic: {observedGeneration: 1}", "", "pending StaleStatus: status.elastic"),
                 ("byPod: [{observedGeneration: 1}]", "Ready=True@2", "ready"),
                 ("observedGeneration: 2, byPod: [{observedGeneration: 1}]", "Ready=True", "ready"),
             ],

@@ -66,6 +66,16 @@ impl<'a> Object<'a> {
         items(&self.metadata()["managedFields"])
     }
 
+    /// When a manager whose fields pass the test last wrote.
+    pub fn last_written(self, test: impl Fn(&Value) -> bool) -> Option<Timestamp> {
+        let entries = self.managed_fields().iter().filter(|entry| test(&entry["fieldsV1"]));
+        entries.filter_map(|entry| time(&entry["time"])).max()
+    }
+
+    pub fn spec_written(self) -> Option<Timestamp> {
+        self.last_written(|fields| fields["f:spec"].is_object())
+    }
+
     pub fn is_deleted(self) -> bool {
         self.metadata()["deletionTimestamp"].is_string()
     }

@@ -63,10 +63,10 @@ pub fn written(selector: &Value) -> String {
 }
 
 /// Whether two keys or values differ only by case, punctuation or one edit.
-/// `v1` and `v2`, or `slot-a` and `slot-b`, are two names.
+/// `v1` and `v2`, or `db-ro` and `db-rw`, are two names.
 pub fn is_typo(a: &str, b: &str) -> bool {
     let words = |text: &str| {
-        let words = text.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 1);
+        let words = text.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 2);
         String::from_iter(words).to_lowercase()
     };
     let letters_and_digits = |text: &str| text.replace(['-', '_', '.'], "").to_lowercase();

@@ -66,10 +66,10 @@ struct Test<'a> {
 
 impl Test<'_> {
     fn requirement(&self) -> Verdict {
-        match self.expression.evaluate(self.object, EmptyLists::RefusedByAll) {
+        match self.expression.evaluate(self.object, EmptyLists::AllowedInExists) {
             Evaluation::True => Verdict::ready(reason::CONDITION_MET, format!("{} is true", self.subject())),
             Evaluation::VacuouslyTrue => Verdict::pending(reason::CONDITION_NOT_MET, self.vacuous())
-                .hint("Allow more time. If an empty list should pass, write `!list.exists(x, ...)` in place of `all`."),
+                .hint("Allow more time. If an empty list should pass, write it as `!list.exists(x, ...)`."),
             other => self.unmet(other),
         }
     }

@@ -37,7 +37,7 @@ const ADDRESS_ANNOTATIONS: [&str; 8] = [
 
 fn service(object: Object) -> Verdict {
     if object.spec()["type"] != "LoadBalancer" {
-        return Verdict::ready(reason::READY, "it exists, and needs no load balancer");
+        return Verdict::ready(reason::READY, "it exists");
     }
     let assigned = Vec::from_iter(object.load_balancer_addresses());
     let external = Vec::from_iter(strings(&object.spec()["externalIPs"]));
@@ -155,8 +155,10 @@ pub fn count_endpoints(object: Object) -> (usize, usize) {
         items(&object.0["subsets"]).iter().map(|subset| items(&subset[list]).len()).sum::<usize>()
     };
     let conditions = || items(&object.0["endpoints"]).iter().map(|endpoint| &endpoint["conditions"]);
-    let ready = conditions().filter(|each| each["ready"] != false).count();
-    let unready = conditions().filter(|each| each["ready"] == false && each["terminating"] != true).count();
+    let staying = || conditions().filter(|each| each["terminating"] != true);
+    // With `publishNotReadyAddresses`, every endpoint is called ready.
+    let ready = staying().filter(|each| each["ready"] != false && each["serving"] != false).count();
+    let unready = staying().count() - ready;
     (ready + in_subsets("addresses"), unready + in_subsets("notReadyAddresses"))
 }
 

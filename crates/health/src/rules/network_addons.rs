@@ -1,7 +1,9 @@
-//! Calico and MetalLB, and the network configuration that gets no status when all is well.
+//! Calico, MetalLB and Traefik, and the network configuration that gets no status when all is well.
 
+use super::network::{distinct, service_backend};
 use super::{Row, openshift, operated, optional_status};
 use crate::dependency::Dependency;
+use crate::object::{Object, items, string};
 use crate::rule_builder::RuleBuilder;
 
 pub const ROWS: &[Row] = &[
@@ -16,10 +18,30 @@ pub const ROWS: &[Row] = &[
         &["IPAddressPool", "L2Advertisement", "BGPAdvertisement", "BGPPeer", "BFDProfile", "Community"],
         optional_status,
     )
-    .depends_on(|object| vec![Dependency::MetalLbState { namespace: object.namespace().to_owned() }]),
+    .depends_on(|object| {
+        vec![Dependency::MetalLbState {
+            namespace: object.namespace().to_owned(),
+            written: object.spec_written(),
+        }]
+    }),
+    operated(&["traefik.io", "traefik.containo.us"], &["IngressRoute"], optional_status)
+        .depends_on(traefik_backends),
     operated(&["networking.istio.io", "security.istio.io", "telemetry.istio.io"], &[], optional_status),
     operated(&["cilium.io"], &["CiliumNetworkPolicy", "CiliumClusterwideNetworkPolicy"], optional_status),
 ];
+
+/// A name with `@` is a service of another of Traefik's providers.
+fn traefik_backends(route: Object) -> Vec<Dependency> {
+    let services = items(&route.spec()["routes"]).iter().flat_map(|rule| items(&rule["services"]));
+    let used = services.filter(|it| it["kind"] != "TraefikService" && it["weight"] != 0);
+    distinct(used.filter(|it| !string(&it["name"]).contains('@')).map(|it| {
+        service_backend(
+            it["namespace"].as_str().unwrap_or(route.namespace()),
+            string(&it["name"]),
+            &it["port"],
+        )
+    }))
+}
 
 #[cfg(test)]
 mod tests {

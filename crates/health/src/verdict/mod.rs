@@ -50,6 +50,10 @@ pub struct Verdict {
     pub lacks_indicator: bool,
     /// It holds only a check that asks for this object by name: such objects are often idle by design.
     pub holds_only_by_name: bool,
+    /// It only waits for another object, which `doctor` reports in its place.
+    pub is_consequence: bool,
+    /// Faults behind it that its own reason may not name. `fail_after` and `fail_on` count them.
+    pub faults: Vec<Part>,
     pub chain: Option<Box<Link>>,
     pub problems: Option<Box<Problems>>,
     pub culprit: Option<Box<Culprit>>,
@@ -66,6 +70,8 @@ impl Verdict {
             caveats: Vec::new(),
             lacks_indicator: false,
             holds_only_by_name: false,
+            is_consequence: false,
+            faults: Vec::new(),
             chain: None,
             problems: None,
             culprit: None,
@@ -115,6 +121,22 @@ impl Verdict {
         Self { holds_only_by_name: true, ..self }
     }
 
+    #[must_use]
+    pub fn consequence(self) -> Self {
+        Self { is_consequence: true, ..self }
+    }
+
+    /// Records the verdict on something behind it. One of each reason is enough.
+    pub fn add_fault(&mut self, target: impl Into<String>, cause: &Self) {
+        let own = Part { target: target.into(), verdict: Self { faults: Vec::new(), ..cause.clone() } };
+        for part in [own].into_iter().chain(cause.faults.iter().cloned()) {
+            let reason = &part.verdict.reason;
+            if reason.is_fault() && self.faults.iter().all(|known| known.verdict.reason != *reason) {
+                self.faults.push(part);
+            }
+        }
+    }
+
     /// The verdict on an object that is one of many: in a manifest, a selection or a whole cluster.
     #[must_use]
     pub fn among_others(self) -> Self {
@@ -127,7 +149,7 @@ impl Verdict {
     /// Adds a clause to the message. Controllers end their own text with a full stop.
     pub fn append(&mut self, clause: &str) {
         let so_far = self.message.strip_suffix('.').unwrap_or(&self.message);
-        self.message = format!("{so_far}; {clause}");
+        self.message = if so_far.is_empty() { clause.to_owned() } else { format!("{so_far}; {clause}") };
     }
 
     pub fn log(&self) -> Option<&[String]> {

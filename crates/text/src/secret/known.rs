@@ -6,7 +6,7 @@ use std::ops::Range;
 use base64::prelude::*;
 use serde_json::Value;
 
-use super::names::{is_certain_credential, is_credential, split_joined};
+use super::names::{is_certain_credential, is_credential, names_a_file, split_joined};
 use super::{is_among, labels, shapes, without};
 
 /// A shorter value is hidden only as a whole word, so that `fail` leaves `failed` alone.
@@ -51,8 +51,7 @@ impl Secrets {
 
     /// The value of a variable or a header, if its name says that it is a credential.
     pub fn add_named(&mut self, name: &str, value: &str) {
-        // In a shell's environment, `PWD` is the directory.
-        if is_credential(name) && !(name == "PWD" && value.starts_with('/')) {
+        if is_credential(name) && !names_a_file(name, value) {
             self.add(value);
             // What follows `Bearer` or `Basic` may be repeated alone.
             if let Some((scheme, token)) = value.split_once(' ')
@@ -87,7 +86,8 @@ impl Secrets {
                 items.iter().for_each(|item| self.add_from(item));
             }
             Value::Object(fields) => {
-                if value["name"].as_str().is_some_and(is_credential) {
+                let is_file = |name| names_a_file(name, value["value"].as_str().unwrap_or_default());
+                if value["name"].as_str().is_some_and(|name| is_credential(name) && !is_file(name)) {
                     self.add_all(&value["value"]);
                 }
                 for (name, field) in fields.iter().filter(|(name, _)| *name != "managedFields") {
@@ -106,6 +106,9 @@ impl Secrets {
             _ if is_of_secret && is_among(name, "data stringData") => self.add_all(field),
             Value::Object(_) if is_among(name, "secrets credentials") => self.add_all(field),
             Value::String(_) | Value::Number(_) if is_certain_credential(name) => self.add_all(field),
+            Value::Array(items) if is_certain_credential(name) && items.iter().all(Value::is_string) => {
+                self.add_all(field)
+            }
             _ => self.add_from(field),
         }
     }
@@ -146,6 +149,18 @@ impl Secrets {
         without(text, known.chain(labels::find(text)).chain(shapes::find(text)).collect())
     }
 
+    /// Hides these values, and nothing else, in every string of an object.
+    pub fn hide_values_in(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => {
+                *text = without(text, self.0.iter().flat_map(|it| occurrences(text, it)).collect())
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.hide_values_in(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.hide_values_in(field)),
+            _ => {}
+        }
+    }
+
     /// What a program said as it failed, on one line: the line of its panic, and its last lines.
     pub fn last_words(&self, output: &str) -> String {
         const MOST_LINES: usize = 5;
@@ -175,6 +190,8 @@ fn occurrences<'a>(text: &'a str, secret: &'a str) -> impl Iterator<Item = Range
     found.filter(|at| {
         let is_within_word = text[..at.start].ends_with(char::is_alphanumeric)
             || text[at.end..].starts_with(char::is_alphanumeric);
-        secret.len() >= SHORTEST_WITHIN_A_WORD || !is_within_word
+        // A variable such as `DB_SECRET` may hold only the name of a Secret.
+        let is_name = text[..at.start].ends_with("secret \"") && text[at.end..].starts_with("\" not found");
+        !is_name && (secret.len() >= SHORTEST_WITHIN_A_WORD || !is_within_word)
     })
 }

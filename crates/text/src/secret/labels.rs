@@ -2,18 +2,20 @@
 
 use std::ops::Range;
 
-use super::names::{is_certain_credential, is_password};
+use super::names::{is_certain_credential, is_password, names_a_file};
 use super::{HIDDEN, is_among, runs};
 
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 /// How an error goes on after its subject, as in "cannot get token: connection refused".
 const PROSE: &str = "a access an and auth authentication bad can cannot connection context could denied dial \
     empty eof error exit expected expired failed false field file flag forbidden get illegal invalid is key \
-    missing must no none not null open or permission post read request required secret secrets server \
-    the this timed timeout token too true unable unauthorized unexpected unknown unsupported was yes";
+    missing must no none not null open or parameter permission post read request required secret secrets server \
+    the this timed timeout token too true unable unauthorized unbound unexpected unknown unsupported was yes";
 /// The API server's words before the value of a field.
 const FIELD_ERRORS: [&str; 3] = ["Invalid value: ", "Unsupported value: ", "Duplicate value: "];
-const SCHEMES: [&str; 5] = ["Bearer ", "bearer ", "Basic ", "Token ", "token "];
+/// After these, `secret:` goes on with the name of a Secret.
+const VERBS: [&str; 6] = ["get ", "getting ", "find ", "fetch ", "read ", "reading "];
+const SCHEMES: [&str; 7] = ["ApiKey ", "Negotiate ", "Bearer ", "bearer ", "Basic ", "Token ", "token "];
 
 pub fn find(text: &str) -> Vec<Range<usize>> {
     let mut found: Vec<Range<usize>> = Vec::new();
@@ -23,7 +25,9 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
         }
         if let Some(rest) = value_after(label, &text[..start], &text[start + label.len()..]) {
             let (at, value) = (text.len() - rest.len(), extent(label, rest));
-            found.push(at + value.start..at + value.end);
+            if !names_a_file(label, &rest[value.clone()]) {
+                found.push(at + value.start..at + value.end);
+            }
         }
     }
     found
@@ -40,7 +44,7 @@ fn value_after<'a>(label: &str, before: &str, after: &'a str) -> Option<&'a str>
         // `password= user=me` has none.
         if next == unquoted && !next.starts_with("=>") { value } else { value.trim_start() }
     } else if let Some(value) = next.strip_prefix(':') {
-        let is_host_or_image = after == next && !value.starts_with([' ', '\t']) && !is_password(label);
+        let is_host_or_image = after == next && !value.starts_with([' ', '\t']) && may_be_host(label, before);
         let value = value.trim_start_matches([' ', '\t']);
         let is_header = label.to_ascii_lowercase().ends_with("authorization");
         let after_scheme = SCHEMES.iter().find_map(|scheme| value.strip_prefix(scheme).filter(|_| is_header));
@@ -48,8 +52,11 @@ fn value_after<'a>(label: &str, before: &str, after: &'a str) -> Option<&'a str>
             Some(value) => value,
             None if is_quoted(value) => value,
             None if is_host_or_image || before.ends_with('/') || is_prose(before, value) => return None,
+            None if label == "secret" && VERBS.iter().any(|verb| before.ends_with(verb)) => return None,
             None => value,
         }
+    } else if before.ends_with('<') {
+        after.strip_prefix('>').filter(|value| value.contains("</"))?
     } else {
         let has_value = match is_quoted(next) {
             true => label.starts_with("--") || is_password(label),
@@ -65,11 +72,19 @@ fn value_after<'a>(label: &str, before: &str, after: &'a str) -> Option<&'a str>
     (!is_stand_in).then_some(value)
 }
 
+/// Go prints a map or a struct with no space after its colons.
+fn may_be_host(label: &str, before: &str) -> bool {
+    let is_in_map = before.rfind("map[") > before.rfind(']');
+    !is_password(label) && !is_in_map && !label.contains(|c: char| c.is_uppercase() || c == '_')
+}
+
 /// Whether the sentence goes on, or names what is missing.
 fn is_prose(before: &str, value: &str) -> bool {
     let (word, rest) = value.split_at(value.find(char::is_whitespace).unwrap_or(value.len()));
-    let is_wrapped_error = word.strip_suffix(':').is_some_and(|word| is_among(word, "exec oauth2 rpc x509"));
-    let is_missing = before.split_whitespace().rev().take(2).any(|word| is_among(word, "missing"));
+    let is_error = |word| is_among(word, "exec oauth2 rpc x509 NoCredentialProviders");
+    let is_wrapped_error = word.strip_suffix(':').is_some_and(is_error);
+    let clause = before.rsplit([';', ',', '\n']).next().unwrap_or(before);
+    let is_missing = clause.split_whitespace().rev().take(2).any(|word| is_among(word, "missing"));
     is_among(word.trim_end_matches([':', ',', '.', ')']), PROSE)
         || is_wrapped_error
         || is_missing
@@ -89,6 +104,7 @@ fn extent(label: &str, text: &str) -> Range<usize> {
         return 0..line.len();
     }
     let word = &line[..line.find(char::is_whitespace).unwrap_or(line.len())];
+    let word = word.split_once(&format!("</{label}>")).map_or(word, |(value, _)| value);
     // A password may hold these marks too, so one ends it only before another `NAME=`.
     let begins_pair = |rest: &str| {
         let mut after_name = rest.chars().skip_while(|c| c.is_ascii_alphabetic() || *c == '_');

@@ -3,8 +3,9 @@
 use super::is_among;
 use crate::excerpt;
 
-const PASSWORDS: &str = "password passwd passphrase pass pwd pw psk";
-const OTHERS: &str = "token secret key credential credentials creds auth authorization bearer cookie";
+const PASSWORDS: &str = "password passwords passwd passphrase pass pwd pw psk";
+const OTHERS: &str =
+    "token tokens secret key apikeys credential credentials creds auth authorization bearer cookie";
 /// Words that end like a credential.
 const LOOKALIKES: &str = "bypass compass monkey oauth oldpwd";
 /// `existingSecret` names a Secret, and `topologyKey` a label.
@@ -19,11 +20,27 @@ const REFERENCES: [&str; 9] = [
     "routingkey",
     "cachekey",
 ];
-const ENCODINGS: [&str; 5] = ["data", "base64", "b64", "value", "hash"];
+const ENCODINGS: [&str; 6] = ["data", "base", "base64", "b64", "value", "hash"];
+/// In a variable's name these count at any place, as in `DB_PASSWORD_PROD`.
+const CERTAIN: &str = "password passwd passphrase secret token apikey";
+/// Unless one of these follows, and says that the variable is about a credential.
+const ABOUT: &str = "age algorithm backend dir enabled endpoint engine expiration expires expiry file header host id \
+    issuer length lifetime limit manager method mode name namespace path policy port provider ref region required \
+    reset seconds server service store timeout ttl type uri url";
 
 /// Whether a variable, a flag or a key of this name holds a credential.
 pub fn is_credential(name: &str) -> bool {
-    ends_in(name, PASSWORDS) || ends_in(name, OTHERS)
+    let mut words = name.split('_').skip_while(|word| !is_among(word, CERTAIN));
+    let is_variable = !name.contains(char::is_lowercase);
+    ends_in(name, PASSWORDS)
+        || ends_in(name, OTHERS)
+        || (is_variable && words.clone().count() > 1 && !words.any(|word| is_among(word, ABOUT)))
+}
+
+/// As `TLS_KEY=/etc/tls/tls.key` does. In a shell's environment, `PWD` is the directory.
+pub(super) fn names_a_file(name: &str, value: &str) -> bool {
+    let is_path = value.matches('/').count() > 1 && !value.contains(|c: char| c.is_uppercase() || c == '+');
+    value.starts_with('/') && (name == "PWD" || (is_path && !is_password(name)))
 }
 
 pub(super) fn is_password(name: &str) -> bool {

@@ -39,10 +39,9 @@ fn pem_blocks(text: &str) -> impl Iterator<Item = Range<usize>> {
 /// In `https://me:VALUE@host` or `me:VALUE@tcp(host)`, where the password may hold any character.
 pub fn password_in_address(word: &str) -> Option<Range<usize>> {
     let end = word.rfind('@').filter(|&at| !word[at..].starts_with("@sha"))?;
-    let user = word[..end].find("://").map_or(0, |scheme| scheme + 3);
-    let colon = user + word[user..end].find(':')?;
-    // Without a scheme, more than a user's name before the colon makes it other text.
-    (user > 0 || !word[..end].contains(['"', '\''])).then_some(colon + 1..end)
+    let after_quote = || word[..end].rfind(['"', '\'']).map_or(0, |quote| quote + 1);
+    let user = word[..end].find("://").map_or_else(after_quote, |scheme| scheme + 3);
+    Some(user + word[user..end].find(':')? + 1..end)
 }
 
 fn is_token(word: &str) -> bool {

@@ -11,6 +11,12 @@ fn the_cause_stays() {
         "couldn't find key password in Secret shop/db-secret",
         "missing required key: DATABASE_URL",
         "missing secret: db-secret",
+        "failed to get secret: db-creds",
+        "error reading token: /var/run/secrets/token",
+        "DB_PASSWORD: unbound variable",
+        "credentials: NoCredentialProviders: no valid providers in chain",
+        "TOKEN_TTL=3600 SECRET_NAME=login TLS_KEY=/etc/tls/tls.key PASSWORD_MIN_LENGTH=12",
+        r#"{"contact":"ops@example.com"}"#,
         "Deployment shop/auth: 0 of 1 replicas are available",
         "dial tcp auth:8080: i/o timeout",
         "cannot pull example.com/auth:v1@sha256:9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",
@@ -39,6 +45,14 @@ fn what_follows_a_label_is_hidden() {
         "DB_PASS=VALUE rejected",
         "password: VALUE was rejected",
         "invalid token: VALUE",
+        "SECRET_KEY_BASE=VALUE rejected",
+        "DB_PASSWORD_PROD=VALUE",
+        "missing host; password: VALUE",
+        "{ClientSecret:VALUE User:me}",
+        "map[user:me token:VALUE]",
+        "<password>VALUE</password>",
+        "Authorization: ApiKey VALUE",
+        r#"{"dsn":"me:VALUE@tcp(db:3306)/shop"}"#,
         "> Authorization: Bearer VALUE",
         "Authorization: Basic VALUE",
         "Authorization: Token VALUE",
@@ -89,6 +103,12 @@ fn known_values_are_hidden_in_any_spelling() {
     ]));
     let hidden = r#"swordfish x\"y\nz 123456 fail p4ss correct horse a\u0026b c a%26b%20c aHVudGVyMg=="#;
     assert_eq!(secrets.hide(hidden), [HIDDEN; 9].join(" "));
+    let more = Secrets::of(&json!([
+        {"env": [{"name": "DB_SECRET", "value": "db-secret"}, {"name": "TLS_KEY", "value": "/etc/tls/key"}]},
+        {"secretKeyBase": "tulip", "passwords": ["daisy"]},
+    ]));
+    let cause = "secret \"db-secret\" not found; open /etc/tls/key";
+    assert_eq!(more.hide(&format!("tulip daisy {cause}")), format!("{HIDDEN} {HIDDEN} {cause}"));
     let shown = "error: login to shop failed at db";
     assert_eq!(secrets.hide(shown), shown);
 }

@@ -173,8 +173,8 @@ struct Heartbeats {
     /// The latest start of the kubelet, and when the run learnt of it.
     start: Option<(Timestamp, Instant)>,
     alive_since: Option<Instant>,
-    /// Since when each kubelet process has failed to write the node's status.
-    unreported_since: Option<Instant>,
+    /// Since when no kubelet process has got past its start.
+    starting_since: Option<Instant>,
 }
 
 impl Heartbeats {
@@ -241,22 +241,29 @@ impl Heartbeats {
     }
 
     /// A kubelet answers, and renews its Lease, before the part of its start that fails most often.
-    /// It is past that once it has written the node's status, or has lived to renew its Lease again.
+    /// It is past that once it has lived to renew its Lease again, or has written the node's status and
+    /// still answers.
     fn unless_starting(&mut self, node: &NodeInfo, period: Duration, now: Instant, proof: &str) -> Verdict {
-        let is_starting = self.start.is_some_and(|(started, learnt_at)| {
+        let missing = self.start.and_then(|(started, learnt_at)| {
             // The status has its time in whole seconds.
             let is_current = |reported| started.duration_since(reported) < SignedDuration::from_secs(1);
-            let has_lasted = self.has_advanced && self.changed_at > Some(learnt_at + period / 2);
-            !node.reported.is_some_and(is_current) && !has_lasted
+            let is_first = |renewed: Timestamp| renewed.duration_since(started).unsigned_abs() < period / 2;
+            if self.has_advanced && self.changed_at > Some(learnt_at + period / 2) {
+                None
+            } else if !node.reported.is_some_and(is_current) {
+                Some("reported the node's status")
+            } else {
+                let is_unproven = !self.was_answering && self.latest.flatten().is_some_and(is_first);
+                is_unproven.then_some("renewed its Lease again")
+            }
         });
-        self.unreported_since = is_starting.then(|| self.unreported_since.unwrap_or(now));
-        match self.unreported_since {
+        self.starting_since = missing.map(|_| self.starting_since.unwrap_or(now));
+        match missing.zip(self.starting_since) {
             None => Verdict::ready(reason::READY, proof),
-            Some(since) if now - since > period + GRACE => not_responding(
-                "its kubelet starts but does not report the node's status, \
-                 so it keeps restarting or cannot reach the API server",
-            ),
-            Some(_) => awaiting("its kubelet has started, but has not reported the node's status yet"),
+            Some((step, since)) if now - since > period + GRACE => not_responding(format!(
+                "its kubelet starts but has not {step}, so it keeps restarting or cannot reach the API server"
+            )),
+            Some((step, _)) => awaiting(format!("its kubelet has started, but has not {step} yet")),
         }
     }
 }

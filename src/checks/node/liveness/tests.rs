@@ -64,7 +64,7 @@ fn an_answer_counts_at_once_unless_the_status_is_from_an_earlier_kubelet() {
     Run::new(Some(0), Some(-600)).expect(0, healthy(), "ready Ready: its kubelet answers");
     let mut run = Run::new(Some(0), Some(0));
     run.expect(0, healthy(), "pending AwaitingKubelet: its kubelet has started");
-    run.expect(14, healthy(), "pending KubeletNotResponding: its kubelet starts but does not report");
+    run.expect(14, healthy(), "pending KubeletNotResponding: its kubelet starts but has not reported");
     run.node.reported = Some(at(0));
     run.expect(15, healthy(), "ready");
 }
@@ -110,4 +110,14 @@ fn without_a_lease_only_a_virtual_node_passes_unverified() {
     let proven =
         run.expect(2, Answer::Unavailable, "ready Ready: its kubelet has renewed its status").verdict;
     assert_eq!(proven.caveats, []);
+}
+
+#[test]
+fn the_renewal_that_a_kubelet_makes_as_it_starts_is_not_enough() {
+    let mut run = Run::new(Some(-5), Some(-600));
+    run.expect(0, Answer::Unavailable, "pending AwaitingKubelet");
+    (run.lease, run.started, run.node.reported) = (Some(1), Some(1), Some(at(1)));
+    run.expect(1, Answer::Unavailable, "pending AwaitingKubelet: its kubelet has started");
+    run.lease = Some(11);
+    run.expect(11, Answer::Unavailable, "ready");
 }

@@ -29,14 +29,14 @@ const ACCUMULATOR: &str = "@result";
 
 const VALUE: &str = "@value";
 const RANGE: &str = "@range";
-const RANGE_OF_ALL: &str = "@all";
+const RANGE_IN_EXISTS: &str = "@exists";
 const QUADRATIC_ARGUMENT: &str = "@argument";
 const QUADRATIC_TARGET: &str = "@target";
 
 pub const FUNCTIONS: [(&str, Function); 5] = [
     (VALUE, |args| pass(args, |_, size| charge(size))),
-    (RANGE, |args| pass(args, |range, size| charge_range(range, size, EmptyLists::Refused))),
-    (RANGE_OF_ALL, |args| pass(args, |range, size| charge_range(range, size, EmptyLists::RefusedByAll))),
+    (RANGE, |args| pass(args, |range, size| charge_range(range, size, EmptyLists::AllowedInExists))),
+    (RANGE_IN_EXISTS, |args| pass(args, |range, size| charge_range(range, size, EmptyLists::Refused))),
     // The interpreter evaluates a call's arguments before its target.
     (QUADRATIC_ARGUMENT, |args| {
         pass(args, |_, size| {
@@ -55,8 +55,8 @@ pub const FUNCTIONS: [(&str, Function); 5] = [
 pub enum EmptyLists {
     #[default]
     Allowed,
-    /// In `all`, and in `list.filter(...).size() == list.size()`, which says the same.
-    RefusedByAll,
+    /// `!list.exists(...)` is the way to say that an empty list will do.
+    AllowedInExists,
     Refused,
 }
 
@@ -153,9 +153,9 @@ pub fn metered(mut tree: IdedExpr) -> IdedExpr {
     tree
 }
 
-fn meter_children(node: &mut IdedExpr, locals: &mut Vec<String>, is_in_size_comparison: bool) {
+fn meter_children(node: &mut IdedExpr, locals: &mut Vec<String>, is_in_exists: bool) {
     let outer = locals.len();
-    let is_in_size_comparison = is_in_size_comparison || compares_sizes(node);
+    let is_in_exists = is_in_exists || is_exists(node);
     // The function of the first child, and that of the others.
     let (first, others) = match &node.expr {
         Expr::Call(call) if QUADRATIC.contains(&call.func_name.as_str()) => {
@@ -163,13 +163,11 @@ fn meter_children(node: &mut IdedExpr, locals: &mut Vec<String>, is_in_size_comp
         }
         Expr::Comprehension(fold) => {
             locals.extend([fold.iter_var.clone(), fold.accu_var.clone()]);
-            let is_all =
-                matches!(&fold.accu_init.expr, Expr::Literal(LiteralValue::Boolean(first)) if *first.inner());
             if fold.accu_var != ACCUMULATOR {
                 // `optMap` binds its name by a fold over nothing.
                 (VALUE, VALUE)
-            } else if is_all || is_in_size_comparison {
-                (RANGE_OF_ALL, VALUE)
+            } else if is_in_exists {
+                (RANGE_IN_EXISTS, VALUE)
             } else {
                 (RANGE, VALUE)
             }
@@ -188,7 +186,7 @@ fn meter_children(node: &mut IdedExpr, locals: &mut Vec<String>, is_in_size_comp
             Expr::Call(call) if call.func_name == operators::NOT_STRICTLY_FALSE => false,
             _ => is_frame_of_fold(child),
         };
-        meter_children(child, locals, is_in_size_comparison);
+        meter_children(child, locals, is_in_exists && (index == 0 || !is_fold));
         if !is_free {
             let func_name = if index == 0 { first } else { others }.to_owned();
             let args = vec![mem::take(child)];
@@ -198,9 +196,10 @@ fn meter_children(node: &mut IdedExpr, locals: &mut Vec<String>, is_in_size_comp
     locals.truncate(outer);
 }
 
-fn compares_sizes(node: &IdedExpr) -> bool {
-    let is_size = |side: &IdedExpr| matches!(&side.expr, Expr::Call(call) if call.func_name == "size");
-    matches!(&node.expr, Expr::Call(call) if call.func_name == operators::EQUALS && call.args.iter().all(is_size))
+/// It is the fold that starts from false.
+fn is_exists(node: &IdedExpr) -> bool {
+    let Expr::Comprehension(fold) = &node.expr else { return false };
+    matches!(&fold.accu_init.expr, Expr::Literal(LiteralValue::Boolean(first)) if !*first.inner())
 }
 
 /// A way into the object, which copies nothing.

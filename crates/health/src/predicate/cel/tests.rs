@@ -27,7 +27,7 @@ fn parsed(text: &str) -> Expression {
 }
 
 fn outcome(text: &str) -> Evaluation {
-    parsed(text).evaluate(&widget(), EmptyLists::RefusedByAll)
+    parsed(text).evaluate(&widget(), EmptyLists::AllowedInExists)
 }
 
 #[test]
@@ -117,12 +117,15 @@ fn a_secrets_value_that_lacks_its_quotes_is_not_named() {
     let missing = |field: &str| Evaluation::Missing(Missing { field: field.to_owned(), near: None });
     let unknown = "an unknown variable (a string without quotes?)";
     let unquoted = parsed("data.token == aHVudGVy");
-    assert_eq!(unquoted.evaluate(&secret, EmptyLists::RefusedByAll), missing(unknown));
+    assert_eq!(unquoted.evaluate(&secret, EmptyLists::AllowedInExists), missing(unknown));
     assert_eq!(
         unquoted.evidence(&secret),
         format!("a Secret's values are not shown (data.token, {unknown})")
     );
-    assert_eq!(parsed("data.other != ''").evaluate(&secret, EmptyLists::RefusedByAll), missing("data.other"));
+    assert_eq!(
+        parsed("data.other != ''").evaluate(&secret, EmptyLists::AllowedInExists),
+        missing("data.other")
+    );
 }
 
 #[test]
@@ -160,7 +163,9 @@ fn truth_that_rests_on_an_empty_list_is_told_apart() {
         ("spec.none.filter(x, x.up).size() == size(spec.none)", Evaluation::VacuouslyTrue),
         ("spec.zones.filter(x, x != '').size() == size(spec.zones)", Evaluation::True),
         ("!spec.none.exists(x, x.broken)", Evaluation::True),
-        ("spec.none.filter(x, x.broken).size() == 0", Evaluation::True),
+        ("!spec.none.filter(x, x.up).exists(x, x.broken)", Evaluation::True),
+        ("spec.none.filter(x, x.broken).size() == 0", Evaluation::VacuouslyTrue),
+        ("!('False' in spec.none.map(x, x.status))", Evaluation::VacuouslyTrue),
         ("spec.none.all(x, x.up) || spec.replicas == 3", Evaluation::True),
         ("size(spec.none) == 0", Evaluation::True),
         ("status.conditions.filter(e, e.type == 'Stalled').size() == 0", Evaluation::True),
@@ -257,7 +262,7 @@ proptest! {
         };
         prop_assert_eq!(evaluate(&meter::metered(tree.clone())), evaluate(&tree));
         let expression = parsed(&text);
-        expression.evaluate(&object, EmptyLists::RefusedByAll);
+        expression.evaluate(&object, EmptyLists::AllowedInExists);
         prop_assert!(expression.evidence(&object).len() < 4096);
     }
 

@@ -190,14 +190,24 @@ impl<'a> Container<'a> {
             return claim;
         }
         // The values of its Secrets are read only at the end of the run, which then fills in its words.
-        if self.reads_a_secret() {
+        if self.secrets().next().is_some() {
             return format!("{claim}, saying \"{WITHHELD}\"");
         }
         format!("{claim}, saying \"{}\"", Secrets::of(self.spec).last_words(message))
     }
 
-    fn reads_a_secret(self) -> bool {
-        items(&self.spec["env"]).iter().any(|variable| variable["valueFrom"]["secretKeyRef"].is_object())
-            || items(&self.spec["envFrom"]).iter().any(|source| source["secretRef"].is_object())
+    /// The Secrets that it has in variables or mounts.
+    pub fn secrets(self) -> impl Iterator<Item = &'a str> {
+        let variables =
+            items(&self.spec["env"]).iter().map(|each| &each["valueFrom"]["secretKeyRef"]["name"]);
+        let whole = items(&self.spec["envFrom"]).iter().map(|each| &each["secretRef"]["name"]);
+        let is_mounted = move |volume: &&Value| {
+            items(&self.spec["volumeMounts"]).iter().any(|it| it["name"] == volume["name"])
+        };
+        let mounted = items(&self.pod.spec()["volumes"]).iter().filter(is_mounted).flat_map(|volume| {
+            let projected = items(&volume["projected"]["sources"]).iter().map(|each| &each["secret"]["name"]);
+            projected.chain([&volume["secret"]["secretName"]])
+        });
+        variables.chain(whole).chain(mounted).filter_map(Value::as_str)
     }
 }

@@ -106,9 +106,10 @@ fn explained(reason: Reason, message: String) -> Verdict {
 /// By the reason of a pod, a container or an event.
 pub fn remedy(reason: &str) -> Option<&'static str> {
     Some(match reason {
-        "ErrImagePull" | "ImagePullBackOff" | "ErrImageNeverPull" | "InvalidImageName" => {
+        "ErrImagePull" | "ImagePullBackOff" | "ErrImageNeverPull" => {
             "Check the image's name and tag, the pull secret, and that the node reaches the registry."
         }
+        "InvalidImageName" => "Correct the image's name. Look for capitals, spaces, or an empty tag.",
         "CrashLoopBackOff" | "Error" => "Fix what makes the container exit.",
         "OOMKilled" => "Raise the container's memory limit.",
         "CreateContainerConfigError" => {

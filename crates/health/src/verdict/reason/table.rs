@@ -204,6 +204,8 @@ reasons! {
         AWAITING_KUBELET = "AwaitingKubelet": Progress,
         /// The kubelet does not answer, or has missed the renewal of its Lease. Read its log.
         KUBELET_NOT_RESPONDING = "KubeletNotResponding": Fault,
+        /// The kubelet has stopped reporting the node's status. Read its log.
+        NODE_STATUS_UNKNOWN = "NodeStatusUnknown": Fault,
         /// The pod is on a node that is not ready. Fix that node, or delete it.
         NODE_NOT_READY = "NodeNotReady": Fault,
         /// The node's network is not set up. Check the network plugin.
