@@ -35,3 +35,6 @@
 - { name: "innocent, a wait for the API", k8s_info: { kind: Namespace }, register: c, until: c is succeeded }
 - { name: "innocent, a look-up", k8s_info: { kind: Secret, name: d }, register: d, until: d is succeeded }
 - { debug: { msg: found }, when: d.resources | length > 0 }
+- { name: "innocent, every cluster has it", k8s_info: { kind: Namespace, name: kube-system }, retries: 5 }
+- { name: "guilty, another namespace", k8s_info: { kind: Namespace, name: shop }, retries: 5 }
+- { name: "innocent, the API's Service", k8s_info: { kind: Service, name: kubernetes, namespace: default }, retries: 5 }

@@ -49,3 +49,13 @@
 - k8s: { template: operator.yml.j2 }
 - k8s: { definition: { kind: Database, metadata: { name: db, namespace: shop } } }
 - { name: "guilty, the operator may never create it", k8s_info: { kind: Deployment, name: db, namespace: shop, wait: true } }
+---
+- k8s:
+    definition: |
+      kind: Service
+      metadata: { name: db, namespace: shop }
+      ---
+      kind: Deployment
+      metadata: { name: web, namespace: shop }
+- { name: "innocent, created from text", k8s_info: { kind: Deployment, name: web, namespace: shop, wait: true } }
+- { name: "guilty, not in the text", k8s_info: { kind: Deployment, name: db, namespace: shop, wait: true } }

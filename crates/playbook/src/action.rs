@@ -8,11 +8,13 @@ use super::{
     keywords::{is_keyword, short_module_name},
     shell::{self, Script, Word},
 };
-use text::yaml::{Entry, Node, Position};
+use text::yaml::{self, Dialect, Entry, Node, Position};
 
 /// Options that `command` and `shell` pick out of their free-form text.
 const INLINE_OPTIONS: &str = "chdir creates removes executable warn stdin stdin_add_newline \
     strip_empty_ends";
+
+pub const DEFINITION_OPTIONS: &str = "definition resource_definition inline";
 
 /// The validation of the `kube_converge` module. It is told which values are not known yet.
 pub type Validator = fn(&Map<String, Value>, &dyn Fn(&Value) -> bool) -> Result<(), String>;
@@ -70,6 +72,9 @@ impl Action {
         } else {
             action.add_pairs(free_form);
         }
+        if action.module == "k8s" {
+            action.read_definitions();
+        }
         Some(action)
     }
 
@@ -107,6 +112,15 @@ impl Action {
                 if is_our_group || short_module_name(&entry.key) == self.module {
                     self.add_options(&entry.value);
                 }
+            }
+        }
+    }
+
+    /// `k8s` also takes its objects as YAML text.
+    fn read_definitions(&mut self) {
+        for (_, value) in self.options.iter_mut().filter(|(key, _)| is_one_of(key, DEFINITION_OPTIONS)) {
+            if let Some(Ok(documents)) = value.as_str().map(|text| yaml::parse(text, Dialect::Ansible)) {
+                *value = documents.iter().filter(|one| !one.is_null()).map(Node::to_json).collect();
             }
         }
     }

@@ -2,12 +2,13 @@
 
 use serde_json::Value;
 
-use crate::{Call, Task, is_one_of, jinja::is_templated, shell::Command};
-use health::object::kinds::Spelling;
+use crate::{Call, Task, action::DEFINITION_OPTIONS, is_one_of, jinja::is_templated, shell::Command};
+use health::object::kinds::{Spelling, group_of, is_custom_group};
 
 /// An object that a task names. A missing part is unknown.
 #[derive(Clone, Copy, Default)]
 pub struct Target<'a> {
+    pub api_version: Option<&'a str>,
     pub kind: Option<&'a str>,
     pub name: Option<&'a str>,
     pub namespace: Option<&'a str>,
@@ -19,6 +20,7 @@ impl<'a> Target<'a> {
     /// From the `kind`, `name` and `namespace` options of a task.
     pub fn in_options(task: &'a Task) -> Self {
         Target {
+            api_version: task.option_text("api_version"),
             kind: task.option_text("kind"),
             name: task.option_text("name"),
             namespace: task.option_text("namespace"),
@@ -28,6 +30,7 @@ impl<'a> Target<'a> {
 
     pub fn in_call(call: &'a Call) -> Self {
         Target {
+            api_version: None,
             kind: call.resource(),
             name: call.name(),
             namespace: call.value("namespace"),
@@ -38,6 +41,7 @@ impl<'a> Target<'a> {
     fn defined_by(definition: &'a Value, outer: Target<'a>) -> Self {
         let metadata = &definition["metadata"];
         Target {
+            api_version: definition["apiVersion"].as_str().or(outer.api_version),
             kind: definition["kind"].as_str().or(outer.kind),
             name: metadata["name"].as_str().or(outer.name),
             namespace: metadata["namespace"].as_str().or(outer.namespace),
@@ -50,14 +54,18 @@ impl<'a> Target<'a> {
         let inert = "namespace ns pod secret configmap cm service svc serviceaccount sa ingress \
             role rolebinding clusterrole clusterrolebinding persistentvolumeclaim storageclass \
             persistentvolume networkpolicy customresourcedefinition certificate issuer \
-            clusterissuer token";
+            clusterissuer token route httproute ingressroute servicemonitor podmonitor prometheusrule \
+            ipaddresspool l2advertisement";
         self.kind.is_none_or(|kind| !is_one_of(&kind.to_lowercase(), inert))
     }
 
     /// Whether it is known to be a custom resource, which an operator acts on later.
     pub fn is_custom(&self) -> bool {
-        self.kind.is_some_and(|kind| !is_templated(kind) && Spelling::new(kind, None).built_in().is_none())
-            && self.may_run_pods()
+        let is_custom = |kind| match self.api_version.filter(|version| !is_templated(version)) {
+            Some(version) => is_custom_group(group_of(version)),
+            None => Spelling::new(kind, None).built_in().is_none(),
+        };
+        self.kind.is_some_and(|kind| !is_templated(kind) && is_custom(kind)) && self.may_run_pods()
     }
 
     pub fn may_share_namespace(&self, other: &Target) -> bool {
@@ -78,10 +86,20 @@ impl<'a> Target<'a> {
         self.kind.is_some_and(|kind| is_one_of(&kind.to_lowercase(), "no node nodes"))
     }
 
-    /// A cluster that answers has nodes, and OpenShift's settings, which are all named `cluster`.
+    /// A cluster that answers has nodes, its own namespaces and Service,
+    /// and OpenShift's settings, which are all named `cluster`.
     pub fn always_exists(&self) -> bool {
-        let is_setting = self.name == Some("cluster") && self.namespace.is_none();
-        is_setting || (self.is_node() && self.name.is_none() && self.selector.is_none())
+        let kind = self.kind.and_then(|kind| Spelling::new(kind, None).built_in());
+        match (kind.map(|kind| &*kind.name), self.name, self.namespace) {
+            (Some("Namespace"), Some(name), _)
+                if is_one_of(name, "default kube-system kube-public kube-node-lease") =>
+            {
+                true
+            }
+            (Some("Service"), Some("kubernetes"), Some("default")) | (_, Some("cluster"), None) => true,
+            (Some("Node"), None, _) => self.selector.is_none(),
+            _ => false,
+        }
     }
 
     pub fn may_be(&self, other: &Target) -> bool {
@@ -146,7 +164,9 @@ impl<'a> Creation<'a> {
             _ if call.has("dry-run") => return None,
             "run" => (object.kind, object.name) = (Some("Pod"), call.resource()),
             "create" if call.is_about("secret service") => object.name = None,
-            "create" | "apply" | "replace" => {}
+            // Without a file, kubectl creates only kinds that are built in.
+            "create" => object.api_version = Some("v1"),
+            "apply" | "replace" => {}
             _ => return None,
         }
         Some(Self::of(object))
@@ -164,8 +184,8 @@ pub fn creations(task: &Task) -> Vec<Creation<'_>> {
         _ if is_removal => Vec::new(),
         "k8s" => {
             let outer = Target::in_options(task);
-            let definition = ["definition", "resource_definition", "inline"].map(|key| task.option(key));
-            let definition = definition.into_iter().flatten().next().unwrap_or(&Value::Null);
+            let definition =
+                DEFINITION_OPTIONS.split(' ').find_map(|key| task.option(key)).unwrap_or(&Value::Null);
             let all = definition.as_array().map_or(std::slice::from_ref(definition), Vec::as_slice);
             all.iter().map(|one| waiting(Target::defined_by(one, outer))).collect()
         }

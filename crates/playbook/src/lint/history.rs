@@ -30,8 +30,14 @@ impl Context<'_> {
             return false;
         }
         let is_pod = object.kind.is_some_and(|kind| kind.to_lowercase().starts_with("po"));
+        // A chart or a manifest may hold the object itself. A template is more often an operator's input.
+        let installs = self.recent(task).filter(|earlier| earlier.option("template").is_none());
+        let may_be_installed = installs.flat_map(creations).any(|made| made.object.may_be(object));
         let leads_to_it = |made: &Creation| {
-            let by_controller = made.object.is_custom() || (is_pod && made.object.may_run_pods());
+            let is_named_after =
+                made.object.name.zip(object.name).is_some_and(|(own, its)| its.starts_with(own));
+            let by_operator = made.object.is_custom() && (is_named_after || !may_be_installed);
+            let by_controller = by_operator || (is_pod && made.object.may_run_pods());
             !made.waits && made.object.may_share_namespace(object) && (made.is_deferred || by_controller)
         };
         self.recent(task).flat_map(creations).any(|made| leads_to_it(&made))

@@ -264,10 +264,21 @@ fn a_fault_that_depends_on_what_exists_already_is_a_warning() {
     let wait = "- k8s_info: { kind: Deployment, name: db, namespace: shop, wait: true }";
     let template = "- k8s: { template: operator.yml.j2 }";
     let custom = "- k8s: { definition: { kind: Database, metadata: { name: db, namespace: shop } } }";
+    let create = |version, kind| {
+        format!("- k8s: {{ definition: {{ apiVersion: {version}, kind: {kind}, metadata: {{ name: a }} }} }}")
+    };
+    let (other, helm) =
+        (create("a.io/v1", "Pool"), "- helm: { name: a, chart_ref: a, release_namespace: shop }");
     for (tasks, severity) in [
         (wait.to_owned(), Warning),
         (format!("{template}\n{wait}"), Warning),
         (format!("{template}\n{custom}\n{wait}"), Error),
+        (format!("{template}\n{other}\n{wait}"), Error),
+        (format!("{}\n{wait}", create("autoscaling/v2", "HorizontalPodAutoscaler")), Warning),
+        (format!("- command: kubectl create quota a\n{wait}"), Warning),
+        (format!("{helm}\n{other}\n{wait}"), Warning),
+        (format!("- command: kubectl apply -f a.yml\n{other}\n{wait}"), Warning),
+        (format!("{helm}\n{custom}\n{wait}"), Error),
     ] {
         assert_eq!(
             Vec::from_iter(lint_text(&tasks).findings.iter().map(|f| f.severity)),
