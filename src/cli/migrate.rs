@@ -199,6 +199,24 @@ mod tests {
         let task = format!("{ROLLOUT}  register: found");
         for (path, other, is_rewritten) in [
             ("roles/b/templates/a.j2", "{{ found.stdout }}", false),
+            ("roles/b/templates/app.conf", "{{ found.stdout }}", false),
+            ("roles/b/templates/list.yml", "- a: b\n{% if found.stdout %}{% endif %}", false),
+            ("roles/b/files/a.sh", "echo ${#list} found", true),
+            ("group_vars/all", "a: '{{ found.stdout }}'", false),
+            ("vars/a.json", r#"["{{ found.stdout }}"]"#, false),
+            ("hosts.ini", "[all:vars]\na={{ found.stdout }}", false),
+            ("site.yml", "- { command: a, register: found, when: b }\n- debug: { var: found }", false),
+            ("site.yml", "- { command: a, register: found, tags: b }\n- debug: { var: found }", false),
+            (
+                "site.yml",
+                "- when: b\n  block: [{ command: a, register: found }, debug: { var: found }]",
+                true,
+            ),
+            ("site.yml", "- { hosts: a, roles: [a], environment: { K8S_AUTH_CONTEXT: b } }", false),
+            ("site.yml", "- { hosts: a, roles: [{ role: a, environment: { K8S_AUTH_CONTEXT: b } }] }", false),
+            ("site.yml", "- include_role: { name: a, apply: { environment: '{{ unknown }}' } }", false),
+            ("site.yml", "- { hosts: a, roles: [a], environment: { KUBECONFIG: /b } }", true),
+            ("site.yml", "- { hosts: a, tasks: [ping: ], environment: { K8S_AUTH_CONTEXT: b } }", true),
             ("site.yml", "- hosts: a\n  tasks:\n  - { fail: , when: found.stdout }", false),
             ("site.yml", "- debug: { msg: \"{{ hostvars.a['found'] }}\" }", false),
             ("site.yml", "- debug: { var: found }\n- { command: a, register: found }", false),
@@ -206,9 +224,33 @@ mod tests {
             ("site.yml", "- debug: { msg: \"{{ a.found }} found\" }", true),
             (
                 "site.yml",
-                "- hosts: a\n  module_defaults: { group/kubernetes.core.k8s: { context: b } }",
+                "- hosts: a\n  roles: [a]\n  module_defaults: { group/kubernetes.core.k8s: { context: b } }",
                 false,
             ),
+        ] {
+            let files = [("roles/a/tasks/main.yml", task.as_bytes()), (path, other.as_bytes())];
+            assert_eq!(planned(&files).1.waits[0].rewritten, is_rewritten, "{other}");
+        }
+    }
+
+    #[test]
+    fn another_file_may_show_what_a_variable_holds() {
+        let by_name = "- command: kubectl wait pod {{ pod }} --for=condition=Ready --namespace={{ ns }}";
+        let by_plural = "- command: kubectl wait pod {{ pods }} --for=condition=Ready";
+        let with_environment = &format!("{ROLLOUT}  environment: '{{{{ settings | d({{}}) }}}}'");
+        for (task, path, other, is_rewritten) in [
+            (by_name, "roles/a/defaults/main.yml", "{ pod: a, ns: shop }", true),
+            (by_name, "roles/a/defaults/main.yml", "ns: ''", false),
+            (by_name, "group_vars/all", "{ pod: '{{ pod }}{{ b.c }}', b: { c: ' -A' } }", false),
+            (by_name, "hosts.yml", "all: { hosts: { a: { ns: shop --context b } } }", false),
+            (by_name, "hosts.ini", "[all:vars]\npod = a b", false),
+            (by_name, "hosts", "[all]\na ns=shop pod='a b'", false),
+            (by_name, "hosts", "[all]\na ns=shop pod=a", true),
+            (by_name, "site.yml", "- set_fact: { pod: \"{{ all | join(' ') }}\" }", false),
+            (by_name, "site.yml", "- { hosts: a, roles: [{ role: a, pod: a b }] }", false),
+            (by_plural, "vars/a.json", r#"{"pods": "a"}"#, true),
+            (with_environment, "group_vars/all", "settings: { K8S_AUTH_CONTEXT: b }", false),
+            (with_environment, "group_vars/all", "settings: { https_proxy: b }", true),
         ] {
             let files = [("roles/a/tasks/main.yml", task.as_bytes()), (path, other.as_bytes())];
             assert_eq!(planned(&files).1.waits[0].rewritten, is_rewritten, "{other}");

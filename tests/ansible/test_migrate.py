@@ -52,7 +52,8 @@ def healthy(cluster, port):
     cluster.kubelet.manage(api.namespace, lambda each: "Ready" if image_of(each) == IMAGE else "NotReady")
     on_no_node = {"containers": [{"name": "app", "image": IMAGE}], "nodeSelector": {"gpu": "yes"}}
     api.create(workload("DaemonSet", "agent", pod_spec=on_no_node))
-    api.create(config_map("new") | {"data": {"token": "a"}})
+    api.create(config_map("new"))
+    api.create(config_map("new") | {"kind": "Secret", "data": {"token": "YQ=="}})
     api.create(pod("one", app="one"))
     for name in ("web", "rolling"):
         api.create(workload("Deployment", name))

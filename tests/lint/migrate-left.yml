@@ -190,3 +190,49 @@
   command: kubectl wait pod/a --for=condition=Ready
 - <<: *wait
   name: again
+---
+# further arguments
+- command: kubectl rollout status deploy/web {{ extra }}
+---
+# further arguments
+- command: kubectl wait pod {{ pods }} --for=condition=Ready
+---
+# further arguments
+- command: kubectl wait pod {{ item.name }} --for=condition=Ready
+  loop: [{ name: a b }]
+---
+# further arguments
+- command: kubectl wait pod/a {{ item }} --for=condition=Ready
+  loop: [node/b]
+---
+# `namespace` may be empty
+- command: kubectl wait pod/a --for=condition=Ready --namespace={{ ns | default('') }}
+---
+# `address` may be empty or unset
+- wait_for: { port: 22, host: "{{ h | default(omit) }}" }
+---
+# `name` may be empty or unset
+- k8s_info: { kind: Pod, name: "{{ a | ternary(b, omit) }}", namespace: shop, wait: true }
+---
+# may be 0
+- command: kubectl rollout status deploy/web --timeout={{ t | default(0) }}s
+---
+# K8S_AUTH_
+- command: kubectl wait pod/a --for=condition=Ready
+  environment: "{{ unknown }}"
+---
+# alpha or beta
+- k8s_info: { api_version: a.example/v1alpha2, kind: A, name: a, wait: true }
+---
+# alpha or beta
+- k8s_info: { api_version: a.example/v1beta1, kind: A, name: a }
+  register: r
+  until: r.resources == []
+---
+# Its `until`
+- command: kubectl get cm a -o jsonpath={.data.on}
+  register: r
+  until: r.stdout != ''
+---
+# being deleted
+- command: kubectl wait ns/a --for=jsonpath={.status.phase}=Terminating

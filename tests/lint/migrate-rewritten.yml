@@ -101,3 +101,30 @@
 ---
 # { check: tcp, address: "::1", port: 6443, timeout: 300 }
 - wait_for: { host: "::1", port: 6443, sleep: 2 }
+---
+# { check: resource, kind: pod, name: "{{ pod_name }}", namespace: "{{ ns }}", condition: Ready, timeout: 30s }
+- command: kubectl wait pod {{ pod_name }} --for=condition=Ready --namespace={{ ns }}
+  environment: { KUBECONFIG: "{{ unknown }}" }
+---
+# { check: resource, kind: pod, name: "{{ item.which }}", condition: Ready, timeout: 30s }
+- command: kubectl wait pod {{ item.which }} --for=condition=Ready
+  loop: [{ which: a, note: two words }]
+---
+# { check: tcp, address: "{{ h | default('a') }}", port: 22, timeout: 300 }
+- wait_for: { port: 22, host: "{{ h | default('a') }}" }
+---
+# { check: resource, kind: deploy, name: web, timeout: 1h }
+- command: kubectl rollout status deploy/web --timeout=0m
+---
+# { check: resource, kind: deploy, name: web, timeout: "{{ t | default(9) }}s" }
+- command: kubectl rollout status deploy/web --timeout={{ t | default(9) }}s
+---
+# { check: resource, api_version: a.example/v1alpha2, kind: A, name: a, state: present, timeout: 15 }
+- k8s_info: { api_version: a.example/v1alpha2, kind: A, name: a }
+  register: r
+  until: r.resources | length > 0
+---
+# { check: resource, kind: secret, name: a, jsonpath: "{.data.on}", timeout: 15 }
+- command: kubectl get secret a -o jsonpath={.data.on}
+  register: r
+  until: r.stdout != ''

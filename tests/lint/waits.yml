@@ -24,7 +24,7 @@
   retries: "{{ seconds }}"
   delay: 0
 - name: get any text
-  command: kubectl -n {{ ns }} get cm new -o jsonpath={.data.token}
+  command: kubectl -n {{ ns }} get secret new -o jsonpath={.data.token}
   register: token
   until: token.stdout != ''
   retries: "{{ seconds }}"
@@ -69,6 +69,12 @@
   until:
     - one.resources[0].status.phase == 'Running'
     - one.resources[0].status.conditions | selectattr('type', 'eq', 'Ready') | selectattr('status', 'eq', 'True') | list | length > 0
+  retries: "{{ seconds }}"
+  delay: 0
+- name: k8s_info until a Secret has a key
+  kubernetes.core.k8s_info: { kind: Secret, name: new, namespace: "{{ ns }}" }
+  register: secret
+  until: secret.resources[0].data.token is defined and secret.resources[0].metadata.namespace != 'default'
   retries: "{{ seconds }}"
   delay: 0
 - name: uri until a text

@@ -40,8 +40,8 @@ pub struct Playbook {
     registrars: HashMap<String, Vec<usize>>,
     /// Variables in the settings of plays and blocks, which may be evaluated at any time.
     read_by_scopes: HashSet<String>,
-    /// Those of its plays, blocks and includes.
-    module_defaults: Vec<serde_json::Value>,
+    /// The plays, blocks, roles and includes whose keywords reach the tasks of other files.
+    callers: Vec<Node>,
 }
 
 impl Playbook {
@@ -83,15 +83,16 @@ impl Playbook {
         }
         let variables = sources.into_iter().flat_map(jinja::variables);
         self.read_by_scopes.extend(variables.map(str::to_owned));
-        self.module_defaults.extend(parent.get("module_defaults").map(Node::to_json));
+        if let Some(roles) = parent.get("roles").and_then(Node::items) {
+            self.callers.extend(roles.iter().chain([parent]).cloned());
+        }
         Scope { parents: outer.parents.iter().chain([parent]).cloned().collect(), ..outer.clone() }
     }
 
     fn add(&mut self, task: Task) {
         if task.is_include() {
-            let mappings = task.node.descendants();
-            self.module_defaults
-                .extend(mappings.filter_map(|node| node.get("module_defaults")).map(Node::to_json));
+            let applied = task.node.descendants().filter_map(|node| node.get("apply"));
+            self.callers.extend(applied.chain([&task.node]).chain(task.scope.parents.iter()).cloned());
         }
         for word in task.jinja().into_iter().flat_map(jinja::variables) {
             let readers = self.readers.entry(word.to_owned()).or_default();

@@ -3,6 +3,7 @@
 mod edit;
 pub mod output;
 mod surroundings;
+mod variables;
 
 use std::{
     fs,

@@ -1,13 +1,14 @@
-//! Why a wait cannot be replaced although its check is exact: its keywords, its readers and its defaults.
+//! Why a wait cannot be replaced although its check is exact: its keywords, readers, variables and defaults.
 
 use serde_json::Value;
 
+use super::variables::Variables;
 use crate::{
-    Task, as_bool, is_one_of,
+    Call, Task, as_bool, is_one_of,
     jinja::{Expr, is_templated, words},
     keywords::short_module_name,
     project::{Project, TaskFile},
-    wait::{CONNECTION_OPTIONS, Wait},
+    wait::{CONNECTION_OPTIONS, Wait, is_zero_duration},
 };
 
 pub fn check(task: &Task, file: &TaskFile, project: &Project, wait: &mut Wait) {
@@ -23,6 +24,80 @@ pub fn check(task: &Task, file: &TaskFile, project: &Project, wait: &mut Wait) {
     if wait.doubts.is_empty() && has_other_defaults(task, file, project, wait) {
         wait.doubt("Some `module_defaults` may apply to only one of this task and the module.");
     }
+    if wait.doubts.is_empty() {
+        check_variables(&Variables { task, file, project }, wait);
+    }
+}
+
+fn check_variables(variables: &Variables, wait: &mut Wait) {
+    if let Some(call) = variables.task.calls.first() {
+        if may_hold_arguments(call, variables) {
+            wait.doubt("A variable may hold further arguments of kubectl.");
+        }
+        let limits = variables.values_in(call.value("timeout").unwrap_or_default());
+        let is_zero =
+            |limit: &Value| limit.as_f64() == Some(0.0) || limit.as_str().is_some_and(is_zero_duration);
+        if call.is("rollout") && limits.iter().any(is_zero) {
+            wait.doubt("Its `--timeout` may be 0, with which it waits for ever and the module looks once.");
+        }
+        if may_set_k8s_auth(variables) {
+            wait.doubt("An `environment` may set `K8S_AUTH_` variables, which only the module would follow.");
+        }
+    }
+    // Without these the module refuses the task, or has another default.
+    let needed = "api_version kind name namespace address port value contains timeout";
+    for (option, value) in wait.options().iter().filter(|(option, _)| is_one_of(option, needed)) {
+        if one_or_many(value).iter().flat_map(|one| variables.values(one)).any(|value| value == "") {
+            wait.doubt(format!("Its `{option}` may be empty or unset."));
+        }
+    }
+}
+
+fn may_hold_arguments(call: &Call, variables: &Variables) -> bool {
+    let is_several = |value: &Value| {
+        value.as_str().is_some_and(|text| text.starts_with('-') || text.trim().contains(char::is_whitespace))
+    };
+    let operands = || call.operands.iter().map(|word| word.text.as_str());
+    let arguments = operands().chain(call.flags.iter().filter_map(|flag| flag.value.as_deref()));
+    let is_unclear = |operand: &str| {
+        variables.values(&operand.into()).iter().any(|value| match value.as_str() {
+            Some(text) => text.contains('/') && !operand.contains('/'),
+            None => value.is_null() && !is_called_one_name(operand),
+        })
+    };
+    arguments.flat_map(|text| variables.values_in(text)).any(|value| is_several(&value))
+        || operands().any(is_unclear)
+}
+
+/// `{{ pod_name }}` or `{{ item }}`, but not `{{ pods }}` or `{{ extra }}`.
+fn is_called_one_name(operand: &str) -> bool {
+    let singular = "name hostname nodename fqdn id item kind type node host pod deployment daemonset \
+        statefulset job service secret crd namespace ns";
+    let variable = operand.split('|').next().unwrap_or_default().replace('_', " ").to_lowercase();
+    words(&variable).filter(|word| *word != "short").last().is_some_and(|word| is_one_of(word, singular))
+}
+
+/// kubectl ignores these variables.
+fn may_set_k8s_auth(variables: &Variables) -> bool {
+    let Variables { task, file, project } = variables;
+    let own = task.inherited("environment").map(|node| node.to_json());
+    let given = own.chain(from_callers("environment", task, file, project)).filter(|value| !value.is_null());
+    let given = Vec::from_iter(given);
+    let mut values = given.iter().flat_map(one_or_many).flat_map(|one| variables.values(one));
+    values.any(|value| match value.as_object() {
+        Some(all) => all.keys().any(|name| name.starts_with("K8S_AUTH_") || is_templated(name)),
+        None => value != "",
+    })
+}
+
+/// The values of a keyword that other files may hand down to the task.
+fn from_callers(keyword: &str, task: &Task, file: &TaskFile, project: &Project) -> Vec<Value> {
+    let has_play = task.scope.parents.first().is_some_and(|outermost| outermost.get("hosts").is_some());
+    if has_play { Vec::new() } else { project.handed_down(keyword, file.path) }
+}
+
+fn one_or_many(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 fn check_keywords(task: &Task, wait: &mut Wait) {
@@ -87,9 +162,8 @@ fn reads_more_than_outcome(reader: &Task, name: &str) -> bool {
 
 /// Whether defaults may give the module another cluster or other options than the task had.
 fn has_other_defaults(task: &Task, file: &TaskFile, project: &Project, wait: &Wait) -> bool {
-    let has_play = task.scope.parents.first().is_some_and(|outermost| outermost.get("hosts").is_some());
     let own: Vec<Value> = task.inherited("module_defaults").map(|node| node.to_json()).collect();
-    let elsewhere = if has_play { Vec::new() } else { project.module_defaults(file.path) };
+    let elsewhere = from_callers("module_defaults", task, file, project);
     let uses_cluster = !wait.check.is("http") && !wait.check.is("tcp");
     let names_kubeconfig = wait.cluster.iter().any(|(option, _)| *option == "kubeconfig");
     let differs = |key: &str, options: &Value, is_own: bool| {
@@ -111,8 +185,7 @@ fn has_other_defaults(task: &Task, file: &TaskFile, project: &Project, wait: &Wa
     let mut all = all
         .chain(elsewhere.iter().filter(|defaults| !own.contains(defaults)).map(|defaults| (defaults, false)));
     all.any(|(defaults, is_own)| {
-        let mut mappings = defaults.as_array().map_or(std::slice::from_ref(defaults), Vec::as_slice).iter();
-        mappings.any(|mapping| match mapping.as_object() {
+        one_or_many(defaults).iter().any(|mapping| match mapping.as_object() {
             Some(by_module) => by_module.iter().any(|(key, options)| differs(key, options, is_own)),
             None => !mapping.is_null(),
         })

@@ -87,6 +87,10 @@ pub fn walk(
     })
 }
 
+pub fn is_data(path: &Path) -> bool {
+    Place::of(path) == Place::Data
+}
+
 pub fn has_extension(path: &Path, extensions: &str) -> bool {
     let extension = path.extension().and_then(|extension| extension.to_str());
     extension.is_some_and(|extension| is_one_of(&extension.to_lowercase(), extensions))

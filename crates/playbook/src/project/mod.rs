@@ -16,7 +16,7 @@ use serde_json::Value;
 pub use unreadable::Unreadable;
 
 use crate::Playbook;
-use discover::{Source, has_extension, walk};
+use discover::{Source, walk};
 use shared::Shared;
 use text::yaml;
 
@@ -59,9 +59,21 @@ impl Project {
         self.around(path).iter().any(|shared| shared.variables.contains(variable))
     }
 
-    /// Every value of `module_defaults` that may be in force when a task file is included.
-    pub fn module_defaults(&self, path: &Path) -> Vec<Value> {
-        self.around(path).iter().flat_map(|shared| shared.module_defaults.clone()).collect()
+    /// Every value that some file gives to the variable.
+    pub fn values(&self, variable: &str, path: &Path) -> Vec<Value> {
+        let mut all = Vec::new();
+        for shared in self.around(path) {
+            let values = shared.values.get(variable).into_iter().flatten();
+            all.extend(Vec::from_iter(values.filter(|value| !all.contains(*value)).cloned()));
+        }
+        all
+    }
+
+    /// Every value of a keyword that may be in force when a task file is included.
+    pub fn handed_down(&self, keyword: &str, path: &Path) -> Vec<Value> {
+        let around = self.around(path);
+        let callers = around.iter().flat_map(|shared| &shared.callers);
+        callers.filter_map(|caller| Some(caller.get(keyword)?.to_json())).collect()
     }
 
     /// What the files of this run share, and those of the project that holds `path`.
@@ -71,10 +83,9 @@ impl Project {
         };
         let (root, depth) = root_of(&path);
         let mut by_root = self.by_root.borrow_mut();
-        let nearby = by_root.entry(root.to_owned()).or_insert_with(|| {
-            let files = walk(root, depth).flatten();
-            Rc::new(Shared::of(files.filter(|file| has_extension(file, "yml yaml j2 jinja jinja2"))))
-        });
+        let nearby = by_root
+            .entry(root.to_owned())
+            .or_insert_with(|| Rc::new(Shared::of(walk(root, depth).flatten())));
         let in_sources = || Rc::new(Shared::of(self.sources.iter().map(|source| source.path.clone())));
         vec![nearby.clone(), self.in_sources.get_or_init(in_sources).clone()]
     }

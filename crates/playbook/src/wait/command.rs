@@ -71,9 +71,8 @@ fn read_cluster(task: &Task, call: &Call, command: &Command, wait: &mut Wait) {
         task.script().into_iter().flat_map(|script| script.commands()).flat_map(|command| &command.words);
     let exported = words.filter(|word| word.text.starts_with("KUBECONFIG=")).last();
     let mut kubeconfig = call.value("kubeconfig").or(exported.map(|word| &word.text["KUBECONFIG=".len()..]));
-    let environment = Vec::from_iter(task.inherited("environment"));
-    let is_named =
-        kubeconfig.is_some() || environment.iter().any(|variables| variables.get("KUBECONFIG").is_some());
+    let is_named = kubeconfig.is_some()
+        || task.inherited("environment").any(|variables| variables.get("KUBECONFIG").is_some());
     match command.argv()[0].basename() {
         "kubectl" | "oc" => {}
         "k3s" if is_named => {}
@@ -92,11 +91,6 @@ fn read_cluster(task: &Task, call: &Call, command: &Command, wait: &mut Wait) {
         |path: &str| path.starts_with(['/', '~']) || path.starts_with("{{") || path.starts_with("$HOME/");
     if kubeconfig.is_some_and(|path| !is_absolute(path)) || exported.is_some_and(has_shell_variable) {
         wait.doubt("The path of its kubeconfig depends on the shell or on its directory.");
-    }
-    if environment.iter().any(|variables| variables.to_json().to_string().contains("K8S_AUTH_")) {
-        wait.doubt(
-            "The module would follow the `K8S_AUTH_` variables of its `environment`, which kubectl ignores.",
-        );
     }
     let given =
         [("kubeconfig", kubeconfig), ("context", call.value("context")), ("host", call.value("server"))];

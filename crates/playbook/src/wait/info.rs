@@ -9,10 +9,7 @@ use super::{
     rows,
     until::{self, Length, Until},
 };
-use crate::{
-    Task, as_bool, is_one_of,
-    jinja::{is_templated, words},
-};
+use crate::{Task, as_bool, is_one_of, jinja::is_templated};
 use health::object::kinds::{self, Spelling, group_of, is_custom_group};
 
 const DEFAULT_WAIT_TIMEOUT: u32 = 120;
@@ -33,6 +30,14 @@ pub fn read(task: &Task, wait: &mut Wait) {
     let until = Until::of(task);
     wait.is_filtered = objects.names.is_empty() && rows::until_picks_objects(&until.parts);
     let goal = goal(task, &until, &objects).map_err(|doubt| wait.doubt(doubt)).ok();
+    let passes_on_nothing =
+        until.parts.iter().all(|part| until::defined(part).is_some()) || matches!(goal, Some(Goal::Absent));
+    if goal.is_some()
+        && passes_on_nothing
+        && objects.api_version.is_some_and(|version| version.rsplit('/').next().is_some_and(is_prerelease))
+    {
+        wait.doubt("Its alpha or beta `api_version` may no longer be served. Only `k8s_info` forgives that.");
+    }
     let nearest_goal =
         || Some(Goal::Tests(vec![("condition", condition(task.option("wait_condition")?).ok()?)]));
     let goal = goal.or_else(nearest_goal);
@@ -44,12 +49,15 @@ pub fn read(task: &Task, wait: &mut Wait) {
     wait.set_timeout(task, attempt);
 }
 
+fn is_prerelease(version: &str) -> bool {
+    version.contains("alpha") || version.contains("beta")
+}
+
 fn objects<'a>(task: &'a Task, wait: &mut Wait) -> Objects<'a> {
     let mut text = |option| {
         let text = task.option_text(option);
-        let may_be_unset = text.is_some_and(|text| text.is_empty() || words(text).any(|word| word == "omit"));
-        if may_be_unset || (text.is_none() && task.option(option).is_some()) {
-            wait.doubt(format!("Its `{option}` may be unset, or is not text."));
+        if text.is_none() && task.option(option).is_some() {
+            wait.doubt(format!("Its `{option}` is not text."));
         }
         text
     };

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    Check, Wait, command,
+    Check, Wait, command, is_zero_duration,
     resource::{Goal, Objects},
     rows,
     until::{self, Length, Until, without},
@@ -66,7 +66,7 @@ pub fn read(task: &Task, wait: &mut Wait) -> Option<()> {
             || rows::until_picks_objects(&until.parts)
             || (call.is("get") && rows::until_names_objects(&until.parts)));
     command::read(task, &call, commands, wait);
-    check_arguments(task, &call, wait);
+    check_arguments(&call, wait);
     // A list is a success even if it is empty.
     let is_bare_list = objects.names.is_empty() && until.parts.is_empty() && commands.len() == 1;
     if call.is("get") && (call.has("raw") || (is_bare_list && task.is_retried() && !objects.are_endpoints()))
@@ -87,7 +87,7 @@ pub fn read(task: &Task, wait: &mut Wait) -> Option<()> {
     wait.set_resource(objects, goal);
     let attempt = match (call.verb.as_deref(), call.value("timeout")) {
         (Some("wait"), given) => given.unwrap_or(DEFAULT_WAIT_TIMEOUT),
-        (Some("rollout"), None | Some("0" | "0s")) => {
+        (Some("rollout"), given) if given.is_none_or(is_zero_duration) => {
             wait.timeout = INSTEAD_OF_NO_TIMEOUT.into();
             return Some(());
         }
@@ -110,7 +110,7 @@ fn objects(call: &Call) -> Objects<'_> {
     }
 }
 
-fn check_arguments(task: &Task, call: &Call, wait: &mut Wait) {
+fn check_arguments(call: &Call, wait: &mut Wait) {
     for flag in &call.flags {
         let is_known = match (flag.name.as_str(), flag.value.as_deref()) {
             ("watch", None | Some("true")) => call.is("rollout"),
@@ -123,7 +123,7 @@ fn check_arguments(task: &Task, call: &Call, wait: &mut Wait) {
             wait.doubt(format!("The module has nothing like the flag `--{}`.", flag.name));
         }
     }
-    if call.has_hidden_arguments || call.operands.iter().any(|word| may_be_several(task, &word.text)) {
+    if call.has_hidden_arguments || call.operands.iter().any(|word| may_be_several(&word.text)) {
         wait.doubt("A variable may hold further arguments of kubectl.");
     }
     let (kinds, names) = call.targets();
@@ -133,22 +133,11 @@ fn check_arguments(task: &Task, call: &Call, wait: &mut Wait) {
 }
 
 /// Whether the Jinja in an operand may give several words, or hides where the kind ends.
-fn may_be_several(task: &Task, operand: &str) -> bool {
-    let pieces = mask(operand);
-    let is_complex = |piece: &Piece| match piece {
+fn may_be_several(operand: &str) -> bool {
+    mask(operand).iter().any(|piece| match piece {
         Piece::Expression(source) => ["/", "join", "stdout"].iter().any(|mark| source.contains(mark)),
         _ => false,
-    };
-    let is_whole = matches!(pieces[..], [Piece::Text(""), Piece::Expression(_), Piece::Text("")]);
-    let entries = task.node.entries().unwrap_or_default().iter();
-    let sources =
-        entries.filter(|entry| is_one_of(&entry.key, "loop vars") || entry.key.starts_with("with_"));
-    let mut values = sources.flat_map(|entry| entry.value.descendants()).filter_map(|node| node.text());
-    let is_words = |value: &str| {
-        value.starts_with('-')
-            || mask(value.trim()).iter().any(|piece| matches!(piece, Piece::Text(text) if text.contains(' ')))
-    };
-    pieces.iter().any(is_complex) || (is_whole && values.any(is_words))
+    })
 }
 
 fn read_api_probe(task: &Task, call: &Call, until: &Until, wait: &mut Wait) {
@@ -180,7 +169,7 @@ fn goal_of_wait(call: &Call, objects: &Objects) -> Result<Goal, &'static str> {
             Some((path, value)) if finds_one(path) && !value.is_empty() && !value.contains(['"', '\'']) => {
                 Ok(Goal::jsonpath(path, value.into()))
             }
-            None if finds_one(test) => Goal::nonempty(test).ok_or(UNREADABLE),
+            None if finds_one(test) => Goal::nonempty(test, objects).ok_or(UNREADABLE),
             _ => Err(UNREADABLE),
         },
         _ => Err(UNREADABLE),
@@ -217,7 +206,7 @@ fn goal_of_get(call: &Call, until: &Until, objects: &Objects) -> Result<Goal, &'
                 Some(Goal::Present(1))
             }
             ([test], [_], Some(path)) => match (test, until::length(test)) {
-                (_, (text, Length::AtLeast(1))) if is_output(text) => Goal::nonempty(path),
+                (_, (text, Length::AtLeast(1))) if is_output(text) => Goal::nonempty(path, objects),
                 (Expr::Binary(left, "==", right), _) if is_output(left) => {
                     until.text_value(right).map(|value: Value| Goal::jsonpath(path, value))
                 }

@@ -16,6 +16,7 @@ use serde_json::Value;
 pub use check::{Check, Setting, conceal_line, flow};
 pub use info::CONNECTION_OPTIONS;
 pub use rows::{BAD_STATES, GOOD_STATES};
+pub use timeout::is_zero_duration;
 
 use crate::{Task, creation::creations, is_one_of};
 

@@ -34,11 +34,21 @@ impl Goal {
         Goal::Tests(vec![("jsonpath", path.into()), ("value", value)])
     }
 
-    /// The module does not pass a path that finds `false` or `0`, so the field must be known to hold text.
-    pub fn nonempty(path: &str) -> Option<Goal> {
+    fn is_about_deletion(&self) -> bool {
+        let Goal::Tests(tests) = self else { return false };
+        let mut texts = tests.iter().map(|(_, value)| value.to_string());
+        texts.any(|text| {
+            ["deletionTimestamp", "Terminating", "Deleting"].iter().any(|mark| text.contains(mark))
+        })
+    }
+
+    /// The module does not pass a path that finds `false` or `0`, even as text. Base64 is neither.
+    pub fn nonempty(path: &str, objects: &Objects) -> Option<Goal> {
         let last = path.trim_end_matches('}').rsplit('.').next()?;
-        let is_text = is_one_of(last, "ip hostname host name phase podIP clusterIP url ingress caBundle")
-            || path.starts_with("{.data.");
+        let is_text = match path.starts_with("{.data.") {
+            true => objects.are(&kinds::SECRET),
+            false => is_one_of(last, "ip hostname host name phase podIP clusterIP url ingress caBundle"),
+        };
         is_text.then(|| Goal::jsonpath(path, Value::Null))
     }
 }
@@ -96,6 +106,9 @@ impl Wait {
         }
         if !objects.names.is_empty() && (objects.are_selected() || objects.all_namespaces) {
             self.doubt("It has both a name and a selection, which the module combines in another way.");
+        }
+        if goal.as_ref().is_some_and(Goal::is_about_deletion) {
+            self.doubt("It looks at an object that is being deleted, which the module never passes.");
         }
         // By name, the module holds a DaemonSet that has no node to run on. In a selection it does not.
         if let (Some(Goal::Ready), true) = (&goal, objects.are(&kinds::DAEMON_SET)) {

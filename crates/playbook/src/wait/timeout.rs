@@ -88,6 +88,10 @@ impl fmt::Display for Amount {
     }
 }
 
+pub fn is_zero_duration(text: &str) -> bool {
+    Amount::of_duration(text) == Some(Amount::Known(0))
+}
+
 impl Wait {
     /// `attempt` is the seconds that one attempt may wait.
     pub(super) fn set_timeout(&mut self, task: &Task, attempt: Value) {

@@ -29,7 +29,7 @@ fn check(context: &Context, task: &Task) -> Option<Violation> {
     if !ignores_condition || until.is_some_and(|until| until.contains("status")) {
         return None;
     }
-    let mut defaults = context.project.module_defaults(context.path).into_iter();
+    let mut defaults = context.project.handed_down("module_defaults", context.path).into_iter();
     if !action.options.contains_key("wait") && defaults.any(|all| all.to_string().contains("\"wait\":")) {
         return None;
     }
