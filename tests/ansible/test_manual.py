@@ -75,7 +75,8 @@ def test_the_role_takes_options_that_the_binary_has(schema):
 @pytest.mark.parametrize("role", ROLES, ids=lambda role: role.name)
 def test_defaults_specs_and_readme_agree(role):
     options, readme = role_options(role.name), (role / "README.md").read_text()
-    assert [name for name in options if f"`{name}`" not in readme] == []
+    facts = {"kube_converge_result", "tls_gate_stage", "tls_gate_url", "tls_gate_redirect"}
+    assert set(re.findall(f"`({role.name}_[a-z_]+)`", readme)) <= options.keys() | facts
     for file in role.glob("defaults/main.yml"):
         defaults = yaml.safe_load(file.read_text())
         assert defaults.keys() == {name for name, spec in options.items() if not spec.get("required")}

@@ -36,6 +36,10 @@ def operator(shared_cluster):
             process.kill()
             process.wait()
             print(Path(log.name).read_text())
+            # Its finalizers would now hold the CRD for ever.
+            for each in shared_cluster.api.request("GET", f"/apis/{GROUP}/v1/daskclusters")["items"]:
+                api = shared_cluster.api.within(each["metadata"]["namespace"])
+                api.patch("DaskCluster", "shop", {"metadata": {"finalizers": None}})
 
 
 def cluster_spec(worker="sleep 1000000", workers=1):
