@@ -22,6 +22,9 @@ use health::replacement::{Replaceable, Replacements};
 use health::verdict::Verdict;
 use health::{Facts, Judge, rules};
 
+/// By the type of the digest and the position of the object.
+type Digests = HashMap<(TypeId, usize), Option<Rc<dyn Any>>>;
+
 pub struct SavedVerdict {
     /// `Deployment shop/web`.
     pub target: String,
@@ -36,7 +39,7 @@ pub struct Saved<'a> {
     judge: &'a Judge,
     /// By group and kind, and then by namespace.
     entries: HashMap<(String, String), HashMap<String, Vec<Entry>>>,
-    digests: RefCell<HashMap<(TypeId, usize), Option<Rc<dyn Any>>>>,
+    digests: RefCell<Digests>,
     /// By the namespace and then the name of the object that they are about.
     events: HashMap<String, HashMap<String, Vec<Rc<Event>>>>,
     pub(super) latest_event: Option<Timestamp>,

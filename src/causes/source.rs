@@ -32,7 +32,7 @@ pub enum Rows<T> {
     Saved(Vec<Rc<T>>),
 }
 
-impl<T> Rows<T> {
+impl<T: 'static> Rows<T> {
     fn none() -> Self {
         Self::Saved(Vec::new())
     }

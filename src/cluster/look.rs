@@ -7,7 +7,9 @@ use tokio::sync::SemaphorePermit;
 use tokio::time::Instant;
 
 use super::evidence::Reliance;
+use super::projection::AnyProjection;
 use super::query::Scope;
+use super::table::AnyView;
 use super::{Client, Cluster, Evidence, Fault, FaultClass, Lookup, Projection, Query, View};
 use health::Judge;
 use health::object::kinds::Spelling;
@@ -64,7 +66,7 @@ impl<'a> Look<'a> {
         query: &Query,
         projection: &Projection<T>,
     ) -> Result<View<T>, Fault> {
-        self.view_of(query, projection, None).await
+        self.rows(query, projection, None).await.map(AnyView::typed)
     }
 
     /// Only the digests that a grouped projection puts in that group. No others wake the check.
@@ -74,7 +76,7 @@ impl<'a> Look<'a> {
         projection: &Projection<T>,
         group: &str,
     ) -> Result<View<T>, Fault> {
-        self.view_of(query, projection, Some(group)).await
+        self.rows(query, projection, Some(group)).await.map(AnyView::typed)
     }
 
     /// A view that the verdict can do without. If it is forbidden, the inner error lists `what` as unverified.
@@ -93,35 +95,35 @@ impl<'a> Look<'a> {
         }
     }
 
-    async fn view_of<T: Clone + PartialEq + 'static>(
+    async fn rows(
         &self,
         query: &Query,
-        projection: &Projection<T>,
+        projection: &AnyProjection,
         group: Option<&str>,
-    ) -> Result<View<T>, Fault> {
+    ) -> Result<AnyView, Fault> {
         let own = query.scope(projection.metadata_only);
         if let Some(shared) = self.cluster.feeds.shared_scope(&own).await {
-            match self.view_in(shared, query, projection, group).await {
+            match self.rows_in(shared, query, projection, group).await {
                 // The user's rights may cover only some names.
                 Err(fault) if fault.is_forbidden() && query.name.is_some() => {}
                 view => return view,
             }
         }
-        self.view_in(own, query, projection, group).await
+        self.rows_in(own, query, projection, group).await
     }
 
-    async fn view_in<T: Clone + PartialEq + 'static>(
+    async fn rows_in(
         &self,
         scope: Scope,
         query: &Query,
-        projection: &Projection<T>,
+        projection: &AnyProjection,
         group: Option<&str>,
-    ) -> Result<View<T>, Fault> {
+    ) -> Result<AnyView, Fault> {
         let is_one_object = query.name.is_some() && (scope.namespace.is_some() || !scope.kind.namespaced);
         let feed = self.cluster.feeds.feed(&self.cluster, scope);
         let table = feed.table(query, projection)?;
         self.evidence.add_feed(&feed, Reliance::None);
-        let filled = feed.until_filled(&*table).await;
+        let filled = feed.until_filled(&table).await;
         self.evidence.add_topic(&feed.state);
         if filled.as_ref().is_err_and(|fault| fault.class == FaultClass::NotServed) {
             self.cluster.discovery.forget();
@@ -132,7 +134,7 @@ impl<'a> Look<'a> {
             None => table.view(query.name.as_deref()),
         };
         self.evidence.add_topic(&topic);
-        let is_found = is_one_object && view.first().is_some();
+        let is_found = is_one_object && view.iter().next().is_some();
         self.evidence.add_feed(&feed, if is_found { Reliance::Versions } else { Reliance::Events });
         Ok(view)
     }

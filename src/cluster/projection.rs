@@ -1,19 +1,32 @@
 //! A pure function that makes the digest of an object. A check wakes only when a digest changes.
 
 use std::any::Any;
+use std::marker::PhantomData;
+use std::ops::Deref;
 use std::rc::Rc;
 
 use serde_json::Value;
 
 /// Equal projections share a table. So the function may capture nothing: all that it depends on is in its key.
-pub struct Projection<T> {
-    digest: Rc<dyn Digest<T>>,
+pub struct Projection<T>(AnyProjection, PhantomData<T>);
+
+/// Tables and feeds do not know the type of a digest, or the binary would hold them once for each type.
+#[derive(Clone)]
+pub struct AnyProjection {
+    function: Rc<dyn Function>,
     pub(super) metadata_only: bool,
-    pub(super) group: Option<fn(&T) -> &str>,
-    pub(super) is_kept: Option<fn(&T) -> bool>,
+    pub(super) group: Option<Rc<GroupOf>>,
+    pub(super) is_kept: Option<Rc<IsKept>>,
 }
 
-impl<T: 'static> Projection<T> {
+type GroupOf = dyn Fn(&Row) -> &str;
+type IsKept = dyn Fn(&Row) -> bool;
+
+/// The digest of one object.
+#[derive(Clone)]
+pub struct Row(Rc<dyn Comparable>);
+
+impl<T: PartialEq + 'static> Projection<T> {
     pub fn new<F: Fn(&Value) -> T + 'static>(digest: F) -> Self {
         Self::filtering(move |object| Some(digest(object)))
     }
@@ -28,60 +41,102 @@ impl<T: 'static> Projection<T> {
         digest: F,
     ) -> Self {
         const { assert!(size_of::<F>() == 0, "a projection may capture nothing: put it into the key") };
-        Self { digest: Rc::new(Keyed(key, digest)), metadata_only: false, group: None, is_kept: None }
+        let function = Rc::new(Keyed(key, digest));
+        Self(AnyProjection { function, metadata_only: false, group: None, is_kept: None }, PhantomData)
     }
 
     /// Its function needs only `apiVersion`, `kind` and `metadata`, so no more is downloaded.
     #[must_use]
-    pub fn metadata_only(self) -> Self {
-        Self { metadata_only: true, ..self }
+    pub fn metadata_only(mut self) -> Self {
+        self.0.metadata_only = true;
+        self
     }
 
     /// For [`super::Look::view_group`]: as events are grouped by the object that they are about.
     #[must_use]
-    pub fn grouped_by(self, group: fn(&T) -> &str) -> Self {
-        Self { group: Some(group), ..self }
+    pub fn grouped_by(mut self, group: fn(&T) -> &str) -> Self {
+        self.0.group = Some(Rc::new(move |row| group(row.get())));
+        self
     }
 
     /// A digest that passes this test stays when its object is deleted, until another object takes the name.
     #[must_use]
-    pub fn kept_after_deletion(self, is_kept: fn(&T) -> bool) -> Self {
-        Self { is_kept: Some(is_kept), ..self }
-    }
-
-    pub(super) fn digest(&self, object: &Value) -> Option<T> {
-        self.digest.digest(object)
+    pub fn kept_after_deletion(mut self, is_kept: fn(&T) -> bool) -> Self {
+        self.0.is_kept = Some(Rc::new(move |row| is_kept(row.get())));
+        self
     }
 }
 
 impl<T> Clone for Projection<T> {
     fn clone(&self) -> Self {
-        Self { digest: Rc::clone(&self.digest), ..*self }
+        Self(self.0.clone(), PhantomData)
     }
 }
 
-impl<T: 'static> PartialEq for Projection<T> {
+impl<T> Deref for Projection<T> {
+    type Target = AnyProjection;
+
+    fn deref(&self) -> &AnyProjection {
+        &self.0
+    }
+}
+
+impl AnyProjection {
+    pub(super) fn digest(&self, object: &Value) -> Option<Row> {
+        self.function.digest(object)
+    }
+}
+
+impl PartialEq for AnyProjection {
     fn eq(&self, other: &Self) -> bool {
         let features = |of: &Self| (of.group.is_some(), of.is_kept.is_some());
-        features(self) == features(other) && self.digest.equals(&*other.digest)
+        features(self) == features(other) && Comparable::equals(&*self.function, &*other.function)
     }
 }
 
-trait Digest<T>: Any {
-    fn digest(&self, object: &Value) -> Option<T>;
+impl Row {
+    pub(super) fn get<T: 'static>(&self) -> &T {
+        (&*self.0 as &dyn Any).downcast_ref().expect("equal projections make digests of one type")
+    }
+}
+
+impl PartialEq for Row {
+    fn eq(&self, other: &Self) -> bool {
+        Comparable::equals(&*self.0, &*other.0)
+    }
+}
+
+trait Comparable: Any {
     fn equals(&self, other: &dyn Any) -> bool;
+}
+
+impl<T: PartialEq + 'static> Comparable for T {
+    fn equals(&self, other: &dyn Any) -> bool {
+        other.downcast_ref() == Some(self)
+    }
+}
+
+trait Function: Comparable {
+    fn digest(&self, object: &Value) -> Option<Row>;
 }
 
 /// Each function has a type of its own, which stands for it in a comparison.
 struct Keyed<K, F>(K, F);
 
-impl<T, K: PartialEq + 'static, F: Fn(&K, &Value) -> Option<T> + 'static> Digest<T> for Keyed<K, F> {
-    fn digest(&self, object: &Value) -> Option<T> {
-        self.1(&self.0, object)
+impl<K: PartialEq, F> PartialEq for Keyed<K, F> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
     }
+}
 
-    fn equals(&self, other: &dyn Any) -> bool {
-        other.downcast_ref::<Self>().is_some_and(|other| self.0 == other.0)
+impl<T, K, F> Function for Keyed<K, F>
+where
+    T: PartialEq + 'static,
+    K: PartialEq + 'static,
+    F: Fn(&K, &Value) -> Option<T> + 'static,
+{
+    fn digest(&self, object: &Value) -> Option<Row> {
+        self.1(&self.0, object).map(|digest| Row(Rc::new(digest)))
     }
 }
 
@@ -92,8 +147,8 @@ mod tests {
     #[test]
     fn projections_are_equal_only_in_function_and_key() {
         let field = |key: &'static str| Projection::keyed(key, |key, object| Some(object[key].clone()));
-        assert!(field("a") == field("a") && field("a") != field("b"));
-        assert!(Projection::new(Value::is_null) == Projection::new(Value::is_null));
-        assert!(Projection::new(Value::is_null) != Projection::new(Value::is_array));
+        assert!(*field("a") == *field("a") && *field("a") != *field("b"));
+        assert!(*Projection::new(Value::is_null) == *Projection::new(Value::is_null));
+        assert!(*Projection::new(Value::is_null) != *Projection::new(Value::is_array));
     }
 }

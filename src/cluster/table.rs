@@ -1,13 +1,13 @@
 //! What checks keep of the objects that they watch: a digest of each, never the whole.
 
-use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::marker::PhantomData;
 use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::Projection;
+use super::projection::{AnyProjection, Row};
 use super::topic::Topic;
 use health::object::Object;
 
@@ -33,18 +33,31 @@ impl std::fmt::Display for Key {
 }
 
 /// The digests of the objects that a query matched at one moment.
-pub struct View<T> {
-    rows: Rc<BTreeMap<Key, T>>,
+pub struct View<T>(AnyView, PhantomData<T>);
+
+/// A view that does not know the type of its digests yet.
+pub struct AnyView {
+    rows: Rc<BTreeMap<Key, Row>>,
     name: Option<String>,
 }
 
-impl<T> View<T> {
-    /// In order of name.
-    pub fn iter(&self) -> impl Iterator<Item = (&Key, &T)> {
+impl AnyView {
+    pub fn typed<T>(self) -> View<T> {
+        View(self, PhantomData)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Key, &Row)> {
         let first = Key { name: self.name.clone().unwrap_or_default(), ..Key::default() };
         self.rows
             .range(first..)
             .take_while(|(key, _)| self.name.as_ref().is_none_or(|name| *name == key.name))
+    }
+}
+
+impl<T: 'static> View<T> {
+    /// In order of name.
+    pub fn iter(&self) -> impl Iterator<Item = (&Key, &T)> {
+        self.0.iter().map(|(key, row)| (key, row.get()))
     }
 
     pub fn values(&self) -> impl Iterator<Item = &T> {
@@ -57,12 +70,12 @@ impl<T> View<T> {
 }
 
 /// The digests that one projection makes of the objects that its feed gives it.
-pub struct Table<T> {
-    pub projection: Projection<T>,
-    rows: RefCell<Rc<BTreeMap<Key, T>>>,
+pub struct Table {
+    pub projection: AnyProjection,
+    rows: RefCell<Rc<BTreeMap<Key, Row>>>,
     is_filled: Cell<bool>,
     /// The rows of a listing that is not complete yet. None is an object that has no digest.
-    staged: RefCell<BTreeMap<Key, Option<T>>>,
+    staged: RefCell<BTreeMap<Key, Option<Row>>>,
     whole: Rc<Topic>,
     by_name: RefCell<HashMap<String, Rc<Topic>>>,
     groups: RefCell<HashMap<String, Group>>,
@@ -74,8 +87,8 @@ struct Group {
     topic: Rc<Topic>,
 }
 
-impl<T: Clone + PartialEq + 'static> Table<T> {
-    pub fn new(projection: &Projection<T>) -> Self {
+impl Table {
+    pub fn new(projection: &AnyProjection) -> Self {
         Self {
             projection: projection.clone(),
             rows: RefCell::default(),
@@ -88,33 +101,33 @@ impl<T: Clone + PartialEq + 'static> Table<T> {
     }
 
     /// The rows of that name, or all, and the topic that tells when they change.
-    pub fn view(&self, name: Option<&str>) -> (View<T>, Rc<Topic>) {
+    pub fn view(&self, name: Option<&str>) -> (AnyView, Rc<Topic>) {
         let topic = match name {
             Some(name) => Rc::clone(self.by_name.borrow_mut().entry(name.to_owned()).or_default()),
             None => Rc::clone(&self.whole),
         };
-        (View { rows: Rc::clone(&self.rows.borrow()), name: name.map(str::to_owned) }, topic)
+        (AnyView { rows: Rc::clone(&self.rows.borrow()), name: name.map(str::to_owned) }, topic)
     }
 
-    pub fn view_group(&self, group: &str) -> (View<T>, Rc<Topic>) {
+    pub fn view_group(&self, group: &str) -> (AnyView, Rc<Topic>) {
         let (rows, mut groups) = (self.rows.borrow(), self.groups.borrow_mut());
         let Group { members, topic } = groups.entry(group.to_owned()).or_default();
         let rows = members.iter().map(|key| (key.clone(), rows[key].clone())).collect();
-        (View { rows: Rc::new(rows), name: None }, Rc::clone(topic))
+        (AnyView { rows: Rc::new(rows), name: None }, Rc::clone(topic))
     }
 
-    fn is_kept(&self, digest: &T) -> bool {
-        self.projection.is_kept.is_some_and(|is_kept| is_kept(digest))
+    fn is_kept(&self, digest: &Row) -> bool {
+        self.projection.is_kept.as_ref().is_some_and(|is_kept| is_kept(digest))
     }
 
     /// Counts one more state of a row, and returns whether that outdates a look.
-    fn announce(&self, key: &Key, old: Option<&T>, new: Option<&T>) -> bool {
+    fn announce(&self, key: &Key, old: Option<&Row>, new: Option<&Row>) -> bool {
         let by_name = self.by_name.borrow().get(&key.name).is_some_and(|topic| topic.advance());
         self.whole.advance() | by_name | self.regroup(key, old, new)
     }
 
-    fn regroup(&self, key: &Key, old: Option<&T>, new: Option<&T>) -> bool {
-        let Some(group_of) = self.projection.group else {
+    fn regroup(&self, key: &Key, old: Option<&Row>, new: Option<&Row>) -> bool {
+        let Some(group_of) = self.projection.group.as_deref() else {
             return false;
         };
         let (old, new) = (old.map(group_of), new.map(group_of));
@@ -131,35 +144,25 @@ impl<T: Clone + PartialEq + 'static> Table<T> {
     }
 }
 
-/// A table of any digest, as its feed fills it. A change returns whether it outdates a look.
-pub trait AnyTable: Any {
-    fn is_filled(&self) -> bool;
-    fn begin_listing(&self);
-    fn stage(&self, key: &Key, object: &Value);
-    /// `missed` are the objects that may have been through states which nobody saw.
-    fn finish_listing(&self, missed: &HashSet<&Key>);
-    /// `None` is an object that no longer belongs here.
-    fn update(&self, key: &Key, object: Option<&Value>) -> bool;
-    fn delete(&self, key: &Key) -> bool;
-}
-
-impl<T: Clone + PartialEq + 'static> AnyTable for Table<T> {
-    fn is_filled(&self) -> bool {
+/// As its feed fills it. A change returns whether it outdates a look.
+impl Table {
+    pub fn is_filled(&self) -> bool {
         self.is_filled.get()
     }
 
-    fn begin_listing(&self) {
+    pub fn begin_listing(&self) {
         self.staged.take();
     }
 
-    fn stage(&self, key: &Key, object: &Value) {
+    pub fn stage(&self, key: &Key, object: &Value) {
         let digest = self.projection.digest(object);
         if digest.is_some() || self.rows.borrow().contains_key(key) {
             self.staged.borrow_mut().insert(key.clone(), digest);
         }
     }
 
-    fn finish_listing(&self, missed: &HashSet<&Key>) {
+    /// `missed` are the objects that may have been through states which nobody saw.
+    pub fn finish_listing(&self, missed: &HashSet<&Key>) {
         let (mut staged, old) = (self.staged.take(), self.rows.take());
         for (key, kept) in old.iter().filter(|(_, digest)| self.is_kept(digest)) {
             staged.entry(key.clone()).or_insert_with(|| Some(kept.clone()));
@@ -179,7 +182,8 @@ impl<T: Clone + PartialEq + 'static> AnyTable for Table<T> {
         self.is_filled.set(true);
     }
 
-    fn update(&self, key: &Key, object: Option<&Value>) -> bool {
+    /// `None` is an object that no longer belongs here.
+    pub fn update(&self, key: &Key, object: Option<&Value>) -> bool {
         let digest = object.and_then(|object| self.projection.digest(object));
         let mut rows = self.rows.borrow_mut();
         if rows.get(key) == digest.as_ref() {
@@ -192,7 +196,7 @@ impl<T: Clone + PartialEq + 'static> AnyTable for Table<T> {
         self.announce(key, old.as_ref(), rows.get(key))
     }
 
-    fn delete(&self, key: &Key) -> bool {
+    pub fn delete(&self, key: &Key) -> bool {
         let is_kept = self.rows.borrow().get(key).is_some_and(|digest| self.is_kept(digest));
         !is_kept && self.update(key, None)
     }
@@ -203,6 +207,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::cluster::Projection;
 
     fn key(name: &str) -> Key {
         Key { name: name.to_owned(), ..Key::default() }
@@ -219,7 +224,7 @@ mod tests {
         flag.is_raised()
     }
 
-    fn list(table: &Table<String>, pods: &[(&str, &str)]) {
+    fn list(table: &Table, pods: &[(&str, &str)]) {
         table.begin_listing();
         pods.iter().for_each(|(name, phase)| table.stage(&key(name), &json!({"phase": phase})));
         table.finish_listing(&HashSet::new());
@@ -235,8 +240,8 @@ mod tests {
         assert!(outdates("p", "Pending", 0));
         assert!(!outdates("p", "Pending", 1));
         assert!(!outdates("o", "Running", 1));
-        assert_eq!(table.view(Some("p")).0.first().unwrap(), "Running");
-        assert_eq!(table.view(Some("o")).0.first(), None);
+        assert_eq!(table.view(Some("p")).0.typed::<String>().first().unwrap(), "Running");
+        assert_eq!(table.view(Some("o")).0.typed::<String>().first(), None);
     }
 
     #[test]
@@ -255,7 +260,7 @@ mod tests {
     #[test]
     fn a_kept_digest_outlives_its_object_until_the_name_is_taken() {
         let table = Table::new(&phases().kept_after_deletion(|phase| phase == "Succeeded"));
-        let rows = || Vec::from_iter(table.view(None).0.values().cloned());
+        let rows = || Vec::from_iter(table.view(None).0.typed::<String>().values().cloned());
         list(&table, &[("a", "Succeeded"), ("b", "Running")]);
         table.delete(&key("a"));
         table.delete(&key("b"));

@@ -85,7 +85,7 @@ impl<'a> RuleBuilder<'a> {
 
     /// The field must hold one of these words.
     pub fn is(self, path: &str, words: &[&str]) -> Self {
-        self.has(path).is_if_set(path, words)
+        self.has(path).if_set_is(path, words)
     }
 
     pub fn has(mut self, path: &str) -> Self {
@@ -96,7 +96,7 @@ impl<'a> RuleBuilder<'a> {
     }
 
     /// The field must hold one of these words, if it is set.
-    pub fn is_if_set(mut self, path: &str, words: &[&str]) -> Self {
+    pub fn if_set_is(mut self, path: &str, words: &[&str]) -> Self {
         match self.says(path, words) {
             Some((true, _)) => self.evidence.push(format!("its {path} is {}", word(self.field(path).1))),
             Some((false, verdict)) => self.unmet.push(verdict),

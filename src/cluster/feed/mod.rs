@@ -14,12 +14,13 @@ use tokio::time::Instant;
 
 use self::tables::Tables;
 use super::listing::{WatchError, WatchEvent};
+use super::projection::AnyProjection;
 use super::query::Scope;
 use super::snapshot::{Snapshot, Stamp, Version};
-use super::table::{AnyTable, Table};
+use super::table::Table;
 use super::topic::Topic;
 use super::watch::Watch;
-use super::{Fault, FaultClass, Projection, Query};
+use super::{Fault, FaultClass, Query};
 use health::object::selector::Selector;
 
 /// The first failure may be one dead connection. The second was on a new one.
@@ -98,11 +99,7 @@ impl Feed {
         }
     }
 
-    pub fn table<T: Clone + PartialEq + 'static>(
-        &self,
-        query: &Query,
-        projection: &Projection<T>,
-    ) -> Result<Rc<Table<T>>, Fault> {
+    pub fn table(&self, query: &Query, projection: &AnyProjection) -> Result<Rc<Table>, Fault> {
         let mut tables = self.tables.borrow_mut();
         if let Some(table) = tables.find(query, projection) {
             return Ok(table);
@@ -112,7 +109,7 @@ impl Feed {
         Ok(table)
     }
 
-    pub async fn until_filled(&self, table: &dyn AnyTable) -> Result<(), Fault> {
+    pub async fn until_filled(&self, table: &Table) -> Result<(), Fault> {
         while !table.is_filled() && self.fault.borrow().is_none() {
             self.read_ended.notified().await;
         }

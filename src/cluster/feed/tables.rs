@@ -1,14 +1,14 @@
 //! The tables of one feed, arranged so that an object costs only those that may hold it.
 
-use std::any::Any;
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use serde_json::Value;
 
 use super::selector;
-use crate::cluster::table::{AnyTable, Table};
-use crate::cluster::{Fault, Key, Projection, Query};
+use crate::cluster::projection::AnyProjection;
+use crate::cluster::table::Table;
+use crate::cluster::{Fault, Key, Query};
 use health::object::selector::Selector;
 
 #[derive(Clone, Default)]
@@ -25,33 +25,28 @@ pub struct Tables {
 struct Entry {
     labels: Option<String>,
     selector: Selector,
-    table: Rc<dyn AnyTable>,
+    table: Rc<Table>,
 }
 
 impl Entry {
-    fn serving<T: 'static>(&self, query: &Query, projection: &Projection<T>) -> Option<Rc<Table<T>>> {
-        let table = (Rc::clone(&self.table) as Rc<dyn Any>).downcast::<Table<T>>().ok()?;
-        (self.labels == query.labels && table.projection == *projection).then_some(table)
+    fn serving(&self, query: &Query, projection: &AnyProjection) -> Option<Rc<Table>> {
+        (self.labels == query.labels && self.table.projection == *projection).then(|| Rc::clone(&self.table))
     }
 }
 
 impl Tables {
-    pub fn find<T: 'static>(&self, query: &Query, projection: &Projection<T>) -> Option<Rc<Table<T>>> {
+    pub fn find(&self, query: &Query, projection: &AnyProjection) -> Option<Rc<Table>> {
         let named = query.name.as_ref().and_then(|name| self.by_name.get(name));
         let mut entries = named.into_iter().chain(self.by_labels.get(&query.labels)).flatten();
         entries.find_map(|entry| entry.serving(query, projection))
     }
 
-    pub fn add<T: Clone + PartialEq + 'static>(
-        &mut self,
-        query: &Query,
-        projection: &Projection<T>,
-    ) -> Result<Rc<Table<T>>, Fault> {
+    pub fn add(&mut self, query: &Query, projection: &AnyProjection) -> Result<Rc<Table>, Fault> {
         let table = Rc::new(Table::new(projection));
         let entry = Entry {
             labels: query.labels.clone(),
             selector: selector(query.labels.as_deref())?,
-            table: Rc::clone(&table) as Rc<dyn AnyTable>,
+            table: Rc::clone(&table),
         };
         // Each new table costs a list. So where names keep coming for one projection, a table takes them all.
         let came_earlier =
@@ -65,7 +60,7 @@ impl Tables {
         Ok(table)
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &dyn AnyTable> {
+    pub fn all(&self) -> impl Iterator<Item = &Table> {
         self.by_name.values().chain(self.by_labels.values()).flatten().map(|entry| &*entry.table)
     }
 
@@ -106,6 +101,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::cluster::Projection;
     use health::object::kinds::POD;
 
     fn list(tables: &mut Tables) {
@@ -117,7 +113,7 @@ mod tests {
         tables.all().for_each(|table| table.finish_listing(&HashSet::new()));
     }
 
-    fn names(table: &Table<()>) -> String {
+    fn names(table: &Table) -> String {
         table.view(None).0.iter().map(|(key, _)| key.name.as_str()).collect()
     }
 

@@ -64,7 +64,7 @@ fn application(object: Object) -> Verdict {
     let is_history = sync["status"] == "Synced"
         && (has_moved("revision") || has_moved("revisions") || is_for_another_source(object, attempt));
     let builder =
-        if is_history { builder } else { builder.is_if_set("operationState.phase", &["Succeeded"]) };
+        if is_history { builder } else { builder.if_set_is("operationState.phase", &["Succeeded"]) };
     builder
         .is("sync.status", &["Synced"])
         .unless(requested)

@@ -82,7 +82,7 @@ fn elastic_application(object: Object) -> Verdict {
     // It is green all through an upgrade, while its version is the lowest that runs.
     // A Beat or an Agent has no count, and with `OnDelete` may keep old pods for good.
     match count.and(object.spec()["version"].as_str()) {
-        Some(version) => builder.is_if_set("version", &[version]).verdict(),
+        Some(version) => builder.if_set_is("version", &[version]).verdict(),
         None => builder.verdict(),
     }
 }

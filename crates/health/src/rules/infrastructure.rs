@@ -82,7 +82,7 @@ fn provisioned(object: Object, phase: &str) -> Verdict {
     let builder =
         machinery(object).requires_if_set("Available").requires_if_set("Ready").is("phase", &[phase]);
     // A Cluster is Provisioned before its control plane is up.
-    builder.is_if_set("controlPlaneReady", &["true"]).verdict()
+    builder.if_set_is("controlPlaneReady", &["true"]).verdict()
 }
 
 fn machines(object: Object) -> Verdict {
@@ -96,7 +96,7 @@ fn machines(object: Object) -> Verdict {
             builder = builder.counts(updated, wanted.max(object.count("replicas")));
         }
     }
-    builder.is_if_set("phase", &["Running"]).verdict()
+    builder.if_set_is("phase", &["Running"]).verdict()
 }
 
 /// A VirtualMachine that its spec stops keeps the observedGeneration of the instance that ran last.

@@ -60,7 +60,7 @@ fn subscription(object: Object) -> Verdict {
     let mut verdict = if progress.is_pinned() {
         builder.verdict().warning(format!("an InstallPlan for {current} waits for approval"))
     } else if is_installed {
-        builder.is_if_set("state", &["AtLatestKnown"]).verdict()
+        builder.if_set_is("state", &["AtLatestKnown"]).verdict()
     } else {
         let what = if current.is_empty() { "its operator" } else { current };
         let builder =

@@ -80,7 +80,7 @@ fn volume(object: Object) -> Verdict {
     let robustness: &[&str] =
         if object.status()["state"] == "detached" { &["healthy", "unknown"] } else { &["healthy"] };
     let builder = RuleBuilder::of(object).requires_if_set("Scheduled").forbids(&["WaitForBackingImage"]);
-    let builder = builder.is("state", &["attached", "detached"]).is_if_set("robustness", robustness);
+    let builder = builder.is("state", &["attached", "detached"]).if_set_is("robustness", robustness);
     if object.spec()["Standby"] == true {
         return builder.verdict().warning("it is a standby, which keeps restoring until it is activated");
     }

@@ -176,7 +176,7 @@ impl Secrets {
         let is_stack = |line: &&&str| line.starts_with(['\t', ' ']) || line.starts_with("goroutine ");
         let said = match lines.iter().position(is_panic) {
             Some(at) => {
-                let causes = lines[at..].iter().filter(|line| line.starts_with("Caused by: ")).next_back();
+                let causes = lines[at..].iter().rfind(|line| line.starts_with("Caused by: "));
                 lines[at..].iter().take_while(|line| !is_stack(line)).take(2).chain(causes).copied().collect()
             }
             None => lines[lines.len().saturating_sub(MOST_LINES)..].to_vec(),
