@@ -7,7 +7,7 @@ use super::Subject;
 use super::subject::PodStep;
 use health::object::{Object, QUOTE, string, time};
 use health::rules::pod::remedy;
-use health::verdict::{Reason, Verdict, reason};
+use health::verdict::{Reason, Verdict};
 use text::excerpt;
 
 /// Controllers repeat an event less often than every quarter of an hour when they back off.
@@ -158,8 +158,7 @@ pub fn quote_event<'a>(
         return verdict;
     }
     verdict.append(&event.quote());
-    // A load balancer says only in an event why it gives no address.
-    if verdict.reason.is_telling() && verdict.reason != reason::NO_ADDRESS {
+    if verdict.reason.is_telling() {
         if event.stops_the_container() {
             verdict
                 .hint

@@ -59,7 +59,7 @@ pub(super) async fn explain(source: Source<'_>, mut verdict: Verdict, subject: &
         // Pods and events say nothing about a status that is not to be believed.
         _ if is_stale => verdict,
         Some(selector) => with_pod(source, verdict, subject, selector).await,
-        None if subject.kind == "Service" && verdict.reason == reason::NO_ADDRESS => {
+        None if subject.kind == "Service" && verdict.reason == reason::CONDITION_NOT_MET => {
             with_service_lb(source, verdict, subject).await
         }
         None => with_own_cause(source, verdict, subject).await,

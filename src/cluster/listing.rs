@@ -177,6 +177,7 @@ pub async fn watch(
     let code = response.status();
     if code == StatusCode::TOO_MANY_REQUESTS || code.is_server_error() {
         let asked = client.note_failure(code, response.headers(), turn.as_ref());
+        client.note(Fault::unavailable(format!("the API server refused a watch with {code}")));
         drop(turn);
         sleep(asked.unwrap_or_default()).await;
         return Err(WatchError::Refused);

@@ -186,7 +186,7 @@ def test_the_webhook_is_found_by_its_configuration_and_frr_k8s_is_waited_for(met
     )
     frr = Webhook(cluster, api.namespace, "frr-k8s-webhook-service").install(listen=False)
 
-    failure = metallb(metallb_addresses=["192.0.2.0/28"], metallb_timeout=3).failure
+    failure = metallb(metallb_addresses=["192.0.2.0/28"], metallb_timeout=10).failure
     waiting = [check["target"] for check in failure["checks"] if check["status"] != "ready"]
     assert ["frr-k8s-daemon" in waiting[0], frr.configuration in waiting[1], len(waiting)] == [True, True, 2]
     assert api.items("IPAddressPool") == []

@@ -64,7 +64,7 @@ def test_a_failure_from_before_an_edit_does_not_end_the_wait_at_once(api, produc
 def test_a_load_balancer_needs_its_address_and_then_a_pod(cluster, api, product):
     balancer = service("web", type="LoadBalancer", loadBalancerIP="192.0.2.20")
     api.apply(balancer)
-    run = product.start(check="manifest", definition=balancer).wait_for("NoAddress")
+    run = product.start(check="manifest", definition=balancer).wait_for("ConditionNotMet")
     api.set_status("Service", "web", ADDRESS)
     run.wait_for("AddressMismatch")
     api.set_status("Service", "web", {"loadBalancer": {"ingress": [{"ip": "192.0.2.20"}]}})
@@ -94,11 +94,13 @@ def test_an_ingress_with_nothing_to_compare_is_unverified_in_a_manifest(cluster,
     definition = {"metadata": {"name": name}, "spec": {"controller": "example.com/none"}}
     api.create({"apiVersion": "networking.k8s.io/v1", "kind": "IngressClass"} | definition)
     run.result().expect("ready", unverified=["address"])
-    product.run(**resource("Ingress", timeout=0)).expect("pending", "NoAddress")
+    product.run(**resource("Ingress", timeout=0)).expect("pending", "ConditionNotMet")
 
     api.create(ingress("other", "web", ingressClassName=name))
     api.set_status("Ingress", "other", ADDRESS)
-    product.run(check="manifest", definition=objects, timeout=0).expect("pending", "NoAddress", "same class")
+    product.run(check="manifest", definition=objects, timeout=0).expect(
+        "pending", "ConditionNotMet", "same class"
+    )
 
 
 @pytest.mark.side_by_side

@@ -114,7 +114,7 @@ def test_a_release_that_gave_up_waiting_names_the_pod(product, helm, api, cluste
 def test_a_load_balancer_with_no_address_holds_a_release(product, helm):
     spec = {"type": "LoadBalancer", "ports": [{"port": 80}]}
     helm.run("install", "shop", chart([config_map("door") | {"kind": "Service", "spec": spec}]))
-    look(product).expect("pending", "NoAddress")
+    look(product).expect("pending", "ConditionNotMet")
 
 
 @pytest.mark.parametrize("flags", [[], ["--keep-history"]])

@@ -100,7 +100,7 @@ def test_a_load_balancer_needs_an_address(product, api):
         "spec": {"type": "LoadBalancer", "ports": [{"port": 80}]},
     }
     api.create(balancer)
-    look(product, balancer).expect("pending", "NoAddress")
+    look(product, balancer).expect("pending", "ConditionNotMet")
     api.set_status("Service", "door", {"loadBalancer": {"ingress": [{"ip": "192.0.2.9"}]}})
     look(product, balancer).expect("ready", warns=["no ready endpoint"])
 

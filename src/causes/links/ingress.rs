@@ -83,10 +83,11 @@ pub async fn class(
     let others = source.read_widely::<Addressed>(&INGRESS, namespace).await?;
     Ok(match others.iter().find(|other| other.class.name() == class.name()) {
         Some(other) => Finding::Adds(
-            Verdict::pending(reason::NO_ADDRESS, format!("Ingress {} of the same class has one", other.name))
-                .hint(
-                    "Allow more time, or read the ingress controller's log for why it refuses this Ingress.",
-                ),
+            Verdict::pending(
+                reason::CONDITION_NOT_MET,
+                format!("Ingress {} of the same class has one", other.name),
+            )
+            .hint("Allow more time, or read the ingress controller's log for why it refuses this Ingress."),
         ),
         None => Finding::Replaces(own.unverified(
             "address",

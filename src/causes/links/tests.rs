@@ -202,11 +202,11 @@ fn an_ingress_with_no_address_is_compared_with_its_class() {
         !holds(&[bare(), class("nginx")], "IngressClassNotFound", "the cluster has nginx").lacks_indicator
     );
     assert!(
-        !holds(&[bare(), class("traefik"), other("traefik")], "NoAddress", "same class has one")
+        !holds(&[bare(), class("traefik"), other("traefik")], "ConditionNotMet", "same class has one")
             .lacks_indicator
     );
 
-    let unknown = holds(&[bare(), class("traefik"), other("nginx")], "NoAddress", "no address");
+    let unknown = holds(&[bare(), class("traefik"), other("nginx")], "ConditionNotMet", "no address");
     assert!(unknown.lacks_indicator && unknown.unverified_links().contains("address"));
 }
 
@@ -297,7 +297,7 @@ fn a_load_balancer_of_k3s_leads_to_its_pod() {
           status: {{conditions: [{{type: PodScheduled, status: 'False', message: no free ports}}]}}}}"
     ));
     assert!(holds(&[balancer(), svclb], "Unschedulable", "kube-system/svclb-a").hint.contains("k3s"));
-    assert!(!holds(&[balancer(), pod("{}")], "NoAddress", "no address").hint.contains("k3s"));
+    assert!(!holds(&[balancer(), pod("{}")], "ConditionNotMet", "no address").hint.contains("k3s"));
     let refusal = "{apiVersion: v1, kind: Event, type: Warning, reason: AllocationFailed, message: no IPs,
         involvedObject: {kind: Service, namespace: shop, name: shop}}";
     holds(&[balancer(), object(refusal)], "AllocationFailed", "no IPs");

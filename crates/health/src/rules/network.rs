@@ -97,7 +97,7 @@ fn ingress(object: Object) -> Verdict {
 }
 
 fn no_address() -> Verdict {
-    Verdict::pending(reason::NO_ADDRESS, "no address has been assigned to it")
+    Verdict::pending(reason::CONDITION_NOT_MET, "no address has been assigned to it")
 }
 
 fn with_addresses(addresses: Vec<&str>) -> Verdict {
@@ -192,8 +192,8 @@ mod tests {
             LOAD_BALANCER,
             &[
                 ("{}", "ready Ready: its address is 192.0.2.9"),
-                ("status: {loadBalancer: {ingress: [{}]}}", "pending NoAddress"),
-                ("status: null", "pending NoAddress: no address"),
+                ("status: {loadBalancer: {ingress: [{}]}}", "pending ConditionNotMet"),
+                ("status: null", "pending ConditionNotMet: no address"),
                 ("{status: null, spec: {externalIPs: [192.0.2.1]}}", "ready Ready: its address is 192.0.2.1"),
                 ("{status: null, spec: {type: ClusterIP}}", "ready"),
             ],
@@ -240,8 +240,8 @@ mod tests {
             "{apiVersion: networking.k8s.io/v1, kind: Ingress}",
             &[
                 ("status: {loadBalancer: {ingress: [{hostname: lb.example.com}]}}", "ready"),
-                ("status: {loadBalancer: {}}", "pending NoAddress"),
-                ("{}", "pending NoAddress"),
+                ("status: {loadBalancer: {}}", "pending ConditionNotMet"),
+                ("{}", "pending ConditionNotMet"),
             ],
         );
     }

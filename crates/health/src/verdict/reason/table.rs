@@ -87,8 +87,6 @@ reasons! {
         /// This host cannot see the backend at all. Run on a control-plane node, or grant the probe's
         /// rights.
         NO_ROUTE = "NoRoute": Fault,
-        /// A LoadBalancer or an Ingress has no address. If that lasts, check its controller.
-        NO_ADDRESS = "NoAddress": Progress,
         /// The LoadBalancer has another address than it asks for. Free that address, or remove the request.
         ADDRESS_MISMATCH = "AddressMismatch": Fault,
         /// The Ingress names a class that does not exist. Correct it, or install the controller.
@@ -108,7 +106,7 @@ reasons! {
         JUST_CHANGED = "JustChanged": Progress,
         /// Not every replica is updated and available yet.
         ROLLOUT_IN_PROGRESS = "RolloutInProgress": Progress,
-        /// A condition, path, expression or phase does not match yet.
+        /// A condition, path, expression or phase does not match yet, or no address has been assigned.
         CONDITION_NOT_MET = "ConditionNotMet": Progress,
         /// The object's phase is still Pending.
         PENDING = "Pending": Progress,
