@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 
 from testbed import Cluster, Json, Webhook, binary
-from testbed.playbook import play
+from testbed.playbook import installed_collection, play
 from testbed.processes import scratch
 from testbed.sshd import SshHost
 from testbed.workloads import workload
@@ -53,14 +53,17 @@ def gate(cluster: Cluster) -> Iterator[Row]:
         cluster.api.within(namespace).create(each)
     host = {"node": {"ansible_connection": "local", "ansible_python_interpreter": shutil.which("python")}}
     empty: Json = {"hosts": host, "roles": []}
-    task = {"kube_converge": {"namespace": namespace, "checks": CHECKS}}
-    ours = _extra(
-        empty, {"hosts": host, "tasks": [task], "vars": {"kube_converge_binary": str(binary())}}, 3 * RUNS
-    )
     theirs = _extra(
         empty, empty | {"tasks": [{"command": f"kubectl -n {namespace} {line}"} for line in COMMANDS]}
     )
-    yield compared("A healthy MetalLB-shaped gate, less an empty play", ours, "eight kubectl tasks", theirs)
+    for way, module, setup in [
+        ("the collection", "converge.k8s.kube_converge", {"roles": [], "env": installed_collection()}),
+        ("the plain role", "kube_converge", {}),
+    ]:
+        task = {module: {"namespace": namespace, "checks": CHECKS}}
+        job = setup | {"hosts": host, "tasks": [task], "vars": {"kube_converge_binary": str(binary())}}
+        ours = _extra(empty, job, 5 * RUNS)
+        yield compared(f"A healthy MetalLB-shaped gate, from {way}", ours, "eight kubectl tasks", theirs)
 
 
 def ssh(cluster: Cluster) -> Iterator[Row]:
