@@ -17,7 +17,7 @@ import yaml
 
 from .api import Json
 from .network import require_isolation
-from .processes import ROOT, WAIT_TIMEOUT, eventually, scratch, spawn
+from .processes import ROOT, WAIT_TIMEOUT, scratch, spawn, wait_for_words
 
 LOCAL: Json = {"ansible_connection": "local", "ansible_python_interpreter": "/no/python/here"}
 
@@ -142,19 +142,8 @@ class Playing:
 
     def wait_for(self, words: str, from_start: bool = False) -> "Playing":
         """Waits until the output shows `words`, later than what the previous call found."""
-
-        def shown() -> bool:
-            is_running = self._process.poll() is None
-            position = self.output.find(words, 0 if from_start else self._seen)
-            assert position >= 0 or is_running, f"ended before {words}: {self.output}"
-            if position >= 0:
-                self._seen = position + len(words)
-            return position >= 0
-
-        try:
-            eventually(shown, words)
-        except TimeoutError:
-            raise AssertionError(f"{words} never came: {self.output}") from None
+        start = 0 if from_start else self._seen
+        self._seen = wait_for_words(self._process, lambda: self.output, words, start)
         return self
 
     def interrupt(self) -> None:

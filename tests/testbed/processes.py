@@ -76,3 +76,24 @@ def concurrently(work: Callable[[T], U], cases: Iterable[T], at_once: int = 32) 
     """Runs slow, independent cases side by side. Each finished future returns or raises for its own case."""
     with ThreadPoolExecutor(max_workers=at_once) as pool:
         return {case: pool.submit(work, case) for case in cases}
+
+
+def wait_for_words(
+    process: "subprocess.Popen[Any]",
+    log: Callable[[], str],
+    words: str,
+    start: int,
+    result: Callable[[], str] = str,
+) -> int:
+    """Waits until the log of a running process shows `words` after `start`, and returns where they end."""
+
+    def shown() -> bool:
+        is_running, is_found = process.poll() is None, words in log()[start:]
+        assert is_found or is_running, f"ended before {words}: {result()}\n{log()}"
+        return is_found
+
+    try:
+        eventually(shown, words)
+    except TimeoutError:
+        raise AssertionError(f"{words} never came: {log()}") from None
+    return log().index(words, start) + len(words)

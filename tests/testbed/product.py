@@ -10,7 +10,7 @@ from typing import Any
 
 from .api import Json
 from .network import require_isolation
-from .processes import ROOT, WAIT_TIMEOUT, eventually, scratch, spawn
+from .processes import ROOT, WAIT_TIMEOUT, scratch, spawn, wait_for_words
 
 
 def binary() -> Path:
@@ -83,18 +83,9 @@ class Run:
 
     def wait_for(self, words: str) -> "Run":
         """Waits until the trace shows `words`, later than what the previous call found."""
-
-        def shown() -> bool:
-            running, position = self.running, self.trace.find(words, self._seen)
-            assert position >= 0 or running, f"ended before {words}: {self._stdout.read_text()}\n{self.trace}"
-            if position >= 0:
-                self._seen = position + len(words)
-            return position >= 0
-
-        try:
-            eventually(shown, words)
-        except TimeoutError:
-            raise AssertionError(f"{words} never came: {self.trace}") from None
+        self._seen = wait_for_words(
+            self.process, lambda: self.trace, words, self._seen, self._stdout.read_text
+        )
         return self
 
     def finish(self, within: float = 2 * WAIT_TIMEOUT) -> subprocess.CompletedProcess[str]:
