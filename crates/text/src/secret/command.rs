@@ -1,5 +1,6 @@
 //! Hides credentials in commands and YAML that the user wrote, before we quote them.
 
+use super::names::is_user_flag;
 use super::{is_credential, looks_random};
 
 /// Shorter than the usual mark, and plain text in YAML.
@@ -153,12 +154,6 @@ impl<'a> Scan<'a> {
         }
         None
     }
-}
-
-/// `-u`, also at the end of a cluster such as `-sku`, and its long forms.
-fn is_user_flag(word: &str) -> bool {
-    matches!(word, "--user" | "--proxy-user")
-        || (word.starts_with('-') && !word.starts_with("--") && word.ends_with(['u', 'U']))
 }
 
 /// A field under `data`, where a Secret keeps its values, or one that has been decoded.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::names::{is_certain_credential, is_password, names_a_file};
+use super::names::{is_certain_credential, is_password, is_user_flag, names_a_file};
 use super::{HIDDEN, is_among, runs};
 
 const QUOTES: [char; 3] = ['"', '\'', '`'];
@@ -20,10 +20,15 @@ const SCHEMES: [&str; 7] = ["ApiKey ", "Negotiate ", "Bearer ", "bearer ", "Basi
 pub fn find(text: &str) -> Vec<Range<usize>> {
     let mut found: Vec<Range<usize>> = Vec::new();
     for (start, label) in runs(text, |c| c.is_ascii_alphanumeric() || "_-".contains(c)) {
-        if found.last().is_some_and(|value| start < value.end) || !is_certain_credential(label) {
+        if found.last().is_some_and(|value| start < value.end) {
             continue;
         }
-        if let Some(rest) = value_after(label, &text[..start], &text[start + label.len()..]) {
+        let (before, after) = (&text[..start], &text[start + label.len()..]);
+        let rest = match is_certain_credential(label) || signs_a_url(label, before) {
+            true => value_after(label, before, after),
+            false => password_after_user(label, after),
+        };
+        if let Some(rest) = rest {
             let (at, value) = (text.len() - rest.len(), extent(label, rest));
             if !names_a_file(label, &rest[value.clone()]) {
                 found.push(at + value.start..at + value.end);
@@ -31,6 +36,19 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
         }
     }
     found
+}
+
+/// Elsewhere than in a query, `signature` is a word of an error.
+fn signs_a_url(label: &str, before: &str) -> bool {
+    is_among(label.rsplit('-').next().unwrap_or(label), "sig signature") && before.ends_with(['?', '&'])
+}
+
+/// As in `curl -u me:VALUE`. In `--user 1000:1000` it would be a group.
+fn password_after_user<'a>(flag: &str, after: &'a str) -> Option<&'a str> {
+    let login = after.strip_prefix([' ', '=']).filter(|_| is_user_flag(flag))?;
+    let (user, password) = login.split_once(':')?;
+    let is_name = !user.contains(char::is_whitespace) && user.parse::<u32>().is_err();
+    (is_name && !password.starts_with("//")).then_some(password)
 }
 
 /// The text from the label's value on, if it has one that may be secret.

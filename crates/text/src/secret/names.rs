@@ -47,6 +47,12 @@ pub(super) fn is_password(name: &str) -> bool {
     ends_in(name, PASSWORDS)
 }
 
+/// `-u`, also at the end of a cluster such as `-sku`, and its long forms.
+pub(super) fn is_user_flag(word: &str) -> bool {
+    matches!(word, "--user" | "--proxy-user")
+        || (word.starts_with('-') && !word.starts_with("--") && word.ends_with(['u', 'U']))
+}
+
 /// A bare `key` in an object or a message is that of a label, a taint or a map.
 pub(super) fn is_certain_credential(name: &str) -> bool {
     is_credential(name) && !is_among(name, "key")

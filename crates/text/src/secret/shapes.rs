@@ -20,7 +20,8 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
         found.extend(parts.map(|(at, part)| start + at..start + at + part.len()));
     }
     found.extend(runs(text, |c| !c.is_whitespace()).filter_map(|(start, word)| {
-        password_in_address(word).map(|password| start + password.start..start + password.end)
+        let secret = password_in_address(word).or_else(|| token_in_address(word))?;
+        Some(start + secret.start..start + secret.end)
     }));
     found
 }
@@ -42,6 +43,13 @@ pub fn password_in_address(word: &str) -> Option<Range<usize>> {
     let after_quote = || word[..end].rfind(['"', '\'']).map_or(0, |quote| quote + 1);
     let user = word[..end].find("://").map_or_else(after_quote, |scheme| scheme + 3);
     Some(user + word[user..end].find(':')? + 1..end)
+}
+
+/// In `https://VALUE@host`, as Git hosts take a token.
+fn token_in_address(word: &str) -> Option<Range<usize>> {
+    let start = ["https://", "http://"].iter().find_map(|scheme| Some(word.find(scheme)? + scheme.len()))?;
+    let authority = word[start..].split(['/', '?', '"', '\'']).next()?;
+    Some(start..start + authority.rfind('@')?)
 }
 
 fn is_token(word: &str) -> bool {

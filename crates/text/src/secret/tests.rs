@@ -31,6 +31,8 @@ fn the_cause_stays() {
         "Access denied for user 'shop'@'10.0.0.1' (using password: YES)",
         "open /home/me/.config/gcloud/credentials.db: no such file or directory",
         "spec.ports[0].nodePort: Invalid value: 30080: provided port is already allocated",
+        "signature: does not match; docker run --user 1000:1000; redis-cli -u redis://cache:6379",
+        "cannot clone ssh://git@example.com/shop or https://example.com/shop@v2",
         "untolerated taint {key=dedicated}; --token is required; mail ops@example.com",
     ] {
         assert_eq!(hide(cause), cause);
@@ -67,6 +69,10 @@ fn what_follows_a_label_is_hidden() {
         "password = VALUE",
         "spec.password == 'VALUE'",
         "spec.adminPassword: Invalid value: \"VALUE\": too short",
+        "+ curl -sku me:VALUE https://example.com",
+        "curl --user=me:VALUE",
+        "GET https://store.test/a?sv=2024&sig=VALUE&se=1",
+        "GET /a?X-Amz-Signature=VALUE",
         "via http://me:VALUE@proxy",
         "redis://:VALUE@cache:6379",
         "shop:VALUE@tcp(db:3306)/shop",
@@ -91,6 +97,7 @@ fn keys_and_tokens_are_hidden_by_their_shape() {
         assert_eq!(hide(&format!("got {token}. Failed")), "got [hidden]. Failed");
     }
     assert_eq!(hide("https://hooks.test/T01/x8Qa7Lm2Zr9Tb4"), "https://hooks.test/T01/[hidden]");
+    assert_eq!(hide("cannot clone https://swordfish@git.test/a"), "cannot clone https://[hidden]@git.test/a");
 }
 
 #[test]
