@@ -1,4 +1,4 @@
-//! Argo CD, Rollouts and Workflows, and Tekton's runs.
+//! Argo CD and Argo Rollouts.
 
 use serde_json::Value;
 
@@ -12,25 +12,12 @@ const ARGO: &[&str] = &["argoproj.io"];
 
 pub const ROWS: &[Row] = &[
     operated(ARGO, &["Application"], |object, _| application(object)),
-    operated(ARGO, &["ApplicationSet"], |object, _| {
-        let builder = RuleBuilder::of(object).forbids(&["ErrorOccurred"]).requires("ResourcesUpToDate");
-        builder.requires_if_set("ParametersGenerated").forbids(&["RolloutProgressing"]).verdict()
-    }),
+    operated(ARGO, &["ApplicationSet"], |object, _| application_set(object)),
+    operated(ARGO, &["AppProject"], optional_status),
     operated(ARGO, &["Rollout"], |object, _| rollout(object)).manages(Manages::ReplicaSets),
-    operated(ARGO, &["Workflow", "AnalysisRun", "Experiment"], |object, _| {
+    operated(ARGO, &["AnalysisRun", "Experiment"], |object, _| {
         let builder = RuleBuilder::of(object).fails_in("phase", &["Failed", "Error", "Inconclusive"]);
-        builder.is("phase", &["Succeeded", "Successful"]).verdict()
-    }),
-    operated(
-        ARGO,
-        &["AppProject", "CronWorkflow", "WorkflowTemplate", "ClusterWorkflowTemplate"],
-        optional_status,
-    ),
-    operated(&["tekton.dev"], &["PipelineRun", "TaskRun", "CustomRun", "Run"], |object, _| {
-        RuleBuilder::of(object)
-            .fails_on("Succeeded", |ended| ended.status() == "False")
-            .requires("Succeeded")
-            .verdict()
+        builder.is("phase", &["Successful"]).verdict()
     }),
 ];
 
@@ -102,6 +89,22 @@ fn is_copied(wanted: &Value, copy: &Value) -> bool {
         }
         _ => wanted == copy || (is_unset(wanted) && is_unset(copy)),
     }
+}
+
+/// RolloutProgressing can be missing during a RollingSync, and can outlive the strategy.
+fn application_set(object: Object) -> Verdict {
+    let builder = RuleBuilder::of(object).forbids(&["ErrorOccurred"]).requires("ResourcesUpToDate");
+    let builder = builder.requires_if_set("ParametersGenerated");
+    if object.spec()["strategy"]["type"] != "RollingSync" {
+        return builder.verdict();
+    }
+    let mut in_steps =
+        items(&object.status()["applicationStatus"]).iter().filter(|it| integer(&it["step"]) > Some(0));
+    let unfinished = in_steps.find(|it| it["status"] != "Healthy").map(|it| {
+        let claim = format!("Application {} is {}", string(&it["application"]), string(&it["status"]));
+        pending(Some(reason::ROLLOUT_IN_PROGRESS), quoting(claim, string(&it["message"])))
+    });
+    builder.unless(unfinished).forbids(&["RolloutProgressing"]).verdict()
 }
 
 fn rollout(object: Object) -> Verdict {
@@ -223,25 +226,37 @@ status:
     }
 
     #[test]
-    fn a_run_must_end_well() {
+    fn an_analysis_must_be_successful() {
         statuses(
-            "argoproj.io/v1alpha1 Workflow",
+            "argoproj.io/v1alpha1 AnalysisRun",
             &[
-                ("phase: Succeeded", "", "ready"),
+                ("phase: Successful", "", "ready"),
                 ("phase: Running", "", "pending"),
-                (
-                    "phase: Failed, message: child failed",
-                    "",
-                    "failed Failed: its phase is Failed: child failed",
-                ),
+                ("phase: Inconclusive", "", "failed"),
             ],
         );
-        statuses(
-            "tekton.dev/v1 PipelineRun",
+    }
+
+    #[test]
+    fn a_rolling_sync_must_have_taken_every_step() {
+        let progressing =
+            "[{type: ResourcesUpToDate, status: 'True'}, {type: RolloutProgressing, status: 'True'}]";
+        cases(
+            "
+apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+spec: {strategy: {type: RollingSync}}
+status: {conditions: [{type: ResourcesUpToDate, status: 'True'}]}
+",
             &[
-                ("", "Succeeded=True/Completed", "ready"),
-                ("", "Succeeded=Unknown/Running", "pending Running"),
-                ("", "Succeeded=False/PipelineRunTimeout", "failed PipelineRunTimeout"),
+                ("status: {applicationStatus: [{application: a, status: Healthy, step: '1'}]}", "ready"),
+                ("status: {applicationStatus: [{application: a, status: Waiting, step: '-1'}]}", "ready"),
+                (
+                    "status: {applicationStatus: [{application: a, status: Waiting, step: '1'}]}",
+                    "pending RolloutInProgress: Application a is Waiting",
+                ),
+                (&format!("status: {{conditions: {progressing}}}"), "pending"),
+                (&format!("{{spec: null, status: {{conditions: {progressing}}}}}"), "ready"),
             ],
         );
     }

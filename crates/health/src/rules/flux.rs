@@ -1,7 +1,7 @@
 //! Flux, whose controllers retry until they say Stalled.
 
 use super::{Row, operated, optional_status};
-use crate::object::Object;
+use crate::object::{Condition, Object};
 use crate::rule_builder::RuleBuilder;
 use crate::verdict::{Verdict, reason};
 
@@ -17,8 +17,9 @@ fn reconciled(object: Object) -> Verdict {
     if is_oci_repository(object) {
         return Verdict::ready(reason::READY, "it exists, and an OCI repository gets no status");
     }
-    let mut builder =
-        RuleBuilder::of(object).fails_on("Stalled", |stalled| stalled.is_true()).requires("Ready");
+    // A chart that is missing is looked for again whenever its repository's index changes.
+    let is_final = |stalled: Condition| stalled.is_true() && stalled.reason() != "InvalidChartReference";
+    let mut builder = RuleBuilder::of(object).fails_on("Stalled", is_final).requires("Ready");
     // After a remediation, a HelmRelease's Ready says only that the rollback succeeded.
     if object.true_condition("Ready").is_none() {
         builder = builder.requires_if_set("Released").requires_if_set("TestSuccess");
@@ -58,6 +59,15 @@ mod tests {
                 ],
             );
         }
+    }
+
+    #[test]
+    fn a_chart_may_still_be_published() {
+        let missing = "Stalled=True/InvalidChartReference@2 Ready=False/InvalidChartReference@2";
+        statuses(
+            "source.toolkit.fluxcd.io/v1 HelmChart",
+            &[("observedGeneration: 2", missing, "pending InvalidChartReference")],
+        );
     }
 
     #[test]

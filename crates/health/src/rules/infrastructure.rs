@@ -138,11 +138,13 @@ fn instance(object: Object) -> Verdict {
 }
 
 fn data_volume(object: Object) -> Verdict {
-    let builder = RuleBuilder::of(object).fails_in("phase", &["Failed"]).is("phase", &["Succeeded"]);
+    // A claim that is lost after the import leaves the phase at Succeeded.
+    let builder = RuleBuilder::of(object).fails_on("Bound", |bound| bound.reason() == "ClaimLost");
+    let builder = builder.fails_in("phase", &["Failed"]).is("phase", &["Succeeded"]);
     match object.phase() {
         "Succeeded" => builder.verdict(),
         "WaitForFirstConsumer" | "PendingPopulation" => builder.verdict().for_lack_of_indicator(),
-        _ => builder.requires_if_set("Running").verdict(),
+        _ => builder.requires_if_set("Running").requires_if_set("Bound").verdict(),
     }
 }
 
@@ -230,7 +232,12 @@ mod tests {
         );
         statuses(
             "cdi.kubevirt.io/v1beta1 DataVolume",
-            &[("phase: Succeeded", "Running=False", "ready"), ("phase: ImportInProgress", "", "pending")],
+            &[
+                ("phase: Succeeded", "Running=False", "ready"),
+                ("phase: ImportInProgress", "", "pending"),
+                ("phase: Succeeded", "Bound=False/ClaimLost Ready=True", "failed ClaimLost"),
+                ("phase: Pending", "Bound=False/ErrExceededQuota Running=False", "pending ErrExceededQuota"),
+            ],
         );
     }
 

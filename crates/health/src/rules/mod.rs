@@ -21,6 +21,7 @@ pub mod pod;
 mod secret;
 mod storage;
 mod storage_addons;
+mod workflows;
 mod workload;
 
 use crate::conventional;
@@ -47,6 +48,7 @@ const FAMILIES: &[&[Row]] = &[
     k3s::ROWS,
     flux::ROWS,
     argo::ROWS,
+    workflows::ROWS,
     olm::ROWS,
     openshift::ROWS,
     network_addons::ROWS,

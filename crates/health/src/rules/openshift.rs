@@ -1,6 +1,7 @@
 //! OpenShift, and the operators that report as its own do.
 
 use super::{Row, operated, optional_status, workload};
+use crate::freshness::unobserved;
 use crate::object::{Object, items, string};
 use crate::rule_builder::{RuleBuilder, pending};
 use crate::verdict::{Verdict, reason};
@@ -36,7 +37,7 @@ fn pool(object: Object) -> Verdict {
     let behind = (!wanted.is_empty() && wanted != current)
         .then(|| pending(Some(reason::ROLLOUT_IN_PROGRESS), format!("not every machine has {wanted}")));
     RuleBuilder::of(object)
-        .forbids(&["NodeDegraded", "RenderDegraded", "Degraded"])
+        .forbids(&["NodeDegraded", "RenderDegraded", "ImageBuildDegraded", "Degraded"])
         .counts("updatedMachineCount", machines)
         .counts("readyMachineCount", machines)
         .requires("Updated")
@@ -52,6 +53,12 @@ fn route(object: Object) -> Verdict {
         return pending(None, "no router has admitted it")
             .hint("Check that a router runs, and that its selectors take this Route.");
     }
+    // One router that has the host is enough, since another may override it.
+    let host = string(&object.spec()["host"]);
+    let hosts = || routers.iter().filter_map(|router| router["host"].as_str());
+    if !host.is_empty() && hosts().next().is_some() && hosts().all(|seen| seen != host) {
+        return unobserved(format!("no router has seen its host {host}"));
+    }
     let admitted = routers.iter().fold(RuleBuilder::of(object), |builder, router| {
         builder.within(&format!("router {}", string(&router["routerName"])), router).requires("Admitted")
     });
@@ -59,15 +66,25 @@ fn route(object: Object) -> Verdict {
 }
 
 fn deployment_config(object: Object) -> Verdict {
-    let wanted = workload::replicas(object);
+    // A test is scaled down once it has passed.
+    let is_test = object.spec()["test"] == true;
+    let wanted = if is_test { 0 } else { workload::replicas(object) };
+    let unstarted = (object.count("latestVersion") == 0
+        && object.condition("Progressing").is_none()
+        && (wanted > 0 || is_test))
+        .then(|| {
+            pending(Some(reason::ROLLOUT_IN_PROGRESS), "no rollout has started")
+                .hint("Check the image stream tags of its triggers, or run `oc rollout latest`.")
+        });
     // Until its deployer pod has finished, the counts are those of the version before.
     let deploying = object
         .condition("Progressing")
-        .filter(|progress| progress.reason() != "NewReplicationControllerAvailable" && wanted > 0)
+        .filter(|progress| progress.reason() != "NewReplicationControllerAvailable")
         .map(|progress| pending(Some(reason::ROLLOUT_IN_PROGRESS), progress.describe()));
     RuleBuilder::of(object)
         .fails_on("Progressing", |it| ["ProgressDeadlineExceeded", "RolloutCancelled"].contains(&it.reason()))
         .forbids(&["ReplicaFailure"])
+        .unless(unstarted)
         .counts("updatedReplicas", wanted.max(object.count("replicas")))
         .counts("availableReplicas", wanted)
         .unless(deploying)
@@ -76,7 +93,7 @@ fn deployment_config(object: Object) -> Verdict {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::statuses;
+    use crate::testing::{cases, statuses};
 
     #[test]
     fn the_platform_must_be_available_and_at_rest() {
@@ -134,6 +151,11 @@ mod tests {
                 ("", "", "pending"),
             ],
         );
+        cases(
+            "{apiVersion: route.openshift.io/v1, kind: Route,
+              status: {ingress: [{host: old.test, conditions: [{type: Admitted, status: 'True'}]}]}}",
+            &[("spec: {host: old.test}", "ready"), ("spec: {host: new.test}", "pending StaleStatus")],
+        );
     }
 
     #[test]
@@ -145,7 +167,17 @@ mod tests {
                 (all, "Progressing=True/NewReplicationControllerAvailable", "ready"),
                 (all, "Progressing=Unknown", "pending RolloutInProgress"),
                 (all, "Progressing=False/ProgressDeadlineExceeded", "failed ProgressDeadlineExceeded"),
-                ("latestVersion: 0", "", "pending RolloutInProgress"),
+                ("latestVersion: 0", "", "pending RolloutInProgress: no rollout has started"),
+            ],
+        );
+        cases(
+            "{apiVersion: apps.openshift.io/v1, kind: DeploymentConfig,
+              status: {latestVersion: 1, conditions: [{type: Progressing, status: 'True', reason: NewReplicationControllerAvailable}]}}",
+            &[
+                ("spec: {replicas: 1}", "pending"),
+                ("spec: {replicas: 1, test: true}", "ready"),
+                ("spec: {replicas: 0}", "ready"),
+                ("{spec: {replicas: 0}, status: {conditions: [{type: Progressing, status: Unknown}]}}", "pending"),
             ],
         );
     }

@@ -120,7 +120,7 @@ reasons! {
         DEPLOYMENT_PAUSED = "DeploymentPaused": Fault,
         /// The Job is suspended. Resume it.
         JOB_SUSPENDED = "JobSuspended": Fault,
-        /// The resource was suspended before it became ready. Resume it.
+        /// The resource is suspended, and its status does not show it ready. Resume it.
         SUSPENDED = "Suspended": Fault,
         /// The Deployment made no progress in time. Fix the new pods, or undo the rollout.
         PROGRESS_DEADLINE_EXCEEDED = "ProgressDeadlineExceeded": Fault,
