@@ -19,8 +19,9 @@ def in_namespace(name, *objects):
     return [each | {"metadata": each["metadata"] | {"namespace": name}} for each in objects]
 
 
-def test_k3s(cluster, namespace, tmp_path):
+def test_k3s(own_cluster, tmp_path):
     """The test applies each file, as k3s would, once the play has said that it is waiting for it."""
+    cluster, namespace = own_cluster, own_cluster.namespace()
     metallb = [*yaml.safe_load_all((ROOT / "molecule/metallb/files/metallb.yaml").read_text())]
     metallb = [*filter(None, metallb), workload("Deployment", "controller")]
     cert_manager = [
