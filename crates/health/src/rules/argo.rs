@@ -95,7 +95,8 @@ fn is_copied(wanted: &Value, copy: &Value) -> bool {
 fn application_set(object: Object) -> Verdict {
     let builder = RuleBuilder::of(object).forbids(&["ErrorOccurred"]).requires("ResourcesUpToDate");
     let builder = builder.requires_if_set("ParametersGenerated");
-    if object.spec()["strategy"]["type"] != "RollingSync" {
+    let strategy = &object.spec()["strategy"];
+    if is_blank(strategy) || strategy["type"] == "AllAtOnce" {
         return builder.verdict();
     }
     let mut in_steps =
