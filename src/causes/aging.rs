@@ -132,7 +132,7 @@ fn after_crash(container: Container, started: Timestamp, now: Timestamp) -> Opti
         container.exit(last)
     );
     let mut pending = Verdict::pending(reason::CRASH_LOOP_BACK_OFF, message)
-        .hint("It counts as ready once it has outlived that run. If it keeps crashing, read its log.")
+        .hint("It counts as ready once it has outlived that run.")
         .detail("container", container.name());
     pending.culprit = Some(container.culprit(true));
     Some(Young { since: started, length, pending, doubts: Doubts::Pass })
