@@ -100,20 +100,16 @@ impl Catalogue {
         self.kinds.borrow().values().filter(|shared| shared.was_asked_lately()).count()
     }
 
-    /// The kinds of each version that the spelling allows, best first, and the faults of the rest.
+    /// The kinds of each API version that is wanted, best first, and the faults of the rest.
     pub async fn kinds(
         &self,
         client: &Client,
-        spelling: Option<&Spelling>,
+        is_wanted: &dyn Fn(&str) -> bool,
         since: Instant,
     ) -> Result<(Vec<Kinds>, Vec<Fault>), Fault> {
-        let versions = match spelling.and_then(|spelling| spelling.api_version.clone()) {
-            Some(api_version) => Rc::new(vec![(api_version, None)]),
-            None => self.versions.get(since, self.fetch_versions(client)).await?,
-        };
-        let allowed =
-            versions.iter().filter(|(version, _)| spelling.is_none_or(|spelling| spelling.allows(version)));
-        let answers = join_all(allowed.map(async |(version, kinds)| match kinds {
+        let versions = self.versions.get(since, self.fetch_versions(client)).await?;
+        let wanted = versions.iter().filter(|(version, _)| is_wanted(version));
+        let answers = join_all(wanted.map(async |(version, kinds)| match kinds {
             Some(kinds) => Ok(Rc::clone(kinds)),
             None => self.kinds_of(client, version, since).await,
         }))
@@ -130,7 +126,7 @@ impl Catalogue {
         Ok(kinds.iter().find(|served| served.kind.plural == kind.plural).cloned())
     }
 
-    async fn kinds_of(&self, client: &Client, api_version: &str, since: Instant) -> Result<Kinds, Fault> {
+    pub async fn kinds_of(&self, client: &Client, api_version: &str, since: Instant) -> Result<Kinds, Fault> {
         let is_core = api_version == "v1";
         if let Some(kinds) = self.core_kinds.borrow().clone().filter(|_| is_core) {
             return Ok(kinds);

@@ -80,7 +80,7 @@ impl Unserved {
     }
 
     /// Fails unless this shows that no object of the kind exists.
-    pub(super) fn for_certain(self) -> Result<Self, Fault> {
+    fn for_certain(self) -> Result<Self, Fault> {
         if let Some(Fault { message, .. }) = self.unanswered.first() {
             return Err(Fault::unavailable(format!(
                 "cannot tell whether {} is served: {message}",
@@ -141,8 +141,33 @@ impl Discovery {
         Ok(lookup)
     }
 
+    /// For a check that passes if the kind is not served. A suggestion is given up on a slow server, so the
+    /// groups that the user may have meant are read here, however long that takes.
+    pub async fn look_up_for_certain(&self, client: &Client, spelling: &Spelling) -> Result<Lookup, Fault> {
+        let now = Instant::now();
+        let mut unserved = match self.look_up(client, spelling, now, now).await? {
+            Lookup::Unserved(unserved) => unserved,
+            served => return Ok(served),
+        };
+        let is_its_group = |group: &str| spelling.api_version.as_deref().map(group_of) == Some(group);
+        let is_near =
+            |version: &str| is_its_group(group_of(version)) || is_misspelt_group(spelling, group_of(version));
+        let (near, unanswered) = self.catalogue.kinds(client, &is_near, now).await?;
+        if let Some(Served { kind, .. }) = Served::find(near.iter().flat_map(|kinds| kinds.iter()), spelling)
+        {
+            let suggestion =
+                if is_its_group(kind.group()) { Suggestion::Elsewhere } else { Suggestion::Misspelt };
+            unserved.suggestion = Some(suggestion(kind.clone()));
+        }
+        unserved.unanswered.extend(unanswered);
+        unserved.for_certain().map(Lookup::Unserved)
+    }
+
     async fn search(&self, client: &Client, spelling: &Spelling, since: Instant) -> Result<Lookup, Fault> {
-        let (all, mut unanswered) = self.catalogue.kinds(client, Some(spelling), since).await?;
+        let (all, mut unanswered) = match &spelling.api_version {
+            Some(version) => (vec![self.catalogue.kinds_of(client, version, since).await?], Vec::new()),
+            None => self.catalogue.kinds(client, &|version| spelling.allows(version), since).await?,
+        };
         if let Some(served) = Served::find(all.iter().flat_map(|kinds| kinds.iter()), spelling) {
             return Ok(Lookup::Served(served.clone()));
         }
@@ -169,11 +194,8 @@ impl Discovery {
             return Some(Suggestion::Elsewhere(kind.clone()));
         }
         let long_ago = Instant::now().checked_sub(SUGGESTION_AGE).unwrap_or(since);
-        let (catalogue, _) = self.catalogue.kinds(client, None, long_ago).await.ok()?;
+        let (catalogue, _) = self.catalogue.kinds(client, &|_| true, long_ago).await.ok()?;
         let all = || catalogue.iter().flat_map(|kinds| kinds.iter());
-        if let Some(served) = all().find(|served| is_misspelt_group(spelling, &served.kind)) {
-            return Some(Suggestion::Misspelt(served.kind.clone()));
-        }
         if let Some(name) = &any_version {
             let in_its_group = Served::find(all().filter(|served| served.kind.group() == group), name);
             if let Some(served) = in_its_group.or_else(|| Served::find(all(), name)) {

@@ -167,11 +167,7 @@ impl<'a> Look<'a> {
         if !readiness.code.is_success() {
             return Err(self.client().refusal(&readiness, "get /readyz"));
         }
-        let now = Instant::now();
-        match self.cluster.discovery.look_up(self.client(), spelling, now, now).await? {
-            Lookup::Unserved(unserved) => unserved.for_certain().map(Lookup::Unserved),
-            served => Ok(served),
-        }
+        self.cluster.discovery.look_up_for_certain(self.client(), spelling).await
     }
 
     /// Runs the check again after this long, even if nothing that it read has changed.

@@ -237,7 +237,9 @@ def test_drainable_agrees_with_kubectl_drain_about_budgets(cluster, case):
     assert not any("deletionTimestamp" in each["metadata"] for each in node.api.items("Pod"))
     if ours:
         result.expect("pending", "EvictionBlocked", "budget-0", ours)
-        assert theirs in drain(node, finishes=False)
+        # Before 1.29, early patch releases evict in spite of a budget with an empty selector.
+        if case != "empty selector" or cluster.minor_version >= 29:
+            assert theirs in drain(node, finishes=False)
     else:
         result.expect("ready", "Drainable")
         drain(node, finishes=True)

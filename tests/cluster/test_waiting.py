@@ -5,6 +5,7 @@ import time
 import pytest
 
 from testbed import Cluster, Json, Webhook, unique
+from testbed.fault_proxy import FaultProxy
 from testbed.objects import config_map, widget
 from testbed.tcp import Request
 from testbed.workloads import pods_with, workload
@@ -170,6 +171,15 @@ def test_an_optional_check_with_its_own_timeout_does_not_use_the_whole_deadline(
     assert 2 <= result["elapsed"] < 10
     refused = cluster.product().run(checks=checks, timeout=1)
     assert (refused["rc"], "checks[1]: `timeout` is longer" in refused["msg"]) == (2, True)
+
+
+def test_a_kind_is_not_absent_while_the_other_versions_cannot_be_read(cluster):
+    check, proxy = widget(cluster), FaultProxy(cluster)
+    mistaken = {"kind": "Widget", "api_version": f"{check['kind'].removeprefix('widgets.')}/v2"}
+    proxy.inject("503", only=lambda request: request.target == "/apis")
+    run = proxy.product.start(**check | mistaken, state="absent").wait_for("unknown")
+    proxy.heal()
+    run.wait_for("under the API version")
 
 
 def test_a_kind_under_another_api_version_says_so_and_is_not_absent(cluster):

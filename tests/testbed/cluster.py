@@ -98,9 +98,12 @@ class Cluster(ControlPlane):
 
     def limit_seats(self, user: str) -> None:
         """Gives a user a priority level of 3 seats, beyond which the API server answers 429."""
-        common: Json = {"apiVersion": "flowcontrol.apiserver.k8s.io/v1", "metadata": {"name": user}}
+        group = self.api.request("GET", "/apis/flowcontrol.apiserver.k8s.io")
+        common: Json = {"apiVersion": group["preferredVersion"]["groupVersion"], "metadata": {"name": user}}
         # One share is 600 / 246 seats, rounded up.
         limited = {"nominalConcurrencyShares": 1, "borrowingLimitPercent": 0}
+        if self.minor_version < 26:
+            limited = {"assuredConcurrencyShares": 1}
         level = {"type": "Limited", "limited": limited | {"limitResponse": {"type": "Reject"}}}
         self.api.create(common | {"kind": "PriorityLevelConfiguration", "spec": level})
         everything = {

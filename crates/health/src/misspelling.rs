@@ -20,9 +20,9 @@ pub fn is_misspelt_kind(spelling: &Spelling, kind: &Kind, short_names: &[&str]) 
         && names.any(|name| is_typo(&given, &name.to_lowercase(), most_errors))
 }
 
-pub fn is_misspelt_group(spelling: &Spelling, kind: &Kind) -> bool {
-    let group = spelling.api_version.as_deref().map(group_of).or(spelling.parts().1);
-    spelling.names(kind) && group.is_some_and(|group| is_typo(&group.to_lowercase(), kind.group(), 1))
+pub fn is_misspelt_group(spelling: &Spelling, group: &str) -> bool {
+    let given = spelling.api_version.as_deref().map(group_of).or(spelling.parts().1);
+    given.is_some_and(|given| is_typo(&given.to_lowercase(), group, 1))
 }
 
 fn is_typo(given: &str, right: &str, most_errors: usize) -> bool {
@@ -63,7 +63,8 @@ mod tests {
             .chain(custom.iter().map(|kind| (kind, &[][..])));
         let spelling = Spelling::new(given, None);
         let found = kinds.find(|(kind, short)| {
-            is_misspelt_kind(&spelling, kind, short) || is_misspelt_group(&spelling, kind)
+            is_misspelt_kind(&spelling, kind, short)
+                || (spelling.names(kind) && is_misspelt_group(&spelling, kind.group()))
         });
         found.map(|(kind, _)| kind.name.to_string())
     }
