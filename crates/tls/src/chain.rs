@@ -45,7 +45,8 @@ pub enum TrustError {
 }
 
 impl Chain {
-    pub(super) fn new(leaf: &CertificateDer, others: &[CertificateDer]) -> Self {
+    /// Public for the fuzzer.
+    pub fn new(leaf: &CertificateDer, others: &[CertificateDer]) -> Self {
         Self { leaf: leaf.to_vec(), others: others.iter().map(|der| der.to_vec()).collect() }
     }
 
