@@ -146,7 +146,7 @@ impl Discovery {
     pub async fn look_up_for_certain(&self, client: &Client, spelling: &Spelling) -> Result<Lookup, Fault> {
         let now = Instant::now();
         let mut unserved = match self.look_up(client, spelling, now, now).await? {
-            Lookup::Unserved(unserved) => unserved,
+            Lookup::Unserved(unserved) => unserved.for_certain()?,
             served => return Ok(served),
         };
         let is_its_group = |group: &str| spelling.api_version.as_deref().map(group_of) == Some(group);

@@ -58,7 +58,10 @@ def test_the_healthy_predecessor_does_not_pass_an_upgrade(product, api, cluster,
 
 
 def test_the_predecessors_failure_does_not_fail_an_upgrade(product, api):
-    api.create(workload("Deployment", progressDeadlineSeconds=1))
+    api.create(workload("Deployment"))
+    # A pod that came after the deadline would count as progress, and lift the failure.
+    api.wait("Deployment", "web", lambda found: found["status"]["updatedReplicas"] == 1)
+    api.patch("Deployment", "web", {"spec": {"progressDeadlineSeconds": 1}})
     api.wait("Deployment", "web", lambda found: "ProgressDeadlineExceeded" in str(found["status"]))
     look(product, workload("Deployment")).expect("failed", "ProgressDeadlineExceeded")
     look(product, upgraded()).expect("pending", "NotAppliedYet")

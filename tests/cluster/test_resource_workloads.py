@@ -106,11 +106,10 @@ def test_an_exceeded_deadline_fails_at_once_and_a_rollback_passes(cluster, names
     cluster.kubelet.manage(namespace, lambda pod: old_pods_only(pod) or "ImagePullBackOff")
     api.create(workload("Deployment"))
     product.run(**WEB).expect("ready")
-    api.patch("Deployment", "web", {"spec": {"progressDeadlineSeconds": 2}})
     set_image(api, "Deployment", "web")
-    product.run(**WEB, timeout=600).expect(
-        "failed", "ProgressDeadlineExceeded", "ImagePullBackOff", NEW_IMAGE
-    )
+    run = product.start(**WEB, timeout=600).wait_for("ImagePullBackOff")
+    api.patch("Deployment", "web", {"spec": {"progressDeadlineSeconds": 2}})
+    run.result().expect("failed", "ProgressDeadlineExceeded", "ImagePullBackOff", NEW_IMAGE)
 
     # Without its controller the failure stays on the status, as it does for a moment after any edit.
     cluster.controllers.kill()
@@ -217,8 +216,9 @@ def test_a_failure_that_outlives_its_rollback_is_not_believed(cluster, namespace
     cluster.kubelet.manage(namespace, old_pods_only)
     api.create(workload("Deployment"))
     product.run(**WEB).expect("ready")
-    api.patch("Deployment", "web", {"spec": {"progressDeadlineSeconds": 1}})
     set_image(api, "Deployment", "web")
+    api.wait("Deployment", "web", lambda found: found["status"]["replicas"] == 2)
+    api.patch("Deployment", "web", {"spec": {"progressDeadlineSeconds": 1}})
     product.run(**WEB).expect("failed", "ProgressDeadlineExceeded")
     failed = api.get("Deployment", "web")["status"]
     set_image(api, "Deployment", "web", IMAGE)
