@@ -50,6 +50,12 @@ def test_each_wiring_fault_is_held_and_the_healthy_application_passes(cluster, n
     traefik.until_http_answers("shop.example.com", 200)
     check(healthy).result().expect("ready")
     check(healthy + by_design).result().expect("ready", warns=["matches no pod"])
+    # Each Service's slices are written on their own, and those of `named` may come after those of `shop`.
+    api.wait_all(
+        "EndpointSlice",
+        lambda slices: any(it["conditions"]["ready"] for each in slices for it in each["endpoints"] or []),
+        labelSelector="kubernetes.io/service-name=named",
+    )
     for name, (objects, reason, words) in FAULTS.items():
         traefik.until_http_answers(f"{name}.example.com", 404)
         check(objects, timeout=0).result().expect("pending", reason, words)
