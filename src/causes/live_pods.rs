@@ -54,17 +54,24 @@ impl LivePod {
         let is_named_after_it = name.rsplit_once('-').is_some_and(|(stem, _)| stem == workload.name);
         kind == "ReplicaSet" && (is_named_after_it || workload.progressing.as_ref() == Some(name))
     }
+
+    /// Its name and its verdict, while it is too young to count.
+    fn too_young(&self, source: Source) -> Option<(&str, Verdict)> {
+        Some((&self.name, self.young.as_ref()?.pending(source)?))
+    }
+}
+
+/// The verdict on the young pod that explains most: one that has crashed before one that has just started.
+fn worst(young: Vec<(&str, Verdict)>) -> Option<Verdict> {
+    let (pod, mut pending) = young.into_iter().min_by_key(|(_, pending)| !pending.reason.is_fault())?;
+    pending.message = format!("pod {pod}: {}", pending.message);
+    Some(pending.detail("pod", pod))
 }
 
 /// The verdict on the ready pods of a Service, if none has run for long enough to count.
 pub async fn all_too_young(source: Source<'_>, query: &Query) -> Result<Option<Verdict>, Unread> {
     let pods = source.read_any::<LivePod>(query).await?;
-    let young = pods.iter().map(|pod| Some((&pod.name, pod.young.as_ref()?.pending(source)?)));
-    let worst =
-        Option::<Vec<_>>::from_iter(young).into_iter().flatten().min_by_key(|(_, it)| !it.reason.is_fault());
-    Ok(worst.map(|(pod, pending)| {
-        Verdict { message: format!("pod {pod}: {}", pending.message), ..pending }.detail("pod", pod.as_str())
-    }))
+    Ok(pods.iter().map(|pod| pod.too_young(source)).collect::<Option<_>>().and_then(worst))
 }
 
 /// Overrules a ready workload that has too few live pods, or pods that are too young to count.
@@ -79,18 +86,15 @@ pub async fn count_pods(source: Source<'_>, verdict: Verdict, workload: &Subject
             Err(unread) => return Ok(verdict.with_caveats([unread.caveat("pods")?])),
         };
     let own = || pods.iter().filter(|pod| pod.belongs_to(workload));
-    let young =
-        Vec::from_iter(own().filter_map(|pod| Some((&pod.name, pod.young.as_ref()?.pending(source)?))));
+    let young = Vec::from_iter(own().filter_map(|pod| pod.too_young(source)));
     let live = own().count() - young.len();
     if live >= wanted {
         return Ok(verdict);
     }
     let shortfall = format!("its status is ahead of its pods: {live} of {} ready", count(wanted, "pod"));
-    let Some((pod, mut pending)) = young.into_iter().min_by_key(|(_, pending)| !pending.reason.is_fault())
-    else {
+    let Some(pending) = worst(young) else {
         return Ok(Verdict::pending(reason::ROLLOUT_IN_PROGRESS, shortfall)
             .hint("Allow more time. If this lasts, check that kube-controller-manager is running."));
     };
-    pending.message = format!("{shortfall}; pod {pod}: {}", pending.message);
-    Ok(pending.detail("pod", pod.as_str()))
+    Ok(Verdict { message: format!("{shortfall}; {}", pending.message), ..pending })
 }

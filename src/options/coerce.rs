@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use health::object::one_or_many;
+
 pub type Coerced<T> = Result<T, &'static str>;
 
 const LONGEST_DURATION: Duration = Duration::from_hours(30 * 24);
@@ -54,7 +56,7 @@ pub fn duration(value: &Value) -> Coerced<Duration> {
 
 /// A lone string is one item: the callers' items may hold commas, and are joined by them.
 pub fn texts(value: &Value) -> Coerced<Vec<String>> {
-    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    let items = one_or_many(value);
     items.iter().map(text).collect::<Coerced<_>>().map_err(|_| "a string or a list of strings")
 }
 

@@ -6,6 +6,7 @@ use super::{coerce, names};
 use crate::client::is_unquotable;
 use health::Judge;
 use health::object::kinds::group_of;
+use health::object::one_or_many;
 use health::predicate::{Expression, HealthRule};
 use text::secret::shown_key;
 use text::yaml;
@@ -17,7 +18,7 @@ const KEYS: [&str; 5] = ["apiVersion", "kind", "current", "failed", "inProgress"
 /// A string is YAML, or else the path of a file, which is skipped unless `opens_files`.
 pub fn read(given: &Value, opens_files: bool) -> Result<Judge, String> {
     let mut rules = Vec::new();
-    let sources = given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice);
+    let sources = one_or_many(given);
     for (index, source) in sources.iter().enumerate() {
         let documents = match source.as_str().map(str::trim) {
             // Roles pass an empty string for a setting that their user left alone.

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::{Call, Task, action::DEFINITION_OPTIONS, is_one_of, jinja::is_templated, shell::Command};
 use health::object::kinds::{Spelling, group_of, is_custom_group};
+use health::object::one_or_many;
 
 /// An object that a task names. A missing part is unknown.
 #[derive(Clone, Copy, Default)]
@@ -186,7 +187,7 @@ pub fn creations(task: &Task) -> Vec<Creation<'_>> {
             let outer = Target::in_options(task);
             let definition =
                 DEFINITION_OPTIONS.split(' ').find_map(|key| task.option(key)).unwrap_or(&Value::Null);
-            let all = definition.as_array().map_or(std::slice::from_ref(definition), Vec::as_slice);
+            let all = one_or_many(definition);
             all.iter().map(|one| waiting(Target::defined_by(one, outer))).collect()
         }
         "helm" => {

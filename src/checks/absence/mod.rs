@@ -42,7 +42,7 @@ struct Unwanted {
 #[derive(Clone, PartialEq)]
 pub struct Remaining {
     verdict: Verdict,
-    is_deleted: bool,
+    pub is_deleted: bool,
 }
 
 impl Absence {

@@ -76,7 +76,6 @@ struct Found {
     /// The release that its labels name, by the convention of most charts.
     instance: Option<String>,
     kept_by: Option<&'static str>,
-    is_deleted: bool,
     remaining: Remaining,
 }
 
@@ -97,7 +96,6 @@ impl Found {
                 .map(|(name, namespace)| Key { name: name.to_owned(), namespace: namespace.to_owned() }),
             instance: labels["app.kubernetes.io/instance"].as_str().map(str::to_owned),
             kept_by: kept_by(object.annotation(RESOURCE_POLICY)),
-            is_deleted: object.is_deleted(),
             remaining: Remaining::of(value),
         }
     }
@@ -172,7 +170,7 @@ impl Uninstalled {
         }
         // Elsewhere not every workload was listed, so a pod counts only while it is being deleted.
         let is_known = |key: &Key, found: &Found| {
-            key.namespace == *namespace || found.release.is_some() || found.is_deleted
+            key.namespace == *namespace || found.release.is_some() || found.remaining.is_deleted
         };
         let mut seen = HashSet::new();
         let left = found().filter(|(_, key, found)| {

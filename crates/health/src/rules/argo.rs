@@ -8,7 +8,7 @@ use crate::object::{Object, integer, is_blank, items, quoting, string};
 use crate::rule_builder::{RuleBuilder, pending};
 use crate::verdict::{Reason, Verdict, reason};
 
-const ARGO: &[&str] = &["argoproj.io"];
+pub const ARGO: &[&str] = &["argoproj.io"];
 
 pub const ROWS: &[Row] = &[
     operated(ARGO, &["Application"], |object, _| application(object)),

@@ -1,11 +1,10 @@
 //! Argo Workflows, and Tekton's runs.
 
+use super::argo::ARGO;
 use super::{Row, operated, optional_status};
 use crate::object::{Object, is_blank, quoting, string};
 use crate::rule_builder::{RuleBuilder, pending};
 use crate::verdict::{Verdict, reason};
-
-const ARGO: &[&str] = &["argoproj.io"];
 
 pub const ROWS: &[Row] = &[
     operated(ARGO, &["Workflow"], |object, _| workflow(object)),

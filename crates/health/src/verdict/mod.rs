@@ -128,11 +128,11 @@ impl Verdict {
 
     /// Records the verdict on something behind it. One of each reason is enough.
     pub fn add_fault(&mut self, target: impl Into<String>, cause: &Self) {
-        let own = Part { target: target.into(), verdict: Self { faults: Vec::new(), ..cause.clone() } };
-        for part in [own].into_iter().chain(cause.faults.iter().cloned()) {
-            let reason = &part.verdict.reason;
+        let behind = cause.faults.iter().map(|part| (part.target.clone(), &part.verdict));
+        for (target, verdict) in [(target.into(), cause)].into_iter().chain(behind) {
+            let reason = &verdict.reason;
             if reason.is_fault() && self.faults.iter().all(|known| known.verdict.reason != *reason) {
-                self.faults.push(part);
+                self.faults.push(Part { target, verdict: Self { faults: Vec::new(), ..verdict.clone() } });
             }
         }
     }

@@ -10,6 +10,7 @@ use crate::{
     project::{Project, TaskFile},
     wait::{CONNECTION_OPTIONS, Wait, is_zero_duration},
 };
+use health::object::one_or_many;
 
 pub fn check(task: &Task, file: &TaskFile, project: &Project, wait: &mut Wait) {
     check_keywords(task, wait);
@@ -94,10 +95,6 @@ fn may_set_k8s_auth(variables: &Variables) -> bool {
 fn from_callers(keyword: &str, task: &Task, file: &TaskFile, project: &Project) -> Vec<Value> {
     let has_play = task.scope.parents.first().is_some_and(|outermost| outermost.get("hosts").is_some());
     if has_play { Vec::new() } else { project.handed_down(keyword, file.path) }
-}
-
-fn one_or_many(value: &Value) -> &[Value] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 fn check_keywords(task: &Task, wait: &mut Wait) {

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::{Check, Wait, check::one_or_all};
 use crate::{is_one_of, jinja::is_templated};
 use health::object::kinds::{self, Kind, Spelling};
+use health::object::one_or_many;
 
 #[derive(Default)]
 pub struct Objects<'a> {
@@ -85,7 +86,7 @@ impl Objects<'_> {
     }
 
     fn field_terms(&self) -> Vec<&str> {
-        let lists = self.fields.as_array().map_or(std::slice::from_ref(&self.fields), Vec::as_slice);
+        let lists = one_or_many(&self.fields);
         let lists = lists.iter().filter_map(Value::as_str);
         lists.flat_map(|list| list.split(if is_templated(list) { '\n' } else { ',' })).collect()
     }
